@@ -1,0 +1,36 @@
+"""Checks of argument types. The ranges that the mathematics needs are checked in Rust."""
+
+import sys
+from numbers import Integral, Real
+from typing import Any
+
+
+def _refuse(name: str, expected: str, value: object) -> ValueError:
+    return ValueError(f"{name} must be {expected}, but is {value!r}")
+
+
+def is_word(value: object, word: str) -> bool:
+    return isinstance(value, str) and value == word
+
+
+def choice(name: str, value: object, *options: str) -> str:
+    if isinstance(value, str) and value in options:
+        return value
+    raise _refuse(name, "one of " + ", ".join(map(repr, options)), value)
+
+
+def integer(name: str, value: Any, least: int, alternative: str = "") -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise _refuse(name, f"{alternative}an integer of at least {least}", value)
+    return min(int(value), sys.maxsize)
+
+
+def number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise _refuse(name, "a number", value)
+    return float(value)
+
+
+def dimension(value: object) -> int | None:
+    """n_components, with None for "auto"."""
+    return None if is_word(value, "auto") else integer("n_components", value, 0, "'auto' or ")

@@ -1,0 +1,20 @@
+from typing import Any
+
+from suffice._data import Data
+from suffice._matrix import Floats, Matrix
+from suffice._run import Run
+
+VERSION: str
+
+def fit(settings: dict[str, Any], data: Data, run: Run) -> dict[str, Any]: ...
+def dimension_test(settings: dict[str, Any], data: Data, run: Run) -> dict[str, Any]: ...
+def quadratic_test(settings: dict[str, Any], data: Data, run: Run) -> dict[str, Any]: ...
+def transform(
+    mean: Floats,
+    components: Floats,
+    quadratic: tuple[Floats, Floats, bool] | None,
+    x: Matrix,
+    run: Run,
+) -> Floats: ...
+def subspace_angle(a: Floats, b: Floats) -> float: ...
+def simd_paths() -> list[str]: ...

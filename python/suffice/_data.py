@@ -1,0 +1,138 @@
+"""X, y and weights in the form that Rust takes."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from suffice._arguments import choice, is_word
+from suffice._labels import encode
+from suffice._matrix import (
+    Array,
+    Floats,
+    Matrix,
+    as_array,
+    as_doubles,
+    as_matrix,
+    is_missing,
+    is_number,
+)
+from suffice.basis import Basis
+
+BasisArgument = str | Basis | Callable[[Array], Any]
+
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+class Data(NamedTuple):
+    x: Matrix
+    y: Array | None
+    """Numbers as float64, or codes into `labels`; None if `basis_values` stands for y."""
+    treatment: str
+    weights: Floats | None
+    basis_values: Matrix | None
+    labels: Array | None
+
+    def class_labels(self, classes: Floats | None) -> Array | None:
+        """The user's labels for the classes that Rust found."""
+        if classes is None or self.labels is None:
+            return classes
+        labels: Array = self.labels[classes.astype(np.intp)]
+        return labels
+
+
+def basis_settings(basis: object) -> tuple[str, list[int]]:
+    if isinstance(basis, Basis):
+        return basis._settings()
+    is_function = callable(basis) and not isinstance(basis, type)
+    if is_function or is_word(basis, "auto") or is_word(basis, "precomputed"):
+        return "auto", []
+    raise ValueError(
+        "basis must be 'auto', 'precomputed', a callable or an object from suffice.basis such as "
+        f"Polynomial(3), but is {basis!r}"
+    )
+
+
+def read_data(X: Any, y: Any, sample_weight: Any, response: object, basis: object) -> Data:
+    treatment = choice("response", response, "auto", "categorical", "continuous")
+    if y is None:
+        raise ValueError("this estimator requires y to be passed, but the target y is None")
+    x, weights = as_matrix(X, "X"), _read_weights(sample_weight)
+    if is_word(basis, "precomputed"):
+        return Data(x, None, treatment, weights, _read_columns(y, "y"), None)
+
+    values = _flatten(as_array(y, "y"))
+    if treatment == "continuous" or not _holds_labels(y, values, treatment):
+        numbers, labels = as_doubles(values, "y"), None
+    else:
+        labels, numbers = encode(values, "y")
+    basis_values = None
+    if callable(basis) and np.isfinite(numbers).all():
+        basis_values = _evaluate(basis, numbers if labels is None else values, weights)
+    return Data(x, numbers, treatment, weights, basis_values, labels)
+
+
+def _read_weights(sample_weight: Any) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = as_array(sample_weight, "sample_weight")
+    if weights.ndim != 1:
+        raise ValueError(f"sample_weight must have one entry per row, not shape {weights.shape}")
+    return as_doubles(weights, "sample_weight")
+
+
+def _flatten(y: Array) -> Array:
+    if y.ndim == 2 and y.shape[1] == 1:
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected. Please change the shape "
+            "of y to (n_samples,), for example using ravel().",
+            DataConversionWarning,
+            stacklevel=5,
+        )
+        return y[:, 0]
+    if y.ndim != 1:
+        raise ValueError(
+            f"y should be a 1d array, but has shape {y.shape}. If its columns are functions of "
+            "the response, pass basis='precomputed'"
+        )
+    return y
+
+
+def _holds_labels(y: Any, values: Array, treatment: str) -> bool:
+    """Whether y names classes, so that the sizes of its values mean nothing or cannot be kept."""
+    dtypes = list(y.dtypes) if hasattr(y, "columns") else [getattr(y, "dtype", None)]
+    if str(dtypes[0]) == "category":
+        return True
+    kind = values.dtype.kind
+    if kind == "O":
+        return not all(is_number(value) or is_missing(value) for value in values)
+    if kind in "iu" and values.size and max(-int(values.min()), int(values.max())) > _LARGEST_EXACT_INTEGER:
+        # As floats, such identifiers would merge.
+        return treatment == "categorical" or np.unique(values).size <= 10
+    return kind not in "iufc"
+
+
+def _read_columns(values: Any, name: str) -> Matrix:
+    if not hasattr(values, "columns"):
+        values = as_array(values, name)
+        values = values[:, np.newaxis] if values.ndim == 1 else values
+    return as_matrix(values, name)
+
+
+def _evaluate(basis: Callable[[Array], Any], y: Array, weights: Floats | None) -> Matrix | None:
+    """The callable's columns. It sees a copy of y, without the rows of zero weight."""
+    if weights is not None and weights.shape != y.shape:
+        return None  # Rust names the argument whose length is wrong.
+    used = np.arange(y.size) if weights is None else np.flatnonzero(weights > 0)
+    if used.size == 0:
+        return None
+    columns = _read_columns(basis(y[used]), "the basis").values
+    values = np.column_stack(columns) if isinstance(columns, list) else columns
+    if len(values) != used.size:
+        raise ValueError(f"the basis returned shape {values.shape} for {used.size} values of y")
+    if used.size < y.size:
+        values, computed = np.zeros((y.size, values.shape[1]), values.dtype), values
+        values[used] = computed
+    return Matrix(values, [])

@@ -1,0 +1,42 @@
+"""Class labels as integer codes."""
+
+from typing import Any
+
+import numpy as np
+
+from suffice._matrix import Array, is_missing
+
+
+def encode(values: Array, name: str) -> tuple[Array, Array]:
+    """The sorted distinct labels, and each row's position among them."""
+    if values.dtype.kind in "biufMm":
+        missing = np.flatnonzero(~np.isfinite(values))
+        if missing.size:
+            raise _missing_label(name, missing[0], values[missing[0]])
+        labels, codes = np.unique(values, return_inverse=True)
+        return labels, codes.astype(np.uintp)
+
+    # Hashing is many times quicker than sorting a million strings.
+    rows = values.tolist()
+    try:
+        distinct = list(dict.fromkeys(rows))
+    except TypeError as error:
+        raise ValueError(f"{name} holds a value that cannot be a class label: {error}") from None
+    if any(map(_is_unusable, distinct)):
+        row = next(row for row, label in enumerate(rows) if _is_unusable(label))
+        raise _missing_label(name, row, rows[row])
+    try:
+        distinct.sort()
+    except TypeError:
+        distinct.sort(key=repr)
+    positions = {label: code for code, label in enumerate(distinct)}
+    codes = np.fromiter(map(positions.__getitem__, rows), np.uintp, len(rows))
+    return np.fromiter(distinct, values.dtype, len(distinct)), codes
+
+
+def _is_unusable(label: Any) -> bool:
+    return is_missing(label) or label in (np.inf, -np.inf)
+
+
+def _missing_label(name: str, row: int, value: object) -> ValueError:
+    return ValueError(f"{name} contains NaN, infinity or a missing value ({value}) at row {row}")

@@ -1,0 +1,42 @@
+"""Reducers that maximise a likelihood of X given y."""
+
+from typing import Any
+
+import numpy as np
+
+from suffice._data import BasisArgument, basis_settings
+from suffice._matrix import Floats
+from suffice._reducer import Reducer
+
+
+class LikelihoodReducer(Reducer):
+    basis: BasisArgument
+
+    loglik_: float | None
+    n_params_: int | None
+    aic_: float | None
+    bic_: float | None
+    n_iter_: int
+    _error_deviations: Floats
+    _error_correlation: Floats | None
+
+    def _delta(self) -> Floats:
+        deviations = self._error_deviations
+        if self._error_correlation is None:
+            return np.diag(deviations**2)
+        return np.outer(deviations, deviations) * self._error_correlation
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"basis": basis_settings(self.basis)}
+
+    def _facts(self) -> list[tuple[str, object]]:
+        def rounded(value: float | None) -> str | None:
+            return None if value is None else f"{value:.3f}"
+
+        return [
+            ("log likelihood", rounded(self.loglik_)),
+            ("parameters", self.n_params_),
+            ("AIC", rounded(self.aic_)),
+            ("BIC", rounded(self.bic_)),
+            ("iterations", self.n_iter_),
+        ]

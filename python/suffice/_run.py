@@ -1,0 +1,36 @@
+"""Threads, instruction set and progress for one call into Rust."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from suffice._arguments import integer
+
+
+class Run(NamedTuple):
+    threads: int | None
+    simd: str | None
+    on_progress: Callable[[str, int, int, int], None] | None
+
+
+@contextmanager
+def running(title: str, n_threads: object, verbose: object) -> Iterator[Run]:
+    threads = None if n_threads is None else integer("n_threads", n_threads, 1, "None or ")
+    simd = os.environ.get("SUFFICE_SIMD") or None
+    if not verbose:
+        yield Run(threads, simd, None)
+        return
+    try:
+        from tqdm import tqdm
+    except ImportError as error:
+        raise ImportError("verbose=True needs the tqdm package: pip install tqdm") from error
+
+    with tqdm(desc=title, total=1, bar_format="{desc}: {bar} {elapsed}{postfix}") as bar:
+
+        def show(stage: str, iteration: int, done: int, total: int) -> None:
+            bar.n, bar.total = done, total
+            bar.set_postfix_str(f"{stage}, iteration {iteration}" if iteration else stage)
+
+        yield Run(threads, simd, show)
+        show("done", 0, 1, 1)

@@ -1,0 +1,39 @@
+"""Comparing subspaces."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from suffice import _core
+from suffice._matrix import Floats, as_array, as_doubles
+
+
+def subspace_angle(A: Any, B: Any, *, degrees: bool = True) -> float:
+    """The largest principal angle between two subspaces: 0 if they agree, and at most 90 degrees.
+
+    If their dimensions differ, this is how far the smaller is from lying in the larger.
+
+    Parameters
+    ----------
+    A, B : array-like
+        One direction, or several. Directions run along the longer axis, so both ``components_``
+        and a matrix of columns work; a square matrix is read as rows.
+    degrees : bool, default=True
+        If false, the angle is in radians.
+
+    Examples
+    --------
+    >>> round(subspace_angle([1, 0, 0], [[1, 1, 0], [0, 0, 1]]), 6)
+    45.0
+    """
+    angle = _core.subspace_angle(_columns(A, "A"), _columns(B, "B"))
+    return math.degrees(angle) if degrees else angle
+
+
+def _columns(directions: Any, name: str) -> Floats:
+    array = np.atleast_2d(as_array(directions, name))
+    if array.ndim != 2:
+        raise ValueError(f"{name} must be a vector or a matrix, but has shape {array.shape}")
+    array = as_doubles(array.ravel(), name).reshape(array.shape)
+    return array if array.shape[0] > array.shape[1] else array.T

@@ -1,0 +1,76 @@
+"""Labelled tables, as text and as HTML. Every cell is plain text in both."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import NamedTuple
+
+import numpy as np
+
+from suffice._matrix import plain_text
+
+
+def cell(value: object) -> str:
+    if isinstance(value, float | np.floating):
+        whole = float(value).is_integer() and abs(value) < 1e15
+        return f"{value + 0.0:.0f}" if whole else f"{value:.6g}"
+    return plain_text(value)
+
+
+class Section(NamedTuple):
+    """Rows of cells under a header, which may be empty. The first cell of a row labels it."""
+
+    header: Sequence[object]
+    rows: Iterable[Sequence[object]]
+
+
+class Table:
+    """A title, sections and notes. It prints as text, and renders as HTML in a notebook."""
+
+    def __init__(self, title: str, sections: Iterable[Section], notes: Iterable[str] = ()) -> None:
+        self._title = title
+        self._sections = [
+            ([cell(value) for value in header], [[cell(value) for value in row] for row in rows])
+            for header, rows in sections
+        ]
+        self._notes = list(notes)
+
+    def __str__(self) -> str:
+        blocks = [self._title]
+        for header, rows in self._sections:
+            lines = [header, *rows] if header else rows
+            widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+            align = str.rjust if header else str.ljust
+            blocks.append(
+                "\n".join(
+                    "  ".join([label.ljust(widths[0]), *map(align, rest, widths[1:])]).rstrip()
+                    for label, *rest in lines
+                )
+            )
+        return "\n\n".join(blocks + self._notes)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        def row(tag: str, cells: Sequence[str]) -> str:
+            return "<tr>" + "".join(f"<{tag}>{escape(text)}</{tag}>" for text in cells) + "</tr>"
+
+        tables = [
+            f"<table>{row('th', header) if header else ''}"
+            f"{''.join(row('td', cells) for cells in rows)}</table>"
+            for header, rows in self._sections
+        ]
+        notes = [f"<p>{escape(note)}</p>" for note in self._notes]
+        # The classes stop a notebook from reading dollar signs in names as mathematics.
+        start = f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{escape(self._title)}</b></p>'
+        return "".join([start, *tables, *notes, "</div>"])
+
+
+class PrintedTable(Table):
+    """A table that has been printed, and that a prompt or a notebook should not echo."""
+
+    def __repr__(self) -> str:
+        return f"<{self._title}>"
+
+    def _ipython_display_(self) -> None:
+        pass

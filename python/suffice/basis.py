@@ -1,0 +1,70 @@
+"""Bases f(y) on which X is regressed.
+
+Only the span of a basis matters. Functions that are redundant on the data are left out, and a
+fitted estimator's ``basis_size_`` gives the number used. With two classes every basis is the class
+indicator.
+"""
+
+from dataclasses import dataclass
+
+from suffice._arguments import integer
+
+__all__ = ["Basis", "Fourier", "Polynomial", "Slices", "Spline"]
+
+
+class Basis:
+    """The base class of the built-in bases. For functions of your own, pass a callable."""
+
+    def __post_init__(self) -> None:
+        self._settings()
+
+    def _settings(self) -> tuple[str, list[int]]:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Polynomial(Basis):
+    """Powers of y up to ``degree``, or up to one less than the number of distinct values."""
+
+    degree: int = 3
+
+    def _settings(self) -> tuple[str, list[int]]:
+        return "polynomial", [integer("degree", self.degree, 1)]
+
+
+@dataclass(frozen=True)
+class Spline(Basis):
+    """A spline with knots at evenly spaced quantiles of y, constant beyond the outer two.
+
+    The outer knots are moved in by a tenth of the spacing, so five knots lie at 2.5, 25, 50, 75 and
+    97.5%. ``Spline(5, degree=1)`` is the automatic basis for a continuous y.
+    """
+
+    n_knots: int = 5
+    degree: int = 3
+
+    def _settings(self) -> tuple[str, list[int]]:
+        return "spline", [integer("n_knots", self.n_knots, 2), integer("degree", self.degree, 1)]
+
+
+@dataclass(frozen=True)
+class Slices(Basis):
+    """Indicators of at most ``n_slices`` slices of equal size, or of the classes if y has any.
+
+    Equal values of y always share a slice.
+    """
+
+    n_slices: int = 10
+
+    def _settings(self) -> tuple[str, list[int]]:
+        return "slices", [integer("n_slices", self.n_slices, 2)]
+
+
+@dataclass(frozen=True)
+class Fourier(Basis):
+    """cos(2 pi k t) and sin(2 pi k t) for k = 1 to ``degree``, as t runs from 0 to 1 over y."""
+
+    degree: int = 2
+
+    def _settings(self) -> tuple[str, list[int]]:
+        return "fourier", [integer("degree", self.degree, 1)]

@@ -1,0 +1,87 @@
+//! Borrowing NumPy's arrays as the crate's data. Python has made them aligned and native.
+
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+use suffice::{ColumnView, Data, Matrix, Response};
+
+use crate::run::{to_exception, unknown};
+
+#[derive(FromPyObject)]
+enum Column<'py> {
+    F64(PyReadonlyArray1<'py, f64>),
+    F32(PyReadonlyArray1<'py, f32>),
+}
+
+#[derive(FromPyObject)]
+enum Values<'py> {
+    F64(PyReadonlyArray2<'py, f64>),
+    F32(PyReadonlyArray2<'py, f32>),
+    Columns(Vec<Column<'py>>),
+}
+
+/// `suffice._matrix.Matrix`.
+#[derive(FromPyObject)]
+pub struct MatrixArgument<'py> {
+    values: Values<'py>,
+    names: Vec<String>,
+}
+
+impl MatrixArgument<'_> {
+    pub fn view(&self) -> PyResult<Matrix<'_>> {
+        let matrix = match &self.values {
+            Values::F64(values) => values.as_array().into(),
+            Values::F32(values) => values.as_array().into(),
+            Values::Columns(columns) => {
+                let views = columns.iter().map(|column| match column {
+                    Column::F64(values) => ColumnView::F64(values.as_array()),
+                    Column::F32(values) => ColumnView::F32(values.as_array()),
+                });
+                Matrix::from_columns(views.collect()).map_err(to_exception)?
+            }
+        };
+        Ok(matrix.with_names(&self.names))
+    }
+}
+
+#[derive(FromPyObject)]
+enum ResponseValues<'py> {
+    Numbers(PyReadonlyArray1<'py, f64>),
+    Codes(PyReadonlyArray1<'py, usize>),
+}
+
+/// `suffice._data.Data`.
+#[derive(FromPyObject)]
+pub struct DataArgument<'py> {
+    x: MatrixArgument<'py>,
+    y: Option<ResponseValues<'py>>,
+    treatment: String,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+    basis_values: Option<MatrixArgument<'py>>,
+}
+
+impl DataArgument<'_> {
+    pub fn view(&self) -> PyResult<Data<'_>> {
+        let x = self.x.view()?;
+        let response = match (&self.y, self.treatment.as_str()) {
+            (None, _) => None,
+            (Some(ResponseValues::Codes(y)), _) => Some(Response::Labels(y.as_array())),
+            (Some(ResponseValues::Numbers(y)), "categorical") => {
+                Some(Response::Classes(y.as_array()))
+            }
+            (Some(ResponseValues::Numbers(y)), "continuous") => {
+                Some(Response::Continuous(y.as_array()))
+            }
+            (Some(ResponseValues::Numbers(y)), _) => Some(Response::Auto(y.as_array())),
+        };
+        let data = match (response, &self.basis_values) {
+            (Some(y), None) => Data::new(x, y),
+            (Some(y), Some(f)) => Data::new(x, y).basis_values(f.view()?),
+            (None, Some(f)) => Data::precomputed(x, f.view()?),
+            (None, None) => return Err(unknown("y", "None")),
+        };
+        Ok(match &self.weights {
+            Some(weights) => data.weights(weights.as_array()),
+            None => data,
+        })
+    }
+}

@@ -1,0 +1,144 @@
+//! The crate's results as dictionaries of numbers and arrays. A fit's keys, but for `warnings`,
+//! are the names of the estimator's attributes.
+
+use numpy::{IntoPyArray, ToPyArray};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use suffice::{
+    Description, DimensionTest, Errors, Likelihood, NlpfcFit, PfcFit, QuadraticTest, Reduction,
+    Scatter, Warning,
+};
+
+pub trait Report: Sized {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()>;
+
+    fn report(self, py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
+        let dictionary = PyDict::new(py);
+        self.write(&dictionary)?;
+        Ok(dictionary)
+    }
+}
+
+impl Report for Reduction {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        let py = to.py();
+        to.set_item("mean_", self.mean().to_pyarray(py))?;
+        to.set_item("components_", self.components().to_pyarray(py))?;
+        to.set_item("n_components_", self.components().nrows())?;
+        to.set_item(
+            "_quadratic",
+            self.quadratic()
+                .map(|form| (form.factor.to_pyarray(py), form.offset.to_pyarray(py), form.log)),
+        )
+    }
+}
+
+impl Report for Description {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        let py = to.py();
+        to.set_item("n_samples_", self.sample_size)?;
+        to.set_item(
+            "response_",
+            if self.classes.is_some() { "categorical" } else { "continuous" },
+        )?;
+        to.set_item("classes_", self.classes.map(|classes| classes.into_pyarray(py)))?;
+        to.set_item("slice_counts_", self.group_sizes.map(|sizes| sizes.into_pyarray(py)))?;
+        to.set_item("basis_size_", self.basis_size)?;
+        to.set_item("rank_", self.rank)?;
+        let dropped: Vec<isize> =
+            self.dropped_columns.into_iter().map(usize::cast_signed).collect();
+        to.set_item("dropped_columns_", dropped.into_pyarray(py))?;
+        to.set_item("condition_number_", self.condition_number)
+    }
+}
+
+impl Report for Option<Likelihood> {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("loglik_", self.map(|likelihood| likelihood.log))?;
+        to.set_item("n_params_", self.map(|likelihood| likelihood.parameters))?;
+        to.set_item("aic_", self.map(|likelihood| likelihood.aic))?;
+        to.set_item("bic_", self.map(|likelihood| likelihood.bic))
+    }
+}
+
+impl Report for Scatter {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("_error_deviations", self.deviations.into_pyarray(to.py()))?;
+        to.set_item(
+            "_error_correlation",
+            self.correlation.map(|matrix| matrix.into_pyarray(to.py())),
+        )
+    }
+}
+
+impl Report for Vec<Warning> {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item(
+            "warnings",
+            self.iter()
+                .map(|warning| (warning.to_string(), warning.concerns_convergence()))
+                .collect::<Vec<_>>(),
+        )
+    }
+}
+
+impl Report for PfcFit {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("dimension_", self.dimension)?;
+        to.set_item("eigenvalues_", self.eigenvalues.into_pyarray(to.py()))?;
+        to.set_item("n_iter_", self.iterations)?;
+        self.reduction.write(to)?;
+        self.covariance.write(to)?;
+        Some(self.likelihood).write(to)?;
+        self.description.write(to)?;
+        self.warnings.write(to)
+    }
+}
+
+impl Report for NlpfcFit {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        let py = to.py();
+        let errors = match self.errors {
+            Errors::Normal => "normal",
+            Errors::PerRow => "per-row",
+            _ => "t",
+        };
+        to.set_item("dimension_", self.dimension)?;
+        to.set_item("eigenvalues_", self.eigenvalues.into_pyarray(py))?;
+        to.set_item("errors_", errors)?;
+        to.set_item("nu_", self.nu)?;
+        to.set_item("scale_", self.scale.into_pyarray(py))?;
+        to.set_item("knots_", self.knots.map(|knots| knots.into_pyarray(py)))?;
+        to.set_item("objective_path_", self.objective.into_pyarray(py))?;
+        to.set_item("n_iter_", self.iterations)?;
+        self.reduction.write(to)?;
+        self.scatter.write(to)?;
+        self.likelihood.write(to)?;
+        self.description.write(to)?;
+        self.warnings.write(to)
+    }
+}
+
+impl Report for DimensionTest {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        let column = |value: fn(&suffice::ChiSquareTest) -> f64| {
+            self.tests.iter().map(value).collect::<Vec<_>>().into_pyarray(to.py())
+        };
+        to.set_item("name", self.name)?;
+        to.set_item("dimension", self.dimension)?;
+        to.set_item("level", self.level)?;
+        to.set_item("statistic", column(|test| test.statistic))?;
+        to.set_item("df", column(|test| test.df))?;
+        to.set_item("pvalue", column(|test| test.pvalue))?;
+        to.set_item("criterion", self.criterion.to_pyarray(to.py()))
+    }
+}
+
+impl Report for QuadraticTest {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("statistic", self.statistic)?;
+        to.set_item("df", self.df)?;
+        to.set_item("pvalue", self.pvalue)?;
+        to.set_item("dimension", self.dimension)
+    }
+}

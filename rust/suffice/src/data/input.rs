@@ -1,0 +1,72 @@
+//! What a fit is given.
+
+use ndarray::{ArrayView1, Ix1};
+
+use super::View;
+use super::matrix::Matrix;
+
+/// The response, and how to treat it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Response<'a> {
+    /// Numbers: classes if there are at most 10 distinct values, otherwise continuous.
+    Auto(View<'a, f64, Ix1>),
+    /// Ordered numbers.
+    Continuous(View<'a, f64, Ix1>),
+    /// Numbers, each distinct value being a class.
+    Classes(View<'a, f64, Ix1>),
+    /// Codes of classes that have no order or size.
+    Labels(View<'a, usize, Ix1>),
+}
+
+impl<'a> From<ArrayView1<'a, f64>> for Response<'a> {
+    fn from(values: ArrayView1<'a, f64>) -> Self {
+        Self::Auto(values)
+    }
+}
+
+impl<'a> From<ArrayView1<'a, usize>> for Response<'a> {
+    fn from(labels: ArrayView1<'a, usize>) -> Self {
+        Self::Labels(labels)
+    }
+}
+
+/// Predictors, response and weights. Nothing is copied or checked until a fit.
+#[derive(Clone, Debug)]
+pub struct Data<'a> {
+    pub(crate) x: Matrix<'a>,
+    /// `None` only if `basis_values` stands for it.
+    pub(crate) y: Option<Response<'a>>,
+    pub(crate) weights: Option<View<'a, f64, Ix1>>,
+    pub(crate) basis_values: Option<Matrix<'a>>,
+}
+
+impl<'a> Data<'a> {
+    /// One row of `x` for each entry of `y`. A view of `f64` is a [`Response::Auto`], and a view of
+    /// `usize` is a [`Response::Labels`].
+    pub fn new(x: impl Into<Matrix<'a>>, y: impl Into<Response<'a>>) -> Self {
+        Self { x: x.into(), y: Some(y.into()), weights: None, basis_values: None }
+    }
+
+    /// Data whose response is known only through its basis functions f(y), in the columns of `f`.
+    ///
+    /// Where a fit needs y itself, the distinct rows of `f` are classes if there are at most 10 of
+    /// them, or at most one more than it has columns. Otherwise y is the first column that varies.
+    pub fn precomputed(x: impl Into<Matrix<'a>>, f: impl Into<Matrix<'a>>) -> Self {
+        Self { x: x.into(), y: None, weights: None, basis_values: Some(f.into().called("y")) }
+    }
+
+    /// Uses the columns of `f` as f(y), in place of the basis in the method's settings.
+    #[must_use]
+    pub fn basis_values(mut self, f: impl Into<Matrix<'a>>) -> Self {
+        self.basis_values = Some(f.into().called("the basis"));
+        self
+    }
+
+    /// Frequencies: a weight of 2 counts a row twice, and a weight of 0 leaves it out.
+    #[must_use]
+    pub fn weights(mut self, weights: ArrayView1<'a, f64>) -> Self {
+        self.weights = Some(weights);
+        self
+    }
+}

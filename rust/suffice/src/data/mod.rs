@@ -1,0 +1,19 @@
+//! Checked views of the user's arrays, weights, and reading rows block by block.
+
+mod frame;
+mod input;
+mod matrix;
+mod order;
+mod rows;
+mod source;
+
+pub(crate) use frame::{Frame, FrameReader, Whitening};
+pub use input::{Data, Response};
+pub use matrix::{ColumnView, Matrix};
+pub(crate) use order::{median, order_statistics, power_of_two_scale, quantile_brackets};
+pub(crate) use rows::{Chunks, Rows, blocks, weights_of};
+pub(crate) use source::Source;
+
+/// `ndarray`'s views. Its own aliases derive the element type from the lifetime, which makes a
+/// type that stores one invariant in that lifetime.
+type View<'a, A, D> = ndarray::ArrayBase<ndarray::ViewRepr<&'a A>, D, A>;

@@ -1,0 +1,129 @@
+//! Weighted order statistics without sorting the rows.
+
+/// The power of two that brings `size` into [1, 2), as far as normal numbers allow.
+pub(crate) fn power_of_two_scale(size: f64) -> f64 {
+    2.0_f64.powi(-(size.log2().floor().clamp(-1022.0, 1022.0) as i32))
+}
+
+/// An integer with the order of the float.
+fn key(value: f64) -> u64 {
+    let bits = (value + 0.0).to_bits();
+    bits ^ (((bits as i64 >> 63) as u64) | (1 << 63))
+}
+
+/// For each rank t, counted from 0, the least value whose cumulative weight exceeds t. With integer
+/// weights that is entry t of the sorted values, each repeated as often as its weight.
+///
+/// One sweep counts the values into buckets, and a second collects the few buckets that hold a rank.
+pub(crate) fn order_statistics(values: &[f64], weights: Option<&[f64]>, ranks: &[f64]) -> Vec<f64> {
+    let weight = |i: usize| weights.map_or(1.0, |weights| weights[i]);
+    // The buckets span a sample's range, and the outer two take whatever lies beyond it.
+    let sample = values.iter().step_by(values.len().div_ceil(1024)).map(|&value| key(value));
+    let (least, greatest) =
+        sample.fold((u64::MAX, 0), |(low, high), key| (low.min(key), high.max(key)));
+    let bits = (values.len() / 8).clamp(2, 1 << 16).ilog2();
+    let shift = (u64::BITS - (greatest - least).leading_zeros()).saturating_sub(bits);
+    let bucket = |value: f64| ((key(value).clamp(least, greatest) - least) >> shift) as usize;
+
+    let mut cumulative = vec![0.0; 1 << bits];
+    values.iter().enumerate().for_each(|(i, &value)| cumulative[bucket(value)] += weight(i));
+    let last = cumulative.iter().rposition(|&mass| mass > 0.0).unwrap_or(0);
+    (1..cumulative.len()).for_each(|b| cumulative[b] += cumulative[b - 1]);
+    // Sums of fractional weights carry rounding that depends on row order; it must not decide a tie.
+    let slack = if weights.is_some() { (1e-11 * cumulative[last]).min(0.25) } else { 0.0 };
+    let bucket_of = |rank: f64| cumulative.partition_point(|&mass| mass <= rank + slack).min(last);
+
+    let mut wanted = vec![false; cumulative.len()];
+    ranks.iter().for_each(|&rank| wanted[bucket_of(rank)] = true);
+    let mut members: Vec<(f64, f64)> = Vec::new();
+    for (i, &value) in values.iter().enumerate().filter(|&(_, &value)| wanted[bucket(value)]) {
+        match members.last_mut() {
+            Some((previous, mass)) if *previous == value => *mass += weight(i),
+            _ => members.push((value, weight(i))),
+        }
+    }
+    members.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+
+    let select = |&rank: &f64| {
+        let target = bucket_of(rank);
+        let start = members.partition_point(|member| bucket(member.0) < target);
+        let mut below = target.checked_sub(1).map_or(0.0, |b| cumulative[b]);
+        let mut found = f64::NAN;
+        for &(value, mass) in
+            members[start..].iter().take_while(|member| bucket(member.0) == target)
+        {
+            (found, below) = (value, below + mass);
+            if below > rank + slack {
+                break;
+            }
+        }
+        found
+    };
+    ranks.iter().map(select).collect()
+}
+
+/// A quantile: `fraction` of the way from one order statistic to the next.
+#[derive(Clone, Copy)]
+pub(crate) struct Bracket {
+    pub below: f64,
+    pub above: f64,
+    pub fraction: f64,
+}
+
+/// Quantiles by linear interpolation, at position (total - 1) probability of the repeated values.
+pub(crate) fn quantile_brackets(
+    values: &[f64],
+    weights: Option<&[f64]>,
+    total: f64,
+    probabilities: &[f64],
+) -> Vec<Bracket> {
+    let position = |probability: &f64| {
+        let position = (total - 1.0) * probability;
+        if (position - position.round()).abs() <= 1e-11 * position {
+            position.round()
+        } else {
+            position
+        }
+    };
+    let positions: Vec<f64> = probabilities.iter().map(position).collect();
+    let ranks: Vec<f64> =
+        positions.iter().flat_map(|position| [position.floor(), position.ceil()]).collect();
+    let statistics = order_statistics(values, weights, &ranks);
+    let bracket = |(pair, position): (&[f64], &f64)| Bracket {
+        below: pair[0],
+        above: pair[1],
+        fraction: position.fract(),
+    };
+    statistics.chunks(2).zip(&positions).map(bracket).collect()
+}
+
+pub(crate) fn median(values: &[f64], weights: Option<&[f64]>, total: f64) -> f64 {
+    let Bracket { below, above, fraction } = quantile_brackets(values, weights, total, &[0.5])[0];
+    below + fraction * (above - below)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn order_statistics_equal_the_sorted_repeated_values() {
+        let shapes: [fn(f64) -> f64; 5] =
+            [|u| u, |u| 1e9 + u, |u| (3.0 * u).round(), |u| 1.0 / u.powi(9), |u| u.max(0.9)];
+        for (shape, len) in
+            shapes.into_iter().flat_map(|shape| [1, 2, 37, 5000].map(|len| (shape, len)))
+        {
+            let values: Vec<f64> = (1..=len).map(|i| shape(((i * i) as f64).sin())).collect();
+            let weights: Vec<f64> = (0..len).map(|i| (1 + i % 3) as f64).collect();
+            let mut repeated: Vec<f64> =
+                (0..len).flat_map(|i| vec![values[i]; 1 + i % 3]).collect();
+            let ranks: Vec<f64> =
+                (0..repeated.len()).step_by(1 + len / 50).map(|rank| rank as f64).collect();
+            let unweighted = order_statistics(&repeated, None, &ranks);
+            repeated.sort_by(f64::total_cmp);
+            let expected: Vec<f64> = ranks.iter().map(|&rank| repeated[rank as usize]).collect();
+            assert_eq!(unweighted, expected);
+            assert_eq!(order_statistics(&values, Some(&weights), &ranks), expected);
+        }
+    }
+}

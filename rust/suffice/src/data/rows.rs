@@ -1,0 +1,155 @@
+//! Which rows count and how often, and how they are cut into chunks and blocks.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use ndarray::ArrayView1;
+
+use super::matrix::Matrix;
+use super::source::Source;
+use crate::error::{Error, Result};
+use crate::linalg::kernels::BLOCK_ROWS;
+
+/// The rows of positive weight. All later layers number these rows alone.
+pub(crate) struct Rows<'a> {
+    selection: Option<Vec<usize>>,
+    frequencies: Option<Cow<'a, [f64]>>,
+    count: usize,
+    total: f64,
+}
+
+impl<'a> Rows<'a> {
+    pub(crate) fn new(x: &Matrix<'_>, weights: Option<ArrayView1<'a, f64>>) -> Result<Self> {
+        let count = x.shape().0;
+        let mut rows = Self { selection: None, frequencies: None, count, total: count as f64 };
+        let Some(weights) = weights else {
+            return Ok(rows);
+        };
+        x.check_length("sample_weight", weights.len())?;
+        check_finite("sample_weight", weights)?;
+        if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
+            return Err(Error::NegativeWeight { row, value: weights[row] });
+        }
+        if weights.iter().any(|&weight| weight == 0.0) {
+            let selection: Vec<usize> = (0..count).filter(|&i| weights[i] > 0.0).collect();
+            rows.count = selection.len();
+            rows.selection = Some(selection);
+        }
+        if rows.count == 0 {
+            return Err(Error::ZeroWeights);
+        }
+        let frequencies = rows.gather(weights);
+        rows.total = frequencies.iter().sum();
+        rows.frequencies = Some(frequencies);
+        Ok(rows)
+    }
+
+    /// Checks that the weights stand for at least this many rows.
+    pub(crate) fn check_total(&self, least: usize) -> Result<()> {
+        let enough = self.frequencies.is_none()
+            || (least as f64 * (1.0 - 1e-12)..=1e18).contains(&self.total);
+        if enough { Ok(()) } else { Err(Error::WeightTotal { total: self.total, least }) }
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The sample size n: the sum of the frequencies.
+    pub(crate) fn total(&self) -> f64 {
+        self.total
+    }
+
+    pub(crate) fn frequencies(&self) -> Option<&[f64]> {
+        self.frequencies.as_deref()
+    }
+
+    pub(crate) fn frequency(&self, row: usize) -> f64 {
+        self.frequencies().map_or(1.0, |frequencies| frequencies[row])
+    }
+
+    /// The user's number for a row.
+    pub(crate) fn original(&self, row: usize) -> usize {
+        self.selection.as_ref().map_or(row, |selection| selection[row])
+    }
+
+    /// These rows of a matrix that has all the user's rows.
+    pub(crate) fn of<'s>(&'s self, matrix: &'s Matrix<'s>) -> Source<'s> {
+        Source::new(matrix, self.selection.as_deref())
+    }
+
+    /// These entries of a vector that has all the user's rows.
+    pub(crate) fn gather<'v>(&self, values: ArrayView1<'v, f64>) -> Cow<'v, [f64]> {
+        match (&self.selection, values.to_slice()) {
+            (None, Some(slice)) => slice.into(),
+            _ => (0..self.count).map(|row| values[self.original(row)]).collect(),
+        }
+    }
+
+    /// `gather`, for an argument that must be finite.
+    pub(crate) fn gather_finite<'v>(
+        &self,
+        argument: &'static str,
+        values: ArrayView1<'v, f64>,
+    ) -> Result<Cow<'v, [f64]>> {
+        check_finite(argument, values)?;
+        Ok(self.gather(values))
+    }
+}
+
+fn check_finite(argument: &'static str, values: ArrayView1<'_, f64>) -> Result<()> {
+    // The sum is quick, and is finite in nearly every good case.
+    if values.sum().is_finite() {
+        return Ok(());
+    }
+    match values.iter().position(|value| !value.is_finite()) {
+        Some(row) => Err(Error::NotFinite { argument, value: values[row], row, column: None }),
+        None => Ok(()),
+    }
+}
+
+/// The weights of one block, where `None` means that all are 1.
+pub(crate) fn weights_of<'w>(weights: Option<&'w [f64]>, block: &Range<usize>) -> &'w [f64] {
+    static ONES: [f64; BLOCK_ROWS] = [1.0; BLOCK_ROWS];
+    weights.map_or_else(|| &ONES[..block.len()], |weights| &weights[block.clone()])
+}
+
+/// The pieces of work that threads share. They depend on the shape alone, never on the threads.
+#[derive(Clone, Copy)]
+pub(crate) struct Chunks {
+    rows: usize,
+    size: usize,
+}
+
+impl Chunks {
+    /// `width` is the number of columns read, or a like measure of the work per row.
+    pub(crate) fn new(rows: usize, width: usize) -> Self {
+        // Large enough to dwarf merging a width x width sum, small enough to share evenly.
+        let size = ((1 << 19) / width.max(1)).clamp(2048, 32_768).next_multiple_of(BLOCK_ROWS);
+        Self { rows, size }
+    }
+
+    pub(crate) fn ranges(self) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
+        (0..self.rows)
+            .step_by(self.size)
+            .map(move |start| start..(start + self.size).min(self.rows))
+    }
+
+    /// Each chunk with its share of `output`, which has the same number of values for every row.
+    pub(crate) fn with_output(
+        self,
+        output: &mut [f64],
+    ) -> impl ExactSizeIterator<Item = (Range<usize>, &mut [f64])> + Send {
+        let per_row = output.len() / self.rows;
+        self.ranges().zip(output.chunks_mut(self.size * per_row))
+    }
+}
+
+/// The blocks of a chunk, with at most `size` rows each.
+pub(crate) fn blocks(
+    chunk: &Range<usize>,
+    size: usize,
+) -> impl Iterator<Item = Range<usize>> + use<> {
+    let end = chunk.end;
+    chunk.clone().step_by(size).map(move |start| start..(start + size).min(end))
+}

@@ -1,0 +1,160 @@
+//! The rows that a pass reads.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::frame::{Frame, FrameReader};
+use super::matrix::Matrix;
+use super::rows::{Chunks, blocks};
+use crate::error::Result;
+use crate::exec::{Execution, Merge};
+use crate::linalg::kernels::{Block, Lookahead, Picked, Placement};
+use crate::simd::Simd;
+
+/// All rows of a matrix, or a selection of them.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    pub matrix: &'a Matrix<'a>,
+    selection: Option<&'a [usize]>,
+}
+
+/// The least and the greatest value of a column.
+#[derive(Clone, Copy)]
+pub(crate) struct Extremes {
+    pub least: f64,
+    pub greatest: f64,
+}
+
+impl Merge for Extremes {
+    fn merge(&mut self, later: Self) {
+        *self = Self {
+            least: self.least.min(later.least),
+            greatest: self.greatest.max(later.greatest),
+        };
+    }
+}
+
+impl<'a> Source<'a> {
+    pub(crate) fn new(matrix: &'a Matrix<'a>, selection: Option<&'a [usize]>) -> Self {
+        Self { matrix, selection }
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.selection.map_or(self.matrix.shape().0, <[usize]>::len)
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        self.matrix.shape().1
+    }
+
+    /// The matrix's number for a row.
+    pub(crate) fn original(&self, row: usize) -> usize {
+        self.selection.map_or(row, |selection| selection[row])
+    }
+
+    pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
+        self.matrix.get(self.original(row), column)
+    }
+
+    /// Up to 31 evenly spaced values of a column, in increasing order.
+    pub(crate) fn sorted_sample(&self, column: usize) -> Vec<f64> {
+        let size = self.rows().min(31);
+        let mut values: Vec<f64> =
+            (0..size).map(|k| self.get((2 * k + 1) * self.rows() / (2 * size), column)).collect();
+        values.sort_unstable_by(f64::total_cmp);
+        values
+    }
+
+    /// A key that two rows share exactly if they are equal.
+    pub(crate) fn row_key(&self, row: usize) -> Vec<u64> {
+        (0..self.columns()).map(|j| (self.get(row, j) + 0.0).to_bits()).collect()
+    }
+
+    /// The number of distinct rows, or `enough` if there are more.
+    pub(crate) fn distinct_rows(&self, enough: usize) -> usize {
+        let mut seen = HashSet::new();
+        (0..self.rows()).filter(|&row| seen.insert(self.row_key(row))).take(enough).count()
+    }
+
+    /// Checks the rows that a selection leaves out, which no pass will read.
+    pub(crate) fn check_unselected(&self, execution: &Execution<'_>) -> Result<()> {
+        if self.selection.is_some() {
+            Self::new(self.matrix, None)
+                .extremes(&(0..self.columns()).collect::<Vec<_>>(), execution)?;
+        }
+        Ok(())
+    }
+
+    /// The extremes of some columns, or an error naming their first value that is not finite.
+    pub(crate) fn extremes(
+        &self,
+        columns: &[usize],
+        execution: &Execution<'_>,
+    ) -> Result<Vec<Extremes>> {
+        let frame = Frame::plain(
+            columns.iter().map(|&source| Placement { source, scale: 1.0, shift: 0.0 }).collect(),
+        );
+        let simd = execution.instructions();
+        let (extremes, bad_row) = execution.fold(
+            Chunks::new(self.rows(), columns.len()).ranges(),
+            || FrameReader::narrow(*self, &frame, 0, simd),
+            |reader, chunk| {
+                let mut extremes =
+                    vec![
+                        Extremes { least: f64::INFINITY, greatest: f64::NEG_INFINITY };
+                        columns.len()
+                    ];
+                let mut bad_row = None;
+                for rows in blocks(&chunk, reader.capacity()) {
+                    reader.read(&rows);
+                    for (j, found) in extremes.iter_mut().enumerate() {
+                        for &value in reader.block.column(j) {
+                            found.least = if value < found.least { value } else { found.least };
+                            found.greatest =
+                                if value > found.greatest { value } else { found.greatest };
+                        }
+                    }
+                    bad_row.merge(reader.block.first_non_finite(simd).map(|i| rows.start + i));
+                }
+                (extremes, bad_row)
+            },
+        )?;
+        if let Some(row) = bad_row {
+            self.matrix.check_row(self.original(row))?;
+        }
+        Ok(extremes)
+    }
+
+    pub(super) fn pack(
+        &self,
+        simd: Simd,
+        rows: &Range<usize>,
+        places: &[Placement],
+        factors: &[f64],
+        to: &mut Block,
+    ) {
+        let picked = self
+            .selection
+            .map_or(Picked::Run(rows.clone()), |selection| Picked::List(&selection[rows.clone()]));
+        to.resize(rows.len());
+        self.matrix.pack(simd, &picked, places, factors, to);
+    }
+
+    /// Notes the memory of as many rows as `rows` has, starting after them.
+    pub(super) fn locate_next(
+        &self,
+        rows: &Range<usize>,
+        places: &[Placement],
+        ahead: &mut Lookahead,
+    ) {
+        ahead.clear();
+        if rows.end < self.rows() {
+            let start = self.original(rows.end);
+            self.matrix.locate(
+                start..(start + rows.len()).min(self.matrix.shape().0),
+                places,
+                ahead,
+            );
+        }
+    }
+}

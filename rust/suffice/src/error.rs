@@ -1,0 +1,160 @@
+//! The one error type.
+
+use std::fmt;
+
+/// The result of anything that can fail on a user's input.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// A column of an input, as messages name it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Column {
+    /// The position, from 0.
+    pub index: usize,
+    /// The name, if the matrix was given names.
+    pub name: Option<String>,
+}
+
+impl fmt::Display for Column {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "column {}", self.index)?;
+        self.name.as_ref().map_or(Ok(()), |name| write!(out, " ('{name}')"))
+    }
+}
+
+/// Why a call failed. Rows and columns count from 0.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its fields")]
+pub enum Error {
+    /// A setting is outside its range.
+    #[error("{name} must be {expected}, but is {found}")]
+    Setting { name: &'static str, expected: &'static str, found: String },
+
+    /// The matrix has too few rows.
+    #[error(
+        "{argument} has {rows} sample(s) (shape=({rows}, {columns})) while a minimum of {least} is required"
+    )]
+    NoRows { argument: &'static str, rows: usize, columns: usize, least: usize },
+
+    /// The matrix has no column.
+    #[error("{argument} has 0 feature(s) (shape=({rows}, 0)) while a minimum of 1 is required.")]
+    NoColumns { argument: &'static str, rows: usize },
+
+    /// Two arguments differ in length.
+    #[error("{argument} has length {length}, but X has shape ({rows}, {columns})")]
+    Length { argument: &'static str, length: usize, rows: usize, columns: usize },
+
+    /// New rows have another width than the fitted ones.
+    #[error("X has {found} columns, but the reduction was fitted to {expected}")]
+    Width { found: usize, expected: usize },
+
+    /// A value is NaN or infinite.
+    #[error(
+        "{argument} contains {} at row {row}{}",
+        if value.is_nan() { "NaN or a missing value" } else { "infinity" },
+        column.as_ref().map_or(String::new(), |column| format!(", {column}"))
+    )]
+    NotFinite { argument: &'static str, value: f64, row: usize, column: Option<Column> },
+
+    /// A weight is negative.
+    #[error("sample_weight is negative at row {row}: {value}")]
+    NegativeWeight { row: usize, value: f64 },
+
+    /// No weight is positive.
+    #[error("every sample_weight is zero; at least two rows need a positive weight")]
+    ZeroWeights,
+
+    /// The weights, which are frequencies, stand for too few rows or absurdly many.
+    #[error(
+        "sample_weight sums to {total:.3e}, but weights count rows and this fit needs a sum \
+         between {least} and 1e18. Rescale them, for example to average 1"
+    )]
+    WeightTotal { total: f64, least: usize },
+
+    /// The response does not vary.
+    #[error("y has only one distinct value (1 class), so X can say nothing about it")]
+    ConstantResponse,
+
+    /// No column varies.
+    #[error("all columns of {argument} are constant")]
+    ConstantColumns { argument: &'static str },
+
+    /// A basis of smooth functions was asked for, but the classes are not numbers.
+    #[error(
+        "this basis needs a numeric y, but y holds {classes} class labels. Use the automatic basis, \
+         or code the classes as numbers"
+    )]
+    BasisNeedsNumbers { classes: usize },
+
+    /// More basis functions were asked for than there are rows.
+    #[error("the basis has {size} functions, but there are only {rows} rows")]
+    BasisTooLarge { size: usize, rows: usize },
+
+    /// Slices would average under two rows.
+    #[error("{slices} slices need at least two rows each, but there are only {rows} rows")]
+    TooManySlices { slices: usize, rows: usize },
+
+    /// So few rows that a perfect fit is automatic.
+    #[error(
+        "too few rows: n = {rows} distinct rows, but X has rank {rank} or more and f(y) has \
+         {basis_size} function(s), so any y would be fitted perfectly below n = {}. Use more rows, \
+         fewer columns, fewer classes or a smaller basis, or PFC with a diagonal or isotropic covariance",
+        rank + basis_size + 1
+    )]
+    TooFewRows { rows: usize, rank: usize, basis_size: usize },
+
+    /// So many classes or basis functions that every column is fitted perfectly.
+    #[error(
+        "too few rows: n = {rows}, but f(y) has {basis_size} functions (one per class, less one), \
+         so nothing is left to estimate the errors from. Use fewer classes or a smaller basis"
+    )]
+    SaturatedBasis { rows: usize, basis_size: usize },
+
+    /// One value is so large that the other rows vanish in its rounding error.
+    #[error(
+        "X has an extreme outlier at row {row}, {column}: {value:e}. Beside it the other rows are \
+         lost to rounding and the columns look collinear. Correct or remove it"
+    )]
+    ExtremeOutlier { row: usize, column: Column, value: f64 },
+
+    /// More directions were asked for than can be identified.
+    #[error("n_components={asked} is too large: the maximum is {maximum}, {reason}")]
+    DimensionTooLarge { asked: usize, maximum: usize, reason: &'static str },
+
+    /// The test has no meaning for this model or these data.
+    #[error("this test cannot be run: {0}")]
+    Untestable(&'static str),
+
+    /// A row's reduction is beyond the range of `f64`.
+    #[error("row {row} of X is so far from the fitted data that its reduction overflows")]
+    Overflow { row: usize },
+
+    /// The arrays of a stored reduction do not belong together.
+    #[error("the arrays of the reduction have inconsistent shapes or values that are not finite")]
+    InconsistentReduction,
+
+    /// The values cannot be handled in `f64`.
+    #[error(
+        "X or its weights span too wide a range for 64-bit arithmetic. Look for extreme outliers, \
+         and rescale columns whose spread is below 1e-300"
+    )]
+    Range,
+
+    /// The work would not fit in memory.
+    #[error("not enough memory: {purpose} needs about {gigabytes:.1} GB")]
+    OutOfMemory { purpose: String, gigabytes: f64 },
+
+    /// The monitor asked to stop.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// Checks one setting.
+pub(crate) fn require(
+    holds: bool,
+    name: &'static str,
+    expected: &'static str,
+    found: impl fmt::Display,
+) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::Setting { name, expected, found: found.to_string() }) }
+}

@@ -1,0 +1,276 @@
+//! Threads, cancellation, progress and ordered merging.
+
+use std::cell::{Cell, OnceCell};
+use std::collections::BTreeMap;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread;
+
+use crate::error::{Error, Result};
+use crate::simd::Simd;
+
+/// Where a running computation stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// What is being computed, in a few words.
+    pub stage: &'static str,
+    /// The iteration within the stage, from 1; 0 in a stage that does not iterate.
+    pub iteration: usize,
+    /// Finished chunks of the current sweep.
+    pub done: usize,
+    /// All chunks of the current sweep.
+    pub total: usize,
+}
+
+/// How to run a computation. Results are bit-identical for every number of threads.
+///
+/// Threads are scoped to one sweep over the rows, so a forked child inherits no broken pool.
+#[derive(Default)]
+pub struct Execution<'a> {
+    threads: OnceCell<usize>,
+    simd: Simd,
+    monitor: Option<&'a dyn Fn(Progress) -> bool>,
+    progress: Cell<Progress>,
+}
+
+impl<'a> Execution<'a> {
+    /// Uses at most this many threads. The default is the number of cores that the process may
+    /// use, or `OMP_NUM_THREADS` if that is smaller.
+    #[must_use]
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = OnceCell::from(threads.max(1));
+        self
+    }
+
+    /// Uses this instruction set instead of the widest one available.
+    #[must_use]
+    pub fn simd(mut self, simd: Simd) -> Self {
+        self.simd = simd;
+        self
+    }
+
+    /// Calls `keep_going` often, always on the calling thread. When it returns `false` the
+    /// computation ends with [`Error::Interrupted`].
+    #[must_use]
+    pub fn monitor(mut self, keep_going: &'a dyn Fn(Progress) -> bool) -> Self {
+        self.monitor = Some(keep_going);
+        self
+    }
+
+    pub(crate) fn instructions(&self) -> Simd {
+        self.simd
+    }
+
+    pub(crate) fn thread_count(&self) -> usize {
+        *self.threads.get_or_init(default_threads)
+    }
+
+    pub(crate) fn enter(&self, stage: &'static str, iteration: usize) {
+        self.progress.set(Progress { stage, iteration, done: 0, total: 0 });
+    }
+
+    /// Gives the monitor its turn.
+    pub(crate) fn checkpoint(&self, done: usize, total: usize) -> Result<()> {
+        let progress = Progress { done, total, ..self.progress.get() };
+        match self.monitor {
+            Some(keep_going) if !keep_going(progress) => Err(Error::Interrupted),
+            _ => Ok(()),
+        }
+    }
+
+    /// Maps `work` over at least one item in parallel, and merges the results in item order.
+    pub(crate) fn fold<I, S, T>(
+        &self,
+        items: I,
+        scratch: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, I::Item) -> T + Sync,
+    ) -> Result<T>
+    where
+        I: ExactSizeIterator + Send,
+        T: Merge + Send,
+    {
+        let total = items.len();
+        let threads = if total > 1 { self.thread_count().min(total) } else { 1 };
+        let queue = Queue::new(items, RESULTS_PER_THREAD * threads);
+        let serve = |report: &dyn Fn(usize) -> Result<()>| {
+            let _wake_others = CloseOnDrop(&queue);
+            let mut scratch = scratch();
+            while let Some((index, item)) = queue.take() {
+                report(queue.hand_in(index, work(&mut scratch, item)))?;
+            }
+            Ok(())
+        };
+        thread::scope(|scope| {
+            for _ in 1..threads {
+                // If the system refuses a thread, the others do its share.
+                let _ = thread::Builder::new().spawn_scoped(scope, || serve(&|_| Ok(())));
+            }
+            serve(&|done| self.checkpoint(done, total))
+        })?;
+        let merged = queue.lock().merged.take();
+        Ok(merged.expect("a fold has at least one item"))
+    }
+}
+
+/// How many unmerged results each thread may hold, which bounds memory when one thread stalls.
+pub(crate) const RESULTS_PER_THREAD: usize = 3;
+
+fn default_threads() -> usize {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    // OpenMP allows a list, one entry per nesting level.
+    let limit = std::env::var("OMP_NUM_THREADS")
+        .ok()
+        .and_then(|list| list.split(',').next()?.trim().parse::<usize>().ok());
+    limit.filter(|&limit| limit > 0).map_or(cores, |limit| limit.min(cores))
+}
+
+/// A summary of some rows that can absorb the summary of later rows.
+pub(crate) trait Merge {
+    fn merge(&mut self, later: Self);
+}
+
+impl Merge for () {
+    fn merge(&mut self, (): Self) {}
+}
+
+impl Merge for f64 {
+    fn merge(&mut self, later: Self) {
+        *self += later;
+    }
+}
+
+/// The first finding in row order.
+impl<T> Merge for Option<T> {
+    fn merge(&mut self, later: Self) {
+        *self = self.take().or(later);
+    }
+}
+
+impl<T: Merge> Merge for Vec<T> {
+    fn merge(&mut self, later: Self) {
+        self.iter_mut().zip(later).for_each(|(sum, term)| sum.merge(term));
+    }
+}
+
+impl<T: Merge, const N: usize> Merge for [T; N] {
+    fn merge(&mut self, later: Self) {
+        self.iter_mut().zip(later).for_each(|(sum, term)| sum.merge(term));
+    }
+}
+
+impl<A: Merge, B: Merge> Merge for (A, B) {
+    fn merge(&mut self, later: Self) {
+        self.0.merge(later.0);
+        self.1.merge(later.1);
+    }
+}
+
+struct Queue<I, T> {
+    state: Mutex<QueueState<I, T>>,
+    changed: Condvar,
+    window: usize,
+}
+
+struct QueueState<I, T> {
+    items: I,
+    taken: usize,
+    done: usize,
+    early: BTreeMap<usize, T>,
+    merged: Option<T>,
+    closed: bool,
+}
+
+impl<I, T> Queue<I, T> {
+    fn lock(&self) -> MutexGuard<'_, QueueState<I, T>> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<I: Iterator, T: Merge> Queue<I, T> {
+    fn new(items: I, window: usize) -> Self {
+        let state = QueueState {
+            items,
+            taken: 0,
+            done: 0,
+            early: BTreeMap::new(),
+            merged: None,
+            closed: false,
+        };
+        Self { state: Mutex::new(state), changed: Condvar::new(), window }
+    }
+
+    fn take(&self) -> Option<(usize, I::Item)> {
+        let mut state = self
+            .changed
+            .wait_while(self.lock(), |state| {
+                !state.closed && state.taken - state.done >= self.window
+            })
+            .unwrap_or_else(PoisonError::into_inner);
+        if state.closed {
+            return None;
+        }
+        let item = state.items.next()?;
+        state.taken += 1;
+        Some((state.taken - 1, item))
+    }
+
+    /// Merges every result whose turn has come, and returns how many are merged.
+    fn hand_in(&self, index: usize, result: T) -> usize {
+        let state = &mut *self.lock();
+        state.early.insert(index, result);
+        while let Some(next) = state.early.remove(&state.done) {
+            match &mut state.merged {
+                Some(merged) => merged.merge(next),
+                None => state.merged = Some(next),
+            }
+            state.done += 1;
+        }
+        self.changed.notify_all();
+        state.done
+    }
+}
+
+/// A thread leaves when the items run out, when interrupted, or by panicking. In each case no
+/// other thread should start a new item or go on waiting for one.
+struct CloseOnDrop<'a, I, T>(&'a Queue<I, T>);
+
+impl<I, T> Drop for CloseOnDrop<'_, I, T> {
+    fn drop(&mut self) {
+        self.0.lock().closed = true;
+        self.0.changed.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Trail(Vec<usize>);
+
+    impl Merge for Trail {
+        fn merge(&mut self, later: Self) {
+            self.0.extend(later.0);
+        }
+    }
+
+    #[test]
+    fn results_merge_in_item_order_however_threads_finish() {
+        let trail = Execution::default().threads(5).fold(
+            0..200,
+            || (),
+            |(), item: usize| {
+                thread::sleep(std::time::Duration::from_micros(item as u64 % 7 * 100));
+                Trail(vec![item])
+            },
+        );
+        assert_eq!(trail.unwrap().0, (0..200).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn a_monitor_stops_the_work() {
+        let stop = |progress: Progress| progress.done < 3;
+        let execution = Execution::default().threads(1).monitor(&stop);
+        let outcome = execution.fold(0..100, || (), |(), item| assert!(item < 3));
+        assert_eq!(outcome, Err(Error::Interrupted));
+    }
+}

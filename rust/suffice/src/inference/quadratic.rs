@@ -1,0 +1,215 @@
+//! The test of whether the quadratic term carries information on y that the linear part lacks.
+//!
+//! Under plain PFC with normal errors, the ratio q / (n (1 - h) - s) is unrelated to y and to
+//! s = |L - v(y)|^2, where h is the leverage of (1, v(y)). Its normal scores are regressed on
+//! flexible functions of L, and an F test asks whether g(y) and the scores of s / (1 - h) add to them.
+
+use nalgebra::DMatrix;
+use ndarray::{Array2, ShapeBuilder};
+
+use super::distributions::{f_tail, normal_quantile};
+use crate::data::{Chunks, Matrix, Source, blocks};
+use crate::error::{Error, Result};
+use crate::linalg::kernels::BLOCK_ROWS;
+use crate::memory;
+use crate::moments::{
+    Canonical, Coordinates, DEFAULT_RANK_TOLERANCE, Pass, Regression, Whitened, whiten,
+};
+use crate::response::{Design, Knots, ScaleBasis};
+use crate::simd::Simd;
+
+/// An F test of the hypothesis that the linear reduction alone is sufficient.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct QuadraticTest {
+    /// The F statistic.
+    pub statistic: f64,
+    /// The degrees of freedom of its numerator and denominator.
+    pub df: (f64, f64),
+    /// A small value says that the quadratic term is needed.
+    pub pvalue: f64,
+    /// The dimension of the linear reduction.
+    pub dimension: usize,
+}
+
+/// The rows that have a residual, with their quantities in columns.
+struct Residuals {
+    rows: Vec<usize>,
+    weights: Vec<f64>,
+    linear: Vec<Vec<f64>>,
+    ratio: Vec<f64>,
+    spread: Vec<f64>,
+}
+
+pub(crate) fn test_quadratic(
+    regression: &Regression<'_>,
+    whitened: &Whitened,
+    canonical: &Canonical,
+    scale: &ScaleBasis<'_>,
+    dimension: usize,
+) -> Result<QuadraticTest> {
+    if dimension == whitened.rank() {
+        return Err(Error::Untestable(
+            "the dimension equals the rank of X, so there is no quadratic term",
+        ));
+    }
+    if canonical.is_exact() {
+        return Err(Error::Untestable(
+            "a combination of the columns of X is an exact function of y",
+        ));
+    }
+    let (count, execution) = (regression.sample.rows.count(), regression.execution);
+    let most_columns = (dimension + 2) * (Knots::DEFAULT_COUNT + 2) + scale.count();
+    memory::require(count as f64 * most_columns as f64, || {
+        format!("the quadratic test on {count} rows")
+    })?;
+    execution.enter("testing the quadratic term", 0);
+    let residuals = residuals(regression, whitened, canonical, dimension)?;
+    let (weights, simd) = (&residuals.weights[..], execution.instructions());
+    let total: f64 = weights.iter().sum();
+
+    let mut columns = Vec::new();
+    let length: Vec<f64> = (0..weights.len())
+        .map(|i| residuals.linear.iter().map(|column| column[i] * column[i]).sum())
+        .collect();
+    for control in residuals.linear.iter().chain((dimension >= 2).then_some(&length)) {
+        let knots = Knots::at_quantiles(control, Some(weights), total, Knots::DEFAULT_COUNT);
+        let hats = Design::hats(knots, control, execution)?;
+        for k in 1..hats.width() {
+            columns.extend(evaluate(&hats, &unit(hats.width(), k), control.len(), simd));
+        }
+    }
+    let controls = columns.len() / weights.len();
+    for k in 1..scale.count() {
+        let values = evaluate(
+            &scale.design,
+            &scale.coefficients(&unit(scale.count(), k).into()),
+            count,
+            simd,
+        );
+        columns.extend(residuals.rows.iter().map(|&row| values[row]));
+    }
+    if dimension >= 1 {
+        columns.extend(normal_scores(&residuals.spread, weights, total));
+    }
+    execution.checkpoint(0, 1)?;
+    let response = columns.len() / weights.len();
+    columns.extend(normal_scores(&residuals.ratio, weights, total));
+
+    // The last column of the triangular root holds the sequential sums of squares.
+    let matrix = Matrix::from(
+        Array2::from_shape_vec((weights.len(), response + 1).f(), columns)
+            .expect("whole columns were added"),
+    );
+    let pass = Pass {
+        x: Source::new(&matrix, None),
+        design: &Design::Constant,
+        weights: Some(weights),
+        total,
+        execution,
+    };
+    let (_, fit) = whiten(&pass, 1e3 * DEFAULT_RANK_TOLERANCE, |_| Ok(()))?;
+    let last = fit.rank() - 1;
+    let first_added = fit.places.partition_point(|place| place.source < controls);
+    let df = (last.saturating_sub(first_added) as f64, total - fit.rank() as f64);
+    if fit.places[last].source != response || df.0 < 1.0 || df.1 < 1.0 {
+        return Err(Error::Untestable(
+            "there are too few distinct rows, or too few classes with 5 rows",
+        ));
+    }
+    let root = fit.whitening.root.column(last);
+    let statistic =
+        (root.rows_range(first_added..last).norm_squared() / df.0) / (root[last].powi(2) / df.1);
+    Ok(QuadraticTest { statistic, df, pvalue: f_tail(statistic, df.0, df.1), dimension })
+}
+
+fn residuals(
+    regression: &Regression<'_>,
+    whitened: &Whitened,
+    canonical: &Canonical,
+    dimension: usize,
+) -> Result<Residuals> {
+    let Pass { x, design, total, weights, execution } = regression.pass();
+    let simd = execution.instructions();
+    let coordinates =
+        Coordinates::new(whitened, &DMatrix::from(canonical.directions.columns(0, dimension)));
+    // Each row's record is q, s and h, then L scaled to variance 1.
+    let width = 3 + dimension;
+    let mut records = vec![0.0; x.rows() * width];
+    execution.fold(
+        Chunks::new(x.rows(), whitened.rank()).with_output(&mut records),
+        || (coordinates.reader(x, simd), design.reader(x.rows(), simd)),
+        |(z, f), (chunk, records)| {
+            for (rows, records) in
+                blocks(&chunk, BLOCK_ROWS).zip(records.chunks_mut(BLOCK_ROWS * width))
+            {
+                z.read(&rows);
+                f.read(&rows);
+                let fitted = &mut [0.0; BLOCK_ROWS][..rows.len()];
+                for j in 0..dimension {
+                    z.remove(j);
+                    f.combine(canonical.coefficients.column(j).as_slice(), fitted);
+                    for ((record, &value), &fitted) in
+                        records.chunks_mut(width).zip(z.leading.column(j)).zip(&*fitted)
+                    {
+                        record[1] += (value - fitted).powi(2) / canonical.unexplained[j];
+                        record[2] +=
+                            fitted * fitted / canonical.explained[j].max(f64::MIN_POSITIVE);
+                        record[3 + j] = value;
+                    }
+                }
+                for (record, &q) in records.chunks_mut(width).zip(&z.remainder) {
+                    (record[0], record[2]) = (q, (1.0 + record[2]) / total);
+                }
+            }
+        },
+    )?;
+    // A row of leverage 1, such as a class of one, is fitted exactly and has no residual to judge.
+    let record = |row: usize| &records[row * width..][..width];
+    let rows: Vec<usize> = (0..x.rows()).filter(|&row| record(row)[2] < 1.0 - 1e-9).collect();
+    if rows.len() < 3 {
+        return Err(Error::Untestable("there are too few rows"));
+    }
+    let column =
+        |value: &dyn Fn(&[f64]) -> f64| rows.iter().map(|&row| value(record(row))).collect();
+    Ok(Residuals {
+        weights: rows.iter().map(|&row| weights.map_or(1.0, |weights| weights[row])).collect(),
+        linear: (0..dimension).map(|j| column(&|record| record[3 + j])).collect(),
+        ratio: column(&|record| {
+            record[0]
+                / (total * (1.0 - record[2]) - record[1]).max(record[0]).max(f64::MIN_POSITIVE)
+        }),
+        spread: column(&|record| record[1] / (1.0 - record[2])),
+        rows,
+    })
+}
+
+fn unit(len: usize, index: usize) -> Vec<f64> {
+    (0..len).map(|k| f64::from(k == index)).collect()
+}
+
+/// f'coefficients for every row.
+fn evaluate(design: &Design<'_>, coefficients: &[f64], count: usize, simd: Simd) -> Vec<f64> {
+    let (mut values, mut reader) = (vec![0.0; count], design.reader(count, simd));
+    for rows in blocks(&(0..count), BLOCK_ROWS) {
+        reader.read(&rows);
+        reader.combine(coefficients, &mut values[rows]);
+    }
+    values
+}
+
+/// The normal quantile of midrank / (n + 1). Values that differ only by rounding are ties, or
+/// discrete data would be ranked by its rounding errors.
+fn normal_scores(values: &[f64], weights: &[f64], total: f64) -> Vec<f64> {
+    let mut order: Vec<(f64, usize)> = values.iter().copied().zip(0..).collect();
+    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut scores, mut below) = (vec![0.0; values.len()], 0.0);
+    for ties in order.chunk_by(|a, b| b.0 - a.0 <= 1e-11 * b.0) {
+        let size: f64 = ties.iter().map(|tie| weights[tie.1]).sum();
+        let probability = (below + (size + 1.0) / 2.0) / (total + 1.0);
+        let score = normal_quantile(probability.min(1.0 - f64::EPSILON));
+        ties.iter().for_each(|tie| scores[tie.1] = score);
+        below += size;
+    }
+    scores
+}

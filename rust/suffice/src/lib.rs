@@ -1,0 +1,75 @@
+//! Sufficient dimension reduction: the few functions of many predictors X that carry all they say
+//! about a response y.
+//!
+//! A method is a small value of settings. Its `fit` reads [`Data`] and returns a separate fitted
+//! type, or an [`Error`] that names the cause. The fitted [`Reduction`] maps new rows.
+//!
+//! ```
+//! # let (x, y) = suffice::doctest_data();
+//! use suffice::{Data, Nlpfc};
+//!
+//! // x is an ndarray::Array2<f64>, and y an Array1<f64>.
+//! let fit = Nlpfc::default().fit(&Data::new(x.view(), y.view()))?;
+//! for warning in &fit.warnings {
+//!     eprintln!("{warning}");
+//! }
+//! let reduced = fit.reduction.transform(x.view())?;
+//! assert_eq!(reduced.dim(), (x.nrows(), fit.dimension + 1));
+//! # Ok::<(), suffice::Error>(())
+//! ```
+//!
+//! X is read in place, in any layout, as `f64` or `f32`. Passes over it are blocked, vectorised for
+//! the processor at hand, and threaded; see [`Execution`].
+
+// Each module imports only from those above it.
+mod error;
+
+mod warning;
+
+mod memory;
+
+mod simd;
+
+mod exec;
+
+mod linalg;
+
+mod data;
+
+mod response;
+
+mod moments;
+
+mod reduction;
+
+mod inference;
+
+mod methods;
+
+pub use data::{ColumnView, Data, Matrix, Response};
+pub use error::{Column, Error, Result};
+pub use exec::{Execution, Progress};
+pub use inference::{
+    ChiSquareTest, Dimension, DimensionRule, DimensionTest, Likelihood, QuadraticTest,
+};
+pub use linalg::subspace_angle;
+pub use methods::*;
+pub use moments::Description;
+pub use ndarray;
+pub use reduction::{Quadratic, Reduction};
+pub use response::Basis;
+pub use simd::Simd;
+pub use warning::Warning;
+
+/// Data for the examples in these pages.
+#[doc(hidden)]
+pub fn doctest_data() -> (ndarray::Array2<f64>, ndarray::Array1<f64>) {
+    let noise = |i: usize, j: usize| (((i * 7 + j) * (i * 7 + j)) as f64).sin();
+    let y = ndarray::Array1::from_shape_fn(300, |i| noise(i, 6));
+    (
+        ndarray::Array2::from_shape_fn((300, 5), |(i, j)| {
+            noise(i, j) + if j == 0 { 2.0 * y[i] } else { 0.0 }
+        }),
+        y,
+    )
+}

@@ -1,0 +1,150 @@
+//! Dense factorisations of `nalgebra` matrices. They run in `faer`, which is 4 to 25 times faster
+//! from order 200 up (see `benches/factorisations.rs`).
+
+use faer::linalg::triangular_inverse::invert_upper_triangular;
+use faer::{Accum, MatMut, MatRef, Par, Side};
+use nalgebra::{DMatrix, DVector};
+use ndarray::{Array2, ArrayView2};
+
+use crate::error::{Error, Result};
+
+fn view(matrix: &DMatrix<f64>) -> MatRef<'_, f64> {
+    MatRef::from_column_major_slice(matrix.as_slice(), matrix.nrows(), matrix.ncols())
+}
+
+fn view_mut(matrix: &mut DMatrix<f64>) -> MatMut<'_, f64> {
+    let (rows, columns) = matrix.shape();
+    MatMut::from_column_major_slice_mut(matrix.as_mut_slice(), rows, columns)
+}
+
+fn owned(matrix: MatRef<'_, f64>) -> DMatrix<f64> {
+    DMatrix::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)])
+}
+
+/// `faer`'s iterative solvers do not check their input.
+fn finite_view(matrix: &DMatrix<f64>) -> Result<MatRef<'_, f64>> {
+    if matrix.iter().all(|value| value.is_finite()) { Ok(view(matrix)) } else { Err(Error::Range) }
+}
+
+pub(crate) fn to_array(matrix: &DMatrix<f64>) -> Array2<f64> {
+    Array2::from_shape_fn(matrix.shape(), |index| matrix[index])
+}
+
+pub(crate) fn from_array(array: ArrayView2<'_, f64>) -> DMatrix<f64> {
+    DMatrix::from_fn(array.nrows(), array.ncols(), |i, j| array[(i, j)])
+}
+
+/// A'B.
+pub(crate) fn cross_product(a: &DMatrix<f64>, b: &DMatrix<f64>) -> DMatrix<f64> {
+    let mut product = DMatrix::zeros(a.ncols(), b.ncols());
+    faer::linalg::matmul::matmul(
+        view_mut(&mut product),
+        Accum::Replace,
+        view(a).transpose(),
+        view(b),
+        1.0,
+        Par::Seq,
+    );
+    product
+}
+
+/// diag(factors) A.
+pub(crate) fn scale_rows(mut matrix: DMatrix<f64>, factors: &DVector<f64>) -> DMatrix<f64> {
+    matrix.column_iter_mut().for_each(|mut column| column.component_mul_assign(factors));
+    matrix
+}
+
+/// A diag(factors).
+pub(crate) fn scale_columns(mut matrix: DMatrix<f64>, factors: &DVector<f64>) -> DMatrix<f64> {
+    matrix.column_iter_mut().zip(factors).for_each(|(mut column, &factor)| column *= factor);
+    matrix
+}
+
+/// diag(factors) A diag(factors).
+pub(crate) fn scale_both(matrix: DMatrix<f64>, factors: &DVector<f64>) -> DMatrix<f64> {
+    scale_columns(scale_rows(matrix, factors), factors)
+}
+
+pub(crate) fn column_norms(matrix: &DMatrix<f64>) -> DVector<f64> {
+    DVector::from_iterator(matrix.ncols(), matrix.column_iter().map(|column| column.norm()))
+}
+
+/// The upper triangular R with R'R = A, if A is positive definite.
+pub(crate) fn cholesky(matrix: &DMatrix<f64>) -> Option<DMatrix<f64>> {
+    Some(owned(finite_view(matrix).ok()?.llt(Side::Lower).ok()?.L().transpose()))
+}
+
+pub(crate) fn invert_upper(triangle: &DMatrix<f64>) -> DMatrix<f64> {
+    let mut inverse = DMatrix::zeros(triangle.nrows(), triangle.ncols());
+    invert_upper_triangular(view_mut(&mut inverse), view(triangle), Par::Seq);
+    inverse
+}
+
+/// The upper triangular R of A = QR, with as many rows as A's shorter side.
+pub(crate) fn triangular_factor(matrix: &DMatrix<f64>) -> DMatrix<f64> {
+    owned(view(matrix).qr().thin_R())
+}
+
+/// Eigenvalues in decreasing order, and their eigenvectors in columns.
+pub(crate) fn symmetric_eigen(matrix: &DMatrix<f64>) -> Result<(DVector<f64>, DMatrix<f64>)> {
+    let eigen = finite_view(matrix)?.self_adjoint_eigen(Side::Lower).map_err(|_| Error::Range)?;
+    let values = eigen.S().column_vector().iter().rev().copied();
+    Ok((DVector::from_iterator(matrix.nrows(), values), owned(eigen.U().reverse_cols())))
+}
+
+/// Singular values in decreasing order, and their left singular vectors in columns.
+pub(crate) fn left_singular(matrix: &DMatrix<f64>) -> Result<(DVector<f64>, DMatrix<f64>)> {
+    let svd = finite_view(matrix)?.thin_svd().map_err(|_| Error::Range)?;
+    let values = svd.S().column_vector().iter().copied();
+    Ok((DVector::from_iterator(svd.U().ncols(), values), owned(svd.U())))
+}
+
+/// The largest singular value by power iteration: never too large, and rarely 10% too small.
+pub(crate) fn spectral_norm(matrix: &DMatrix<f64>) -> f64 {
+    // Any start without a pattern will do.
+    let mut vector = DVector::from_fn(matrix.ncols(), |i, _| ((i * i + 1) as f64).sin());
+    let mut norm = 0.0;
+    for _ in 0..20 {
+        let image = matrix * vector.normalize();
+        let previous = std::mem::replace(&mut norm, image.norm());
+        if norm <= 1.001 * previous {
+            break;
+        }
+        vector = matrix.tr_mul(&image);
+    }
+    norm
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `faer` changes its eigensolver at order 128.
+    #[test]
+    fn factorisations_reproduce_their_input() {
+        for order in [1, 5, 127, 130] {
+            let a = DMatrix::from_fn(order + 9, order, |i, j| {
+                ((i * i + 7 * j * j + i * j + 1) as f64).sin()
+            });
+            let gram = cross_product(&a, &a);
+            let identity = DMatrix::identity(order, order);
+            let close = |left: DMatrix<f64>, right: &DMatrix<f64>| {
+                (left - right).norm() < 1e-12 * right.norm()
+            };
+
+            let root = cholesky(&gram).unwrap();
+            assert!(close(root.tr_mul(&root), &gram));
+            assert!(close(&root * invert_upper(&root), &identity));
+            assert!(close(triangular_factor(&a).abs(), &root.abs()));
+
+            let (values, vectors) = symmetric_eigen(&gram).unwrap();
+            assert!(values.as_slice().is_sorted_by(|a, b| a >= b));
+            assert!(close(vectors.tr_mul(&vectors), &identity));
+            assert!(close(&gram * &vectors, &scale_columns(vectors, &values)));
+
+            let (singular, left) = left_singular(&a).unwrap();
+            assert!(close(&a * a.tr_mul(&left), &scale_columns(left, &values)));
+            assert!((0.9..1.0 + 1e-12).contains(&(spectral_norm(&a) / singular[0])));
+        }
+    }
+}

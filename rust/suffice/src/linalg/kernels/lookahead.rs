@@ -1,0 +1,50 @@
+//! The memory of the next block, fetched a line at a time while the current block is multiplied.
+
+use super::lanes::Lanes;
+
+const LINE_BYTES: usize = 64;
+
+/// Stretches of memory that will be read soon. The addresses are never dereferenced.
+#[derive(Default)]
+pub(crate) struct Lookahead {
+    /// Start and end addresses; the last stretch is fetched first.
+    stretches: Vec<(usize, usize)>,
+}
+
+impl Lookahead {
+    pub(crate) fn clear(&mut self) {
+        self.stretches.clear();
+    }
+
+    pub(crate) fn push<T>(&mut self, values: &[T]) {
+        let range = values.as_ptr_range();
+        self.stretches.push((range.start.addr(), range.end.addr()));
+    }
+
+    /// The next `lines` cache lines. When none are left, a cursor that stays on `idle`.
+    #[inline(always)]
+    pub(super) fn take(&mut self, lines: usize, idle: *const f64) -> Cursor {
+        let Some((start, end)) = self.stretches.last_mut() else {
+            return Cursor { address: idle.addr(), step: 0 };
+        };
+        let cursor = Cursor { address: *start, step: LINE_BYTES };
+        *start += lines * LINE_BYTES;
+        if start >= end {
+            self.stretches.pop();
+        }
+        cursor
+    }
+}
+
+pub(super) struct Cursor {
+    address: usize,
+    step: usize,
+}
+
+impl Cursor {
+    #[inline(always)]
+    pub(super) fn fetch(&mut self, lanes: impl Lanes) {
+        lanes.prefetch(std::ptr::without_provenance(self.address));
+        self.address = self.address.wrapping_add(self.step);
+    }
+}

@@ -1,0 +1,49 @@
+//! All SIMD code, and all `unsafe` code, of the crate.
+//!
+//! Kernels work on a [`Block`]: a few hundred rows stored column by column. A vector therefore
+//! holds one column of several rows, so no width of X wastes lanes and sums within a row need no
+//! shuffles. Each kernel is written once over [`lanes::Lanes`] and compiled for each instruction set.
+#![allow(unsafe_code)]
+// Loops over register tiles index several arrays at once, and must unroll fully.
+#![allow(clippy::needless_range_loop)]
+
+mod block;
+mod gram;
+mod lanes;
+mod lookahead;
+mod pack;
+mod project;
+#[cfg(test)]
+mod tests;
+mod vector;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+pub(crate) use block::{BLOCK_ROWS, Block, ROW_MULTIPLE};
+pub(crate) use gram::Gram;
+pub(crate) use lookahead::Lookahead;
+pub(crate) use pack::{Picked, Placement, pack_column, pack_rows};
+pub(crate) use project::Projector;
+pub(crate) use vector::{add_scaled, dot, dot3, exp, ln, ln_1p, vectorize};
+
+use crate::simd::{Level, Simd};
+
+/// A computation that can be compiled for any instruction set. `run` and everything under it must
+/// be `#[inline(always)]`, or it is compiled without the set's features.
+trait Kernel {
+    type Output;
+    fn run<L: lanes::Lanes>(self, lanes: L) -> Self::Output;
+}
+
+#[inline]
+fn dispatch<K: Kernel>(simd: Simd, kernel: K) -> K::Output {
+    match simd.level() {
+        // SAFETY: a `Simd` holds this level only if AVX-512F, AVX2 and FMA were detected.
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx512 => unsafe { x86::run_avx512(kernel) },
+        // SAFETY: a `Simd` holds this level only if AVX2 and FMA were detected.
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2 => unsafe { x86::run_avx2(kernel) },
+        Level::Portable => kernel.run(lanes::Portable),
+    }
+}

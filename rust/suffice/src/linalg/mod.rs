@@ -1,0 +1,10 @@
+//! Factorisations, ranks, subspaces, and the kernels that read rows.
+
+mod dense;
+pub(crate) mod kernels;
+mod rank;
+mod subspace;
+
+pub(crate) use dense::*;
+pub(crate) use rank::independent_columns;
+pub use subspace::subspace_angle;

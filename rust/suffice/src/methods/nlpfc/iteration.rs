@@ -1,0 +1,324 @@
+//! The fit at one dimension: weighted PFC, distances, scale, tail and weights in turn, and the
+//! simpler families to fall back on.
+
+use nalgebra::DVector;
+
+use super::rows::Rows;
+use super::scale::ScaleModel;
+use super::{Errors, Nlpfc, Scale, hyperplane, tail};
+use crate::error::{Error, Result};
+use crate::inference::{ChiSquareTest, score_test};
+use crate::methods::rank_limited::RankLimited;
+use crate::moments::{Canonical, Regression, Survey, Whitened, settle};
+use crate::response::{Basis, ScaleBasis};
+use crate::warning::Warning;
+
+/// From here up, t errors differ from normal ones by less than their own rounding.
+const NORMAL_NU: f64 = 1e8;
+
+/// What the caller wants from a fit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// The estimates.
+    Estimate,
+    /// The estimates and the score test.
+    Test,
+    /// The same, but a dimension that is plainly too small may be left half fitted.
+    Choose,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Family {
+    pub errors: Errors,
+    pub scale: Scale,
+}
+
+/// The first pass and all else that serves every dimension.
+pub(super) struct Problem<'a> {
+    pub settings: &'a Nlpfc,
+    pub regression: &'a Regression<'a>,
+    pub survey: Survey,
+    pub whitened: Whitened,
+    canonical: Canonical,
+    family: Family,
+    exact_fit: Option<Warning>,
+    constant: ScaleModel<'a>,
+    varying: Option<ScaleModel<'a>>,
+}
+
+/// Where an iteration stands.
+pub(super) struct State {
+    pub family: Family,
+    /// Weighted PFC, whose Delta is still to be multiplied by `level`.
+    pub model: RankLimited,
+    pub level: f64,
+    /// The log scales, with mean 0 over the rows.
+    pub theta: DVector<f64>,
+    pub nu: f64,
+    pub log_likelihood: f64,
+    /// The objective J after each iteration.
+    pub objective: Vec<f64>,
+    pub iterations: usize,
+    pub score: Option<ChiSquareTest>,
+    pub warnings: Vec<Warning>,
+}
+
+enum Ending {
+    Finished,
+    OutOfIterations,
+    Degenerate,
+}
+
+impl<'a> Problem<'a> {
+    pub(super) fn new(settings: &'a Nlpfc, regression: &'a Regression<'a>) -> Result<Self> {
+        let (survey, whitened) = regression.whiten(settings.rank_tolerance)?;
+        let canonical = Canonical::new(&whitened, &regression.design)?;
+        let exact_fit = regression.exact_fit_warning(&whitened, &canonical)?;
+        let family = match settings.errors {
+            // Reweighting needs residuals.
+            _ if exact_fit.is_some() => Family { errors: Errors::Normal, scale: Scale::Constant },
+            Errors::PerRow => Family { errors: Errors::PerRow, scale: Scale::Constant },
+            Errors::FixedT(nu) if nu >= NORMAL_NU => {
+                Family { errors: Errors::Normal, scale: settings.scale }
+            }
+            errors => Family { errors, scale: settings.scale },
+        };
+        let (sample, execution) = (regression.sample, regression.execution);
+        let model = |basis: ScaleBasis<'a>| -> Result<_> {
+            let sums = basis.design.sums(&sample.rows, execution)?;
+            Ok(ScaleModel::new(basis, &sums, whitened.rank()))
+        };
+        let default_knots = (settings.basis == Basis::Auto).then_some(&regression.design);
+        let varying = match family.scale {
+            Scale::Varying => Some(model(ScaleBasis::varying(sample, default_knots, execution)?)?),
+            Scale::Constant => None,
+        };
+        let constant = model(ScaleBasis::constant())?;
+        Ok(Self {
+            settings,
+            regression,
+            survey,
+            whitened,
+            canonical,
+            family,
+            exact_fit,
+            constant,
+            varying,
+        })
+    }
+
+    pub(super) fn rank(&self) -> usize {
+        self.whitened.rank()
+    }
+
+    pub(super) fn largest_dimension(&self) -> usize {
+        self.canonical.count()
+    }
+
+    pub(super) fn scale_model(&self, scale: Scale) -> &ScaleModel<'a> {
+        self.varying.as_ref().filter(|_| scale == Scale::Varying).unwrap_or(&self.constant)
+    }
+
+    /// Fits one dimension, with the first family for which a fit exists.
+    pub(super) fn fit(&self, dimension: usize, purpose: Purpose) -> Result<State> {
+        let mut family = self.family;
+        let mut warnings: Vec<Warning> =
+            self.regression.warnings.iter().chain(&self.exact_fit).cloned().collect();
+        loop {
+            let mut state = self.start(family, dimension);
+            let ending = self.iterate(&mut state, purpose)?;
+            let iterations = state.iterations;
+            let (warning, fallback) = match (ending, family.errors, family.scale) {
+                (Ending::Finished, ..) => (None, None),
+                (Ending::OutOfIterations, Errors::Normal | Errors::PerRow, _) => {
+                    (Some(Warning::NotConverged { iterations }), None)
+                }
+                (Ending::OutOfIterations, ..) => {
+                    (Some(Warning::SlowTails { iterations }), Some(family.scale))
+                }
+                (Ending::Degenerate, Errors::Normal, Scale::Constant) => return Err(Error::Range),
+                (Ending::Degenerate, Errors::Normal, _) => {
+                    (Some(Warning::VanishingScale), Some(Scale::Constant))
+                }
+                (Ending::Degenerate, ..) => {
+                    (Some(Warning::Unbounded { iterations }), Some(family.scale))
+                }
+            };
+            warnings.extend(warning);
+            match fallback {
+                Some(scale) => family = Family { errors: Errors::Normal, scale },
+                None => return Ok(State { warnings, ..state }),
+            }
+        }
+    }
+
+    fn start(&self, family: Family, dimension: usize) -> State {
+        let nu = match family.errors {
+            Errors::T => tail::least_nu(self.regression.total(), self.rank(), dimension).max(4.0),
+            Errors::FixedT(nu) => nu,
+            Errors::Normal | Errors::PerRow => f64::INFINITY,
+        };
+        State {
+            family,
+            model: RankLimited {
+                whitened: self.whitened.clone(),
+                canonical: self.canonical.clone(),
+                dimension,
+            },
+            level: 1.0,
+            theta: DVector::zeros(self.scale_model(family.scale).basis.count()),
+            nu,
+            log_likelihood: f64::NAN,
+            objective: Vec::new(),
+            iterations: 0,
+            score: None,
+            warnings: Vec::new(),
+        }
+    }
+
+    fn iterate(&self, state: &mut State, purpose: Purpose) -> Result<Ending> {
+        let (regression, dimension) = (self.regression, state.model.dimension);
+        let mut rows = Rows::new(regression, self.rank());
+        let mut watch = Watch::default();
+        for iteration in 1..=self.settings.max_iterations {
+            regression.execution.enter("reweighting", iteration);
+            state.iterations = iteration;
+            if iteration > 1 {
+                let Some(model) = self.weighted_pfc(&rows, &state.model)? else {
+                    return Ok(Ending::Degenerate);
+                };
+                state.model = model;
+            }
+            let earlier_distances = watch.is_due(iteration, state).then(|| rows.distances.clone());
+            let spread = rows.measure(&state.model, purpose != Purpose::Estimate)?;
+            let earlier_nu = state.nu;
+            let change = self.reweight(&mut rows, state)?;
+            if !change.is_finite() {
+                return Ok(Ending::Degenerate);
+            }
+            // With collinear columns the weights cannot settle below the rounding of the distances.
+            let converged =
+                change < self.settings.tolerance.max(10.0 * state.model.whitened.rounding());
+            if purpose != Purpose::Estimate {
+                let test = score_test(
+                    regression,
+                    &state.model.whitened,
+                    &state.model.canonical,
+                    &spread,
+                    dimension,
+                )?;
+                let earlier = state.score.replace(test);
+                if purpose == Purpose::Choose
+                    && earlier.is_some_and(|earlier| plainly_rejected(earlier, test))
+                {
+                    return Ok(Ending::Finished);
+                }
+            }
+            if converged {
+                return Ok(Ending::Finished);
+            }
+            watch.record(iteration, change);
+            // A rising nu may yet climb out of the range in which the likelihood is unbounded.
+            if let Some(mut growth) = earlier_distances.filter(|_| state.nu <= earlier_nu) {
+                growth
+                    .iter_mut()
+                    .zip(&rows.distances)
+                    .for_each(|(earlier, now)| *earlier = now / earlier.max(f64::MIN_POSITIVE));
+                if hyperplane::is_unbounded(regression, &self.survey, &growth, state.nu)? {
+                    return Ok(Ending::Degenerate);
+                }
+            }
+        }
+        Ok(Ending::OutOfIterations)
+    }
+
+    /// The next model, or `None` if its residual scatter is singular.
+    fn weighted_pfc(&self, rows: &Rows<'_>, last: &RankLimited) -> Result<Option<RankLimited>> {
+        let pass = rows.pass();
+        // A user's tolerance picks the columns. Only the noise of storage makes a fit singular.
+        let Some(whitened) = settle(&pass, last.whitened.frame())?
+            .filter(|whitened| !whitened.is_singular(pass.x, 1e-14))
+        else {
+            return Ok(None);
+        };
+        let canonical = Canonical::new(&whitened, &self.regression.design)
+            .ok()
+            .filter(|canonical| !canonical.is_exact());
+        Ok(canonical.map(|canonical| RankLimited {
+            whitened,
+            canonical,
+            dimension: last.dimension,
+        }))
+    }
+
+    /// Updates the scale, the tail and the weights; returns the root mean square change in log w.
+    fn reweight(&self, rows: &mut Rows<'_>, state: &mut State) -> Result<f64> {
+        let (n, p) = (self.regression.total(), self.rank() as f64);
+        let log_likelihood = |misfit: f64, state: &State| {
+            n * (tail::log_constant(state.nu, p)
+                - (state.model.log_determinant() + p * state.level.ln()) / 2.0)
+                - misfit / 2.0
+        };
+        match state.family {
+            Family { errors: Errors::PerRow, .. } => return rows.reweight_per_row(),
+            // Plain PFC, whose distances average p.
+            Family { errors: Errors::Normal, scale: Scale::Constant } => {
+                state.log_likelihood = log_likelihood(n * p, state);
+                state.objective.push(state.log_likelihood);
+                return Ok(0.0);
+            }
+            _ => {}
+        }
+        let scale = self.scale_model(state.family.scale);
+        if state.iterations == 1 {
+            state.theta.fill((rows.typical_distance() / p).ln());
+        }
+        scale.ascend(rows, &mut state.theta, state.nu)?;
+        if state.family.errors == Errors::T {
+            state.nu = tail::ascend(
+                rows,
+                state.nu,
+                tail::least_nu(n, self.rank(), state.model.dimension),
+                p,
+            )?;
+        }
+        // Only c(y) Delta is identified: move the mean of eta into Delta.
+        let mean = scale.mean(&state.theta);
+        state.theta.add_scalar_mut(-mean);
+        state.level = mean.exp();
+        let (change, misfit) = rows.reweight(state.level, state.nu)?;
+        state.log_likelihood = log_likelihood(misfit, state);
+        state.objective.push(state.log_likelihood - scale.penalty(&state.theta));
+        Ok(if state.log_likelihood.is_finite() { change } else { f64::NAN })
+    }
+}
+
+/// Whether a statistic has settled so far out that finishing the fit cannot change the verdict.
+fn plainly_rejected(earlier: ChiSquareTest, test: ChiSquareTest) -> bool {
+    test.statistic > 10.0 * (test.df + 100.0)
+        && (test.statistic - earlier.statistic).abs() < 0.2 * test.statistic
+}
+
+/// Decides when to look for an unbounded likelihood: while the weights are not settling, at
+/// intervals that grow, so that a healthy fit pays little or nothing.
+#[derive(Default)]
+struct Watch {
+    change: f64,
+    stalled: bool,
+    next: usize,
+}
+
+impl Watch {
+    fn record(&mut self, iteration: usize, change: f64) {
+        self.stalled = iteration > 1 && change > 1e-3 && change > 0.2 * self.change;
+        self.change = change;
+    }
+
+    fn is_due(&mut self, iteration: usize, state: &State) -> bool {
+        let due = self.stalled && iteration >= self.next && state.nu.is_finite();
+        if due {
+            self.next = iteration + 1 + iteration / 4;
+        }
+        due
+    }
+}

@@ -1,0 +1,259 @@
+//! Non-linear principal fitted components (the model of Bura and Forzani).
+
+mod estimates;
+mod hyperplane;
+mod iteration;
+mod rows;
+mod scale;
+mod tail;
+
+pub use self::estimates::NlpfcFit;
+use self::iteration::{Problem, Purpose};
+use super::rank_limited::checked_dimension;
+use crate::data::Data;
+use crate::error::{Error, Result, require};
+use crate::exec::Execution;
+use crate::inference::{
+    Dimension, DimensionRule, DimensionTest, QuadraticTest, compare_likelihoods, default_level,
+};
+use crate::methods::Pfc;
+use crate::moments::{DEFAULT_RANK_TOLERANCE, Regression, check_rank_tolerance};
+use crate::response::{Basis, Sample};
+
+/// The distribution of X about its centre.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Errors {
+    /// Student's t, with estimated degrees of freedom.
+    #[default]
+    T,
+    /// Student's t with these degrees of freedom; from 1e8 up they are normal errors.
+    FixedT(f64),
+    /// Normal.
+    Normal,
+    /// The paper's rule: one scale per row, floored at a tenth of the median. It has no likelihood.
+    PerRow,
+}
+
+/// Whether the scatter of X changes with y.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scale {
+    /// log c(y) has a value per class, or is linear between five quantiles of y.
+    #[default]
+    Varying,
+    /// c(y) = 1.
+    Constant,
+}
+
+/// The last column of the reduction. Given L, all three carry the same information.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum QuadraticForm {
+    /// log q, with q floored at 1e-12.
+    #[default]
+    Log,
+    /// q.
+    Residual,
+    /// q + |L|^2, the squared Mahalanobis distance from mu.
+    Mahalanobis,
+}
+
+/// Non-linear principal fitted components. The model is
+///
+/// ```text
+/// X | y  ~  t_nu(mu + Delta alpha b' f(y), c(y) Delta),    alpha' Delta alpha = I,
+/// ```
+///
+/// under which L = alpha'(x - mu) and q = (x - mu)' Delta^-1 (x - mu) - |L|^2 are sufficient for y.
+/// The fit maximises the likelihood, with a light penalty that holds c(y) to its average, by
+/// alternating weighted PFC with updates of c and nu.
+///
+/// ```
+/// # let (x, y) = suffice::doctest_data();
+/// use suffice::{Data, Nlpfc};
+///
+/// let fit = Nlpfc::default().fit(&Data::new(x.view(), y.view()))?;
+/// let reduced = fit.reduction.transform(x.view())?;
+/// assert_eq!(reduced.ncols(), fit.dimension + 1);
+/// # Ok::<(), suffice::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Nlpfc {
+    dimension: Dimension,
+    basis: Basis,
+    errors: Errors,
+    scale: Scale,
+    quadratic: QuadraticForm,
+    max_iterations: usize,
+    tolerance: f64,
+    rank_tolerance: f64,
+}
+
+impl Default for Nlpfc {
+    fn default() -> Self {
+        Self {
+            dimension: Dimension::Auto,
+            basis: Basis::Auto,
+            errors: Errors::T,
+            scale: Scale::Varying,
+            quadratic: QuadraticForm::Log,
+            max_iterations: 200,
+            tolerance: 1e-6,
+            rank_tolerance: DEFAULT_RANK_TOLERANCE,
+        }
+    }
+}
+
+impl Nlpfc {
+    /// Sets the number of linear directions. The automatic one is the first that the score test
+    /// does not reject.
+    #[must_use]
+    pub fn dimension(self, dimension: impl Into<Dimension>) -> Self {
+        Self { dimension: dimension.into(), ..self }
+    }
+
+    /// Sets the basis f(y).
+    #[must_use]
+    pub fn basis(self, basis: Basis) -> Self {
+        Self { basis, ..self }
+    }
+
+    /// Sets the distribution of the errors.
+    #[must_use]
+    pub fn errors(self, errors: Errors) -> Self {
+        Self { errors, ..self }
+    }
+
+    /// Sets whether the scale changes with y. The per-row rule ignores this.
+    #[must_use]
+    pub fn scale(self, scale: Scale) -> Self {
+        Self { scale, ..self }
+    }
+
+    /// Sets the form of the last column.
+    #[must_use]
+    pub fn quadratic(self, quadratic: QuadraticForm) -> Self {
+        Self { quadratic, ..self }
+    }
+
+    /// Sets the most iterations of one fit; the default is 200.
+    #[must_use]
+    pub fn max_iterations(self, max_iterations: usize) -> Self {
+        Self { max_iterations, ..self }
+    }
+
+    /// Stops when the root mean square change in the rows' log weights is below this; the default
+    /// is 1e-6.
+    #[must_use]
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// As [`Pfc::rank_tolerance`].
+    #[must_use]
+    pub fn rank_tolerance(self, rank_tolerance: f64) -> Self {
+        Self { rank_tolerance, ..self }
+    }
+
+    /// Fits the model.
+    ///
+    /// # Errors
+    /// If a setting or the data are unusable; the [`Error`] names the cause.
+    pub fn fit(&self, data: &Data<'_>) -> Result<NlpfcFit> {
+        self.fit_with(data, &Execution::default())
+    }
+
+    /// [`fit`](Self::fit), with control of threads and cancellation.
+    ///
+    /// # Errors
+    /// As for `fit`.
+    pub fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<NlpfcFit> {
+        self.solve(data, execution, |problem| {
+            if let Some(dimension) =
+                checked_dimension(self.dimension, problem.rank(), &problem.regression.design)?
+            {
+                return problem.fit(dimension, Purpose::Estimate)?.into_fit(problem);
+            }
+            let level = default_level(problem.regression.total());
+            for dimension in 0..problem.largest_dimension() {
+                let state = problem.fit(dimension, Purpose::Choose)?;
+                if state.score.is_some_and(|test| test.pvalue >= level) {
+                    return state.into_fit(problem);
+                }
+            }
+            problem.fit(problem.largest_dimension(), Purpose::Estimate)?.into_fit(problem)
+        })
+    }
+
+    /// Fits and weighs every dimension from 0 to min(rank, r), whatever dimension is set.
+    ///
+    /// # Errors
+    /// As for [`fit`](Self::fit), or if the rule needs a likelihood that the fits do not share.
+    pub fn dimension_test(
+        &self,
+        data: &Data<'_>,
+        rule: DimensionRule,
+        execution: &Execution<'_>,
+    ) -> Result<DimensionTest> {
+        self.solve(data, execution, |problem| {
+            let (n, largest) = (problem.regression.total(), problem.largest_dimension());
+            if rule == DimensionRule::Default {
+                let test = |dimension| Ok(problem.fit(dimension, Purpose::Test)?.score.expect("a tested fit has a score"));
+                return Ok(DimensionTest::sequential("score test", (0..largest).map(test).collect::<Result<_>>()?, default_level(n)));
+            }
+            let fits: Vec<_> = (0..=largest).map(|dimension| problem.fit(dimension, Purpose::Estimate)).collect::<Result<_>>()?;
+            if fits.iter().any(|fit| fit.family != fits[0].family) {
+                return Err(Error::Untestable("only some dimensions fall back to normal errors, so their likelihoods are not nested"));
+            }
+            let path: Option<Vec<_>> = fits.iter().map(|fit| fit.likelihood(problem)).collect();
+            Ok(compare_likelihoods(&path.ok_or(Error::Untestable("the per-row rule has no likelihood"))?, rule, n))
+        })
+    }
+
+    /// Tests whether the quadratic term adds to plain PFC at the dimension of this model.
+    ///
+    /// # Errors
+    /// As for [`fit`](Self::fit), or if the dimension equals the rank.
+    pub fn quadratic_test(
+        &self,
+        data: &Data<'_>,
+        execution: &Execution<'_>,
+    ) -> Result<QuadraticTest> {
+        self.check()?;
+        let dimension = match self.dimension {
+            Dimension::Fixed(dimension) => dimension,
+            Dimension::Auto => self.fit_with(data, execution)?.dimension,
+        };
+        Pfc::default()
+            .dimension(dimension)
+            .basis(self.basis)
+            .rank_tolerance(self.rank_tolerance)
+            .quadratic_test(data, execution)
+    }
+
+    fn check(&self) -> Result<()> {
+        if let Errors::FixedT(nu) = self.errors {
+            require(nu >= 1e-3, "nu", "a positive number, at least 0.001", nu)?;
+        }
+        require(self.max_iterations >= 1, "max_iter", "at least 1", self.max_iterations)?;
+        require(
+            self.tolerance > 0.0 && self.tolerance.is_finite(),
+            "tol",
+            "positive and finite",
+            self.tolerance,
+        )?;
+        check_rank_tolerance(self.rank_tolerance)?;
+        self.basis.check()
+    }
+
+    fn solve<T>(
+        &self,
+        data: &Data<'_>,
+        execution: &Execution<'_>,
+        finish: impl FnOnce(&Problem<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.check()?;
+        let sample = Sample::new(data, execution)?;
+        let regression = Regression::new(&sample, self.basis, execution)?;
+        finish(&Problem::new(self, &regression)?)
+    }
+}

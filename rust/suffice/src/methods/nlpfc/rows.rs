@@ -1,0 +1,324 @@
+//! NLPFC's sweeps over the rows. Each one updates numbers that belong to a single row, and
+//! returns sums that merge.
+
+use std::ops::Range;
+
+use crate::data::{Chunks, blocks, median, weights_of};
+use crate::error::Result;
+use crate::linalg::kernels::{BLOCK_ROWS, dot, dot3, exp, ln, ln_1p, vectorize};
+use crate::methods::rank_limited::RankLimited;
+use crate::moments::{Coordinates, Pass, Regression};
+use crate::response::{Design, Products};
+
+/// A sweep that reads a few numbers per row costs about as much as one over this many columns.
+const SCALAR_WIDTH: usize = 16;
+/// The per-row rule's least scale, as a share of the median.
+const PER_ROW_FLOOR: f64 = 0.1;
+
+/// Sums over rows at one theta, with z = m exp(-eta) and a = (nu + p) z / (nu + z).
+pub(super) struct ScaleSums {
+    /// The sum of (nu + p) log(1 + z/nu), which is z for normal errors.
+    pub misfit: f64,
+    /// The sum of a g.
+    pub slope: Vec<f64>,
+    /// The sum of a g g' / (1 + z/nu).
+    pub curvature: Products,
+}
+
+pub(super) struct Rows<'a> {
+    regression: &'a Regression<'a>,
+    p: f64,
+    /// m: the squared distance of each row from its centre.
+    pub distances: Vec<f64>,
+    /// exp(-eta) at the theta last tried.
+    precisions: Vec<f64>,
+    /// The frequency times w.
+    weights: Vec<f64>,
+}
+
+/// A block's worth of working space.
+fn buffer() -> [f64; BLOCK_ROWS] {
+    [0.0; BLOCK_ROWS]
+}
+
+/// The blocks of a chunk, each with its part of the chunk's output.
+fn blocks_with<'o>(
+    chunk: &Range<usize>,
+    output: &'o mut [f64],
+) -> impl Iterator<Item = (Range<usize>, &'o mut [f64])> {
+    blocks(chunk, BLOCK_ROWS).zip(output.chunks_mut(BLOCK_ROWS))
+}
+
+/// (nu + p) log(1 + z/nu) in terms of 1/nu, with its limit z for normal errors.
+#[inline(always)]
+fn misfit(z: f64, p: f64, inverse_nu: f64) -> f64 {
+    if inverse_nu == 0.0 { z } else { (inverse_nu.recip() + p) * ln_1p(z * inverse_nu) }
+}
+
+impl<'a> Rows<'a> {
+    /// Starts from w = 1.
+    pub(super) fn new(regression: &'a Regression<'a>, rank: usize) -> Self {
+        let rows = &regression.sample.rows;
+        let weights = rows.frequencies().map_or_else(|| vec![1.0; rows.count()], <[f64]>::to_vec);
+        Self {
+            regression,
+            p: rank as f64,
+            distances: vec![0.0; rows.count()],
+            precisions: vec![0.0; rows.count()],
+            weights,
+        }
+    }
+
+    fn frequencies(&self) -> Option<&'a [f64]> {
+        self.regression.sample.rows.frequencies()
+    }
+
+    fn scalar_chunks(&self) -> Chunks {
+        Chunks::new(self.weights.len(), SCALAR_WIDTH)
+    }
+
+    /// The pass with the current weights.
+    pub(super) fn pass(&self) -> Pass<'_> {
+        Pass { weights: Some(&self.weights), ..self.regression.pass() }
+    }
+
+    /// The median of m, or its mean where most rows sit exactly at their centre.
+    pub(super) fn typical_distance(&self) -> f64 {
+        let median = median(&self.distances, self.frequencies(), self.regression.total());
+        if median > 1e-250 { median } else { self.p }
+    }
+
+    /// Sets m = q + |L - v(y)|^2. With `score`, returns the sum of w^2 q f f'.
+    pub(super) fn measure(&mut self, model: &RankLimited, score: bool) -> Result<Products> {
+        let Pass { x, design, weights: frequencies, execution, .. } = self.regression.pass();
+        let (simd, weights, canonical) =
+            (execution.instructions(), &self.weights, &model.canonical);
+        let coordinates = Coordinates::new(&model.whitened, &model.leading(model.dimension));
+        execution.fold(
+            Chunks::new(x.rows(), model.whitened.rank()).with_output(&mut self.distances),
+            || (coordinates.reader(x, simd), design.reader(x.rows(), simd), buffer()),
+            |(z, f, work), (chunk, distances)| {
+                let mut spread = design.no_products();
+                for (rows, distances) in blocks_with(&chunk, distances) {
+                    let work = &mut work[..rows.len()];
+                    z.read(&rows);
+                    f.read(&rows);
+                    (0..model.dimension).for_each(|j| z.remove(j));
+                    distances.copy_from_slice(&z.remainder);
+                    for j in 0..model.dimension {
+                        f.combine(canonical.coefficients.column(j).as_slice(), work);
+                        let precision = canonical.unexplained[j].recip();
+                        vectorize(
+                            simd,
+                            #[inline(always)]
+                            || {
+                                for ((distance, value), fitted) in
+                                    distances.iter_mut().zip(z.leading.column(j)).zip(&*work)
+                                {
+                                    *distance += (value - fitted) * (value - fitted) * precision;
+                                }
+                            },
+                        );
+                    }
+                    if score {
+                        let (weights, frequencies) =
+                            (&weights[rows.clone()], weights_of(frequencies, &rows));
+                        vectorize(
+                            simd,
+                            #[inline(always)]
+                            || {
+                                for (((to, q), weight), frequency) in
+                                    work.iter_mut().zip(&z.remainder).zip(weights).zip(frequencies)
+                                {
+                                    *to = weight * q * (weight / frequency);
+                                }
+                            },
+                        );
+                        f.add_products(work, &mut spread);
+                    }
+                }
+                spread
+            },
+        )
+    }
+
+    /// Tries the log scale eta = g'coefficients, and leaves exp(-eta) with the rows.
+    pub(super) fn try_scale(
+        &mut self,
+        g: &Design<'_>,
+        coefficients: &[f64],
+        nu: f64,
+    ) -> Result<ScaleSums> {
+        let (execution, frequencies, chunks) =
+            (self.regression.execution, self.frequencies(), self.scalar_chunks());
+        let (simd, distances, p, inverse_nu) =
+            (execution.instructions(), &self.distances, self.p, nu.recip());
+        let (misfit, (slope, curvature)) = execution.fold(
+            chunks.with_output(&mut self.precisions),
+            || (g.reader(distances.len(), simd), [buffer(); 3]),
+            |(reader, [misfits, slopes, curvatures]), (chunk, precisions)| {
+                let (mut total, mut slope, mut curvature) =
+                    (0.0, vec![0.0; g.width()], g.no_products());
+                for (rows, precisions) in blocks_with(&chunk, precisions) {
+                    let len = rows.len();
+                    let (distances, frequencies) =
+                        (&distances[rows.clone()], weights_of(frequencies, &rows));
+                    reader.read(&rows);
+                    reader.combine(coefficients, precisions);
+                    vectorize(
+                        simd,
+                        #[inline(always)]
+                        || {
+                            precisions.iter_mut().for_each(|eta| *eta = exp(-*eta));
+                            let outputs = misfits
+                                .iter_mut()
+                                .zip(slopes.iter_mut().zip(curvatures.iter_mut()));
+                            let inputs = distances.iter().zip(precisions.iter().zip(frequencies));
+                            for ((to_misfit, (slope, curvature)), (m, (precision, frequency))) in
+                                outputs.zip(inputs)
+                            {
+                                let z = m * precision;
+                                let damping = (1.0 + z * inverse_nu).recip();
+                                *to_misfit = misfit(z, p, inverse_nu);
+                                *slope = frequency * (1.0 + p * inverse_nu) * z * damping;
+                                *curvature = *slope * damping;
+                            }
+                        },
+                    );
+                    total += dot(simd, frequencies, &misfits[..len]);
+                    reader.add_sums(&slopes[..len], &mut slope);
+                    reader.add_products(&curvatures[..len], &mut curvature);
+                }
+                (total, (slope, curvature))
+            },
+        )?;
+        Ok(ScaleSums { misfit, slope, curvature })
+    }
+
+    /// The means of (z - p)/(nu + z) - log(1 + z/nu), and of its derivative in nu.
+    pub(super) fn try_tail(&self, nu: f64) -> Result<[f64; 2]> {
+        let (execution, frequencies) = (self.regression.execution, self.frequencies());
+        let (simd, distances, precisions, p, inverse_nu) =
+            (execution.instructions(), &self.distances, &self.precisions, self.p, nu.recip());
+        let sums = execution.fold(
+            self.scalar_chunks().ranges(),
+            || [buffer(); 2],
+            |[scores, slopes], chunk| {
+                let mut sums = [0.0; 2];
+                for rows in blocks(&chunk, BLOCK_ROWS) {
+                    vectorize(
+                        simd,
+                        #[inline(always)]
+                        || {
+                            let inputs =
+                                distances[rows.clone()].iter().zip(&precisions[rows.clone()]);
+                            for ((score, slope), (m, precision)) in
+                                scores.iter_mut().zip(slopes.iter_mut()).zip(inputs)
+                            {
+                                let z = m * precision;
+                                let inverse = (nu + z).recip();
+                                *score = (z - p) * inverse - ln_1p(z * inverse_nu);
+                                *slope = (z * inverse_nu - (z - p) * inverse) * inverse;
+                            }
+                        },
+                    );
+                    sums[0] += dot(simd, weights_of(frequencies, &rows), &scores[..rows.len()]);
+                    sums[1] += dot(simd, weights_of(frequencies, &rows), &slopes[..rows.len()]);
+                }
+                sums
+            },
+        )?;
+        Ok(sums.map(|sum| sum / self.regression.total()))
+    }
+
+    /// Sets w = level exp(-eta) (nu + p)/(nu + z). Returns the root mean square change in log w,
+    /// and the misfit of [`ScaleSums`].
+    pub(super) fn reweight(&mut self, level: f64, nu: f64) -> Result<(f64, f64)> {
+        let (p, inverse_nu) = (self.p, nu.recip());
+        self.replace_weights(
+            #[inline(always)]
+            |m, precision| {
+                let z = m * precision;
+                (
+                    level * precision * (1.0 + p * inverse_nu) / (1.0 + z * inverse_nu),
+                    misfit(z, p, inverse_nu),
+                )
+            },
+        )
+    }
+
+    /// Sets w = (geometric mean of c)/c for c = max(m/median(m), 0.1), and returns the root mean
+    /// square change in log w.
+    pub(super) fn reweight_per_row(&mut self) -> Result<f64> {
+        let floor = PER_ROW_FLOOR * self.typical_distance();
+        let (execution, frequencies, distances) =
+            (self.regression.execution, self.frequencies(), &self.distances);
+        let simd = execution.instructions();
+        let sum_of_logs =
+            execution.fold(self.scalar_chunks().ranges(), buffer, |logs, chunk| {
+                let sum_block = |rows: Range<usize>| {
+                    vectorize(
+                        simd,
+                        #[inline(always)]
+                        || {
+                            logs.iter_mut()
+                                .zip(&distances[rows.clone()])
+                                .for_each(|(log, m)| *log = ln(m.max(floor)))
+                        },
+                    );
+                    dot(simd, weights_of(frequencies, &rows), &logs[..rows.len()])
+                };
+                blocks(&chunk, BLOCK_ROWS).map(sum_block).sum::<f64>()
+            })?;
+        let geometric_mean = (sum_of_logs / self.regression.total()).exp();
+        let (change, _) = self.replace_weights(
+            #[inline(always)]
+            |m, _| (geometric_mean / m.max(floor), 0.0),
+        )?;
+        Ok(change)
+    }
+
+    /// `rule` maps m and exp(-eta) to w and to a term whose sum is returned beside the change.
+    fn replace_weights(
+        &mut self,
+        rule: impl Fn(f64, f64) -> (f64, f64) + Sync,
+    ) -> Result<(f64, f64)> {
+        let (execution, frequencies, chunks) =
+            (self.regression.execution, self.frequencies(), self.scalar_chunks());
+        let (simd, distances, precisions) =
+            (execution.instructions(), &self.distances, &self.precisions);
+        let [squares, total] = execution.fold(
+            chunks.with_output(&mut self.weights),
+            || [buffer(); 2],
+            |[changes, terms], (chunk, weights)| {
+                let mut sums = [0.0; 2];
+                for (rows, weights) in blocks_with(&chunk, weights) {
+                    let (len, frequencies) = (rows.len(), weights_of(frequencies, &rows));
+                    vectorize(
+                        simd,
+                        #[inline(always)]
+                        || {
+                            let outputs =
+                                weights.iter_mut().zip(changes.iter_mut().zip(terms.iter_mut()));
+                            let inputs = distances[rows.clone()]
+                                .iter()
+                                .zip(precisions[rows.clone()].iter().zip(frequencies));
+                            for ((weight, (change, to_term)), (&m, (&precision, frequency))) in
+                                outputs.zip(inputs)
+                            {
+                                let (w, term) = rule(m, precision);
+                                let next = (frequency * w).max(f64::MIN_POSITIVE);
+                                (*change, *to_term) = (ln(next / *weight), term);
+                                *weight = next;
+                            }
+                        },
+                    );
+                    sums[0] += dot3(simd, frequencies, &changes[..len], &changes[..len]);
+                    sums[1] += dot(simd, frequencies, &terms[..len]);
+                }
+                sums
+            },
+        )?;
+        Ok(((squares / self.regression.total()).sqrt(), total))
+    }
+}

@@ -1,0 +1,63 @@
+//! The update of the degrees of freedom nu.
+
+use std::f64::consts::{PI, TAU};
+
+use statrs::function::gamma::{digamma, ln_gamma};
+
+use super::rows::Rows;
+use crate::error::Result;
+
+const MOST_NU: f64 = 1000.0;
+/// Newton's method squares the error, so a step this short in log nu ends within about 1e-10.
+const LAST_STEP: f64 = 1e-5;
+
+/// Below this nu a few rows could capture the fit.
+pub(super) fn least_nu(n: f64, p: usize, dimension: usize) -> f64 {
+    let fitted = (dimension + 1) as f64;
+    (2.0 * p as f64 * fitted / (n - fitted)).clamp(1.0, MOST_NU)
+}
+
+/// The logarithm of the constant of the t density, or of the normal one if nu is infinite.
+pub(super) fn log_constant(nu: f64, p: f64) -> f64 {
+    if nu.is_infinite() {
+        -p / 2.0 * TAU.ln()
+    } else {
+        ln_gamma((nu + p) / 2.0) - ln_gamma(nu / 2.0) - p / 2.0 * (nu * PI).ln()
+    }
+}
+
+/// Climbs the likelihood from `nu` to a root of its derivative s, or to an end of the range.
+///
+/// s (nu + p)^2 is nearly linear in 1/nu both for nu far below p and far above it, so Newton's
+/// method on that function needs one to four sweeps. A bracket keeps it safe.
+pub(super) fn ascend(rows: &Rows<'_>, mut nu: f64, least: f64, p: f64) -> Result<f64> {
+    let (mut low, mut high) = (0.0, f64::INFINITY);
+    for _ in 0..100 {
+        let [score, slope] = rows.try_tail(nu)?;
+        let score = score + digamma((nu + p) / 2.0) - digamma(nu / 2.0);
+        let slope = slope + (trigamma((nu + p) / 2.0) - trigamma(nu / 2.0)) / 2.0;
+        *(if score > 0.0 { &mut low } else { &mut high }) = nu;
+        let descent = nu * nu * (slope + 2.0 * score / (nu + p));
+        let newton =
+            (nu.recip() + score / descent).max(MOST_NU.recip()).recip().clamp(least, MOST_NU);
+        let usable = descent < 0.0 && (low..=high).contains(&newton);
+        let next = if usable { newton } else { (low.max(least) * high.min(MOST_NU)).sqrt() };
+        let step = (next / nu).ln().abs();
+        nu = next;
+        if step <= if usable { LAST_STEP } else { LAST_STEP * LAST_STEP } {
+            break;
+        }
+    }
+    Ok(nu)
+}
+
+/// Only the speed of Newton's method depends on this, so nine digits are plenty.
+fn trigamma(mut x: f64) -> f64 {
+    let mut sum = 0.0;
+    while x < 12.0 {
+        sum += (x * x).recip();
+        x += 1.0;
+    }
+    let square = (x * x).recip();
+    sum + square / 2.0 + (1.0 + square * (1.0 / 6.0 - square * (1.0 / 30.0 - square / 42.0))) / x
+}

@@ -1,0 +1,138 @@
+//! PFC with an isotropic or a diagonal Delta. Neither forms a p x p matrix.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::Solution;
+use crate::error::{Error, Result};
+use crate::linalg::{left_singular, scale_rows};
+use crate::methods::rank_limited::{Scatter, mean_parameters};
+use crate::moments::{RESIDUAL_FLOOR, Regression, Survey};
+use crate::warning::Warning;
+
+const TOLERANCE: f64 = 1e-12;
+const MOST_ITERATIONS: usize = 5000;
+/// A smaller residual share of a column's variance is rounding error.
+const RESOLUTION: f64 = 1e-12;
+
+pub(super) struct Structured<'a> {
+    regression: &'a Regression<'a>,
+    survey: &'a Survey,
+    deviations: DVector<f64>,
+    /// C: the correlations of the columns with orthonormal functions of y, a row per column.
+    correlations: DMatrix<f64>,
+}
+
+impl<'a> Structured<'a> {
+    pub(super) fn new(regression: &'a Regression<'a>, survey: &'a Survey) -> Result<Self> {
+        let moments = &survey.moments;
+        let deviations = moments.variances().map(f64::sqrt);
+        let cross = moments
+            .products
+            .inverse_root(regression.design.rank())?
+            .orthonormalise(moments.cross.clone());
+        Ok(Self {
+            regression,
+            survey,
+            correlations: scale_rows(cross.transpose(), &deviations.map(f64::recip)),
+            deviations,
+        })
+    }
+
+    /// The directions are the left singular vectors of C in the user's units.
+    pub(super) fn isotropic(&self, dimension: usize) -> Result<Solution> {
+        let sizes = Scatter::new(&self.survey.places, &self.deviations, None).deviations;
+        let largest = sizes.iter().copied().fold(0.0, f64::max);
+        let relative = DVector::from_iterator(sizes.len(), sizes.iter().map(|size| size / largest));
+        let (values, _) = left_singular(&scale_rows(self.correlations.clone(), &relative))?;
+        let total = relative.norm_squared();
+        let share = floored(1.0 - values.rows(0, dimension).norm_squared() / total);
+        let variance = share * total / sizes.len() as f64;
+        let errors = DVector::from_iterator(
+            sizes.len(),
+            self.survey.places.iter().map(|place| variance.sqrt() * (largest * place.scale)),
+        );
+        let mut solution = self.solution(&errors, 1, dimension)?;
+        solution.eigenvalues *= variance * largest * largest;
+        if !solution.eigenvalues.iter().all(|value| value.is_finite()) {
+            return Err(Error::Range);
+        }
+        solution
+            .warnings
+            .extend((share == RESIDUAL_FLOOR).then(|| self.exact_fit(relative.imax())));
+        Ok(solution)
+    }
+
+    /// Alternates between the rank d part of C in the metric of Psi, and the variances Psi that it leaves.
+    pub(super) fn diagonal(&self, dimension: usize) -> Result<Solution> {
+        let left_by = |fitted: &DMatrix<f64>| {
+            DVector::from_iterator(
+                fitted.nrows(),
+                fitted.row_iter().map(|row| floored(1.0 - row.norm_squared())),
+            )
+        };
+        let mut shares = left_by(&self.correlations);
+        let (mut iterations, mut converged) = (0, false);
+        while !converged && iterations < MOST_ITERATIONS {
+            self.regression.execution.checkpoint(0, 1)?;
+            iterations += 1;
+            let weighted =
+                scale_rows(self.correlations.clone(), &shares.map(|share| share.sqrt().recip()));
+            let (_, functions) = left_singular(&weighted.transpose())?;
+            let next = left_by(&(&self.correlations * functions.columns(0, dimension)));
+            converged = next
+                .iter()
+                .zip(&shares)
+                .all(|(next, share)| (next - share).abs() <= TOLERANCE * share + 1e-14);
+            shares = next;
+        }
+        let mut solution = self.solution(
+            &shares.map(f64::sqrt).component_mul(&self.deviations),
+            shares.len(),
+            dimension,
+        )?;
+        solution.iterations = iterations;
+        solution.warnings.extend((!converged).then_some(Warning::NotConverged { iterations }));
+        solution
+            .warnings
+            .extend((shares.min() == RESIDUAL_FLOOR).then(|| self.exact_fit(shares.imin())));
+        Ok(solution)
+    }
+
+    /// The fit whose errors have these standard deviations in placed coordinates.
+    fn solution(
+        &self,
+        errors: &DVector<f64>,
+        variance_parameters: usize,
+        dimension: usize,
+    ) -> Result<Solution> {
+        let (p, basis_size) = (errors.len(), self.regression.design.size());
+        let (values, vectors) = left_singular(&scale_rows(
+            self.correlations.clone(),
+            &self.deviations.component_div(errors),
+        ))?;
+        let covariance = Scatter::new(&self.survey.places, errors, None);
+        Ok(Solution {
+            directions: scale_rows(
+                vectors.columns(0, dimension.max(1)).into(),
+                &errors.map(f64::recip),
+            ),
+            eigenvalues: values.rows(0, p.min(basis_size)).map(|value| value * value),
+            log_determinant: 2.0
+                * covariance.deviations.iter().map(|deviation| deviation.ln()).sum::<f64>(),
+            covariance,
+            parameters: mean_parameters(p, basis_size, dimension) + variance_parameters,
+            iterations: 1,
+            warnings: Vec::new(),
+        })
+    }
+
+    fn exact_fit(&self, position: usize) -> Warning {
+        Warning::ExactFit {
+            column: self.regression.sample.x().matrix.name(self.survey.places[position].source),
+        }
+    }
+}
+
+fn floored(share: f64) -> f64 {
+    if share > RESOLUTION { share } else { RESIDUAL_FLOOR }
+}

@@ -1,0 +1,17 @@
+//! The pass over the rows, and from its sums to whitened, canonical coordinates.
+
+mod canonical;
+mod coordinates;
+mod factor;
+mod pass;
+mod regression;
+mod survey;
+mod whiten;
+
+pub(crate) use canonical::{Canonical, RESIDUAL_FLOOR};
+pub(crate) use coordinates::Coordinates;
+pub(crate) use pass::{Extent, Pass};
+pub use regression::Description;
+pub(crate) use regression::Regression;
+pub(crate) use survey::{Survey, survey};
+pub(crate) use whiten::{DEFAULT_RANK_TOLERANCE, Whitened, check_rank_tolerance, settle, whiten};

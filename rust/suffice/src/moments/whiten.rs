@@ -1,0 +1,257 @@
+//! The accuracy and rank rule: from rows to moments in coordinates with identity scatter.
+//!
+//! Squaring X squares its condition number. So if one pass is not trusted, the rows are whitened by
+//! that pass's factor and summed again, which is as accurate as a QR factorisation of X. Rank is
+//! decided only then: after one pass, exact dependence and real information look alike.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::factor::Factor;
+use super::pass::{Extent, Moments, Pass};
+use super::survey::{Survey, survey};
+use crate::data::{Frame, Source, Whitening};
+use crate::error::{Error, Result, require};
+use crate::linalg::kernels::Placement;
+use crate::linalg::{
+    column_norms, cross_product, independent_columns, scale_columns, scale_rows, spectral_norm,
+    symmetric_eigen,
+};
+use crate::response::Products;
+
+/// A column is dropped if earlier ones explain it to within this share of its standard deviation.
+pub(crate) const DEFAULT_RANK_TOLERANCE: f64 = 1e-12;
+
+pub(crate) fn check_rank_tolerance(tolerance: f64) -> Result<()> {
+    require(
+        (DEFAULT_RANK_TOLERANCE..1.0).contains(&tolerance),
+        "rank_tol",
+        "at least 1e-12 and below 1",
+        tolerance,
+    )
+}
+
+/// Moments of z = W'(x - mean), whose weighted scatter is I. Here x is in placed coordinates.
+#[derive(Clone)]
+pub(crate) struct Whitened {
+    pub places: Vec<Placement>,
+    pub whitening: Whitening,
+    pub mean: DVector<f64>,
+    /// f z': a row per function.
+    pub cross: DMatrix<f64>,
+    /// f f'.
+    pub products: Products,
+    /// The rounding error of a variance of z.
+    pub resolution: f64,
+    /// Whether a pass must whiten the rows before it squares them.
+    ill_conditioned: bool,
+}
+
+impl Whitened {
+    fn new(frame: &Frame, moments: Moments, factor: Factor) -> Self {
+        Self {
+            places: frame.places().to_vec(),
+            mean: frame.unwhiten(&moments.mean),
+            cross: moments.cross * &factor.whitening.matrix,
+            products: moments.products,
+            resolution: factor.resolution,
+            whitening: frame.followed_by(factor.whitening),
+            ill_conditioned: frame.whitening().is_some(),
+        }
+    }
+
+    pub(crate) fn rank(&self) -> usize {
+        self.places.len()
+    }
+
+    /// A frame in which a pass with similar weights is accurate.
+    pub(crate) fn frame(&self) -> Frame {
+        let places = Frame::plain(self.places.clone()).places_around(&self.mean);
+        if self.ill_conditioned {
+            Frame::whitened(places, self.whitening.clone())
+        } else {
+            Frame::plain(places)
+        }
+    }
+
+    /// The standard deviations of the placed columns.
+    pub(crate) fn deviations(&self) -> DVector<f64> {
+        column_norms(&self.whitening.root)
+    }
+
+    /// An estimate of the condition number of the centred, standardised columns.
+    pub(crate) fn condition_number(&self) -> f64 {
+        let deviations = self.deviations();
+        let root = scale_columns(self.whitening.root.clone(), &deviations.map(f64::recip));
+        (spectral_norm(&root)
+            * spectral_norm(&scale_rows(self.whitening.matrix.clone(), &deviations)))
+        .max(1.0)
+    }
+
+    /// The log determinant of the scatter, in the user's units.
+    pub(crate) fn log_determinant(&self) -> f64 {
+        let diagonal = self.whitening.root.diagonal();
+        2.0 * diagonal
+            .iter()
+            .zip(&self.places)
+            .map(|(root, place)| root.ln() - place.scale.ln())
+            .sum::<f64>()
+    }
+
+    /// The largest relative error that rounding the placed columns leaves in a coordinate of z.
+    pub(crate) fn rounding(&self) -> f64 {
+        f64::EPSILON * self.largest_effect_of(&self.deviations())
+    }
+
+    /// Whether some direction has no more spread than the noise of storing X.
+    pub(crate) fn is_singular(&self, x: Source<'_>, tolerance: f64) -> bool {
+        let noise = noise_levels(x, &self.places, &self.mean, &self.deviations(), tolerance);
+        self.largest_effect_of(&noise) >= 1.0
+    }
+
+    fn largest_effect_of(&self, errors: &DVector<f64>) -> f64 {
+        scale_rows(self.whitening.matrix.clone(), errors).amax()
+    }
+}
+
+/// The size of each placed column's storage error, and at least `tolerance` deviations.
+fn noise_levels(
+    x: Source<'_>,
+    places: &[Placement],
+    mean: &DVector<f64>,
+    deviations: &DVector<f64>,
+    tolerance: f64,
+) -> DVector<f64> {
+    DVector::from_fn(places.len(), |j, _| {
+        let root_mean_square = (places[j].shift + mean[j]).hypot(deviations[j]);
+        (4.0 * x.matrix.epsilon(places[j].source) * root_mean_square).max(tolerance * deviations[j])
+    })
+}
+
+/// Whitens the columns that are neither constant nor explained by earlier ones, and returns their
+/// survey too. `check_rank` may refuse a rank, or a lower bound on it.
+pub(crate) fn whiten(
+    pass: &Pass<'_>,
+    tolerance: f64,
+    check_rank: impl Fn(usize) -> Result<()>,
+) -> Result<(Survey, Whitened)> {
+    let batch = pass.x.rows().max(64);
+    let mut survey = if pass.x.columns() <= 2 * batch {
+        survey(pass, Extent::Full)?
+    } else {
+        thin_out(pass, tolerance, batch, &check_rank)?
+    };
+    let (kept, whitened) = independent(pass, &survey, tolerance)?;
+    if kept.is_empty() {
+        return Err(Error::ConstantColumns { argument: pass.x.matrix.argument() });
+    }
+    check_rank(kept.len())?;
+    if kept.len() < survey.places.len() {
+        survey = survey.select(&kept);
+    }
+    let whitened = match whitened {
+        Some(whitened) => whitened,
+        None => settle_from(pass, Frame::plain(survey.places.clone()), survey.moments.clone())?
+            .ok_or(Error::Range)?,
+    };
+    Ok((survey, whitened))
+}
+
+/// Surveys many more columns than rows a batch at a time, so that no p x p matrix is formed.
+fn thin_out(
+    pass: &Pass<'_>,
+    tolerance: f64,
+    batch: usize,
+    check_rank: impl Fn(usize) -> Result<()>,
+) -> Result<Survey> {
+    let all = survey(pass, Extent::Diagonal)?;
+    let mut survey = all.select(&[]);
+    for more in all.places.chunks(batch) {
+        survey.places.extend_from_slice(more);
+        survey.moments = pass.moments(&Frame::plain(survey.places.clone()), Extent::Full)?;
+        survey = survey.select(&independent(pass, &survey, tolerance)?.0);
+        check_rank(survey.places.len())?;
+    }
+    Ok(survey)
+}
+
+/// The positions of the independent columns, and their whitened moments if those came for free.
+fn independent(
+    pass: &Pass<'_>,
+    survey: &Survey,
+    tolerance: f64,
+) -> Result<(Vec<usize>, Option<Whitened>)> {
+    let Survey { places, moments, .. } = survey;
+    let plain = Frame::plain(places.clone());
+    let finish = |frame: &Frame, moments: &Moments| {
+        let whitened = Whitened::new(frame, moments.clone(), Factor::trusted(moments)?);
+        (!whitened.is_singular(pass.x, tolerance))
+            .then(|| ((0..places.len()).collect(), Some(whitened)))
+    };
+    if let Some(all) = finish(&plain, moments) {
+        return Ok(all);
+    }
+    let frame = refined(&plain, moments).ok_or(Error::Range)?;
+    let again = pass.moments(&frame, Extent::Full)?;
+    if let Some(all) = finish(&frame, &again) {
+        return Ok(all);
+    }
+    // A square root of the scatter in the placed coordinates, accurate to rounding error.
+    let (values, vectors) = symmetric_eigen(&again.scatter)?;
+    let first_root = &frame.whitening().expect("a refined frame whitens").root;
+    let root =
+        scale_rows(cross_product(&vectors, first_root), &values.map(|value| value.max(0.0).sqrt()));
+    let deviations = moments.variances().map(f64::sqrt);
+    let noise = noise_levels(pass.x, places, &moments.mean, &deviations, tolerance);
+    let kept = independent_columns(&scale_columns(root, &noise.map(f64::recip)));
+    let storage_noise =
+        noise_levels(pass.x, places, &moments.mean, &deviations, DEFAULT_RANK_TOLERANCE);
+    for j in (0..places.len()).filter(|j| kept.binary_search(j).is_err()) {
+        check_not_swamped(pass.x, places[j], deviations[j], storage_noise[j])?;
+    }
+    Ok((kept, None))
+}
+
+/// Refuses to call a column dependent if an outlier has raised its noise to its usual spread.
+fn check_not_swamped(x: Source<'_>, place: Placement, deviation: f64, noise: f64) -> Result<()> {
+    let sample = x.sorted_sample(place.source);
+    let spread = place.apply(sample[3 * sample.len() / 4]) - place.apply(sample[sample.len() / 4]);
+    if !(spread > 0.0 && noise > 0.01 * spread && deviation > 100.0 * spread) {
+        return Ok(());
+    }
+    let distance = |row: usize| place.apply(x.get(row, place.source)).abs();
+    let row = (0..x.rows()).max_by(|&a, &b| distance(a).total_cmp(&distance(b))).unwrap_or(0);
+    Err(Error::ExtremeOutlier {
+        row: x.original(row),
+        column: x.matrix.name(place.source),
+        value: x.get(row, place.source),
+    })
+}
+
+/// The frame centred and whitened by moments that were taken in `frame`.
+fn refined(frame: &Frame, moments: &Moments) -> Option<Frame> {
+    let whitening = frame.followed_by(Factor::ridged(moments)?.whitening);
+    Some(Frame::whitened(frame.places_around(&frame.unwhiten(&moments.mean)), whitening))
+}
+
+/// Whitens all columns of the frame, or gives `None` if their scatter is singular.
+pub(crate) fn settle(pass: &Pass<'_>, frame: Frame) -> Result<Option<Whitened>> {
+    let moments = pass.moments(&frame, Extent::Full)?;
+    settle_from(pass, frame, moments)
+}
+
+fn settle_from(
+    pass: &Pass<'_>,
+    mut frame: Frame,
+    mut moments: Moments,
+) -> Result<Option<Whitened>> {
+    // Each round divides the condition number by about 1e7.
+    for _ in 0..4 {
+        if let Some(factor) = Factor::trusted(&moments) {
+            return Ok(Some(Whitened::new(&frame, moments, factor)));
+        }
+        let Some(next) = refined(&frame, &moments) else { break };
+        frame = next;
+        moments = pass.moments(&frame, Extent::Full)?;
+    }
+    Ok(None)
+}

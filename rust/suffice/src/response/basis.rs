@@ -1,0 +1,116 @@
+//! The choice of f(y), and its functions on a sample.
+
+use std::borrow::Cow;
+
+use ndarray::Array2;
+
+use super::groups::Groups;
+use super::knots::Knots;
+use super::sample::Sample;
+use super::{slices, smooth};
+use crate::data::{Matrix, median};
+use crate::error::{Error, Result, require};
+use crate::memory;
+
+/// The functions f(y) on which X is regressed. Only their span matters, and functions that are
+/// redundant on the data are left out. With two classes every basis is the class indicator.
+///
+/// For functions of your own, see [`Data::basis_values`](crate::Data::basis_values).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Basis {
+    /// Class indicators, or for a continuous y the linear spline with five knots.
+    #[default]
+    Auto,
+    /// Powers of y up to this degree.
+    Polynomial(usize),
+    /// A spline with knots at evenly spaced quantiles, constant beyond the outer two.
+    Spline {
+        /// The number of knots, the outer two included.
+        knots: usize,
+        /// The degree of the pieces.
+        degree: usize,
+    },
+    /// Indicators of at most this many slices of equal size, or of the classes if y has any.
+    Slices(usize),
+    /// This many pairs of cosine and sine, whose longest period is the range of y.
+    Fourier(usize),
+}
+
+impl Basis {
+    pub(crate) fn check(self) -> Result<()> {
+        match self {
+            Self::Auto => Ok(()),
+            Self::Polynomial(degree) | Self::Fourier(degree) => {
+                require(degree >= 1, "degree", "at least 1", degree)
+            }
+            Self::Spline { knots, degree } => {
+                require(knots >= 2, "n_knots", "at least 2", knots)?;
+                require(degree >= 1, "degree", "at least 1", degree)
+            }
+            Self::Slices(count) => require(count >= 2, "n_slices", "at least 2", count),
+        }
+    }
+}
+
+/// The functions of a basis on the rows of a sample.
+pub(crate) enum Functions<'a> {
+    Indicators(Cow<'a, Groups>),
+    Hats(Knots),
+    /// One row for each row of the sample.
+    Computed(Matrix<'a>),
+    /// One row for each of the user's rows.
+    Given(&'a Matrix<'a>),
+}
+
+pub(crate) fn functions<'a>(basis: Basis, sample: &'a Sample<'a>) -> Result<Functions<'a>> {
+    if let Some(values) = sample.basis_values {
+        return Ok(Functions::Given(values));
+    }
+    if let Some(classes) = &sample.classes {
+        let spans_all = matches!(basis, Basis::Polynomial(degree) if degree >= classes.count() - 1);
+        if matches!(basis, Basis::Auto | Basis::Slices(_)) || spans_all || classes.count() == 2 {
+            return Ok(Functions::Indicators(Cow::Borrowed(classes)));
+        }
+        if !sample.numeric {
+            return Err(Error::BasisNeedsNumbers { classes: classes.count() });
+        }
+    }
+    let (y, rows) = (&*sample.y, &sample.rows);
+    let knots_at = |count| Knots::at_quantiles(y, rows.frequencies(), rows.total(), count);
+    let check_size = |size: usize| {
+        if size as f64 >= rows.total().max(y.len() as f64) {
+            return Err(Error::BasisTooLarge { size, rows: y.len() });
+        }
+        reserve(y.len(), size)
+    };
+    let computed =
+        |columns: Array2<f64>| Functions::Computed(Matrix::from(columns).called("the basis"));
+    Ok(match basis {
+        Basis::Auto => Functions::Hats(knots_at(Knots::DEFAULT_COUNT)),
+        Basis::Slices(count) => Functions::Indicators(Cow::Owned(slices::slice(y, rows, count)?)),
+        Basis::Polynomial(degree) => {
+            reserve(y.len(), degree.min(y.len()))?;
+            computed(smooth::polynomials(y, median(y, rows.frequencies(), rows.total()), degree))
+        }
+        Basis::Spline { knots, degree } => {
+            check_size((knots - 2).saturating_add(degree))?;
+            let knots = knots_at(knots);
+            if degree == 1 {
+                Functions::Hats(knots)
+            } else {
+                computed(smooth::splines(y, &knots, degree))
+            }
+        }
+        Basis::Fourier(degree) => {
+            check_size(degree.saturating_mul(2))?;
+            computed(smooth::waves(y, degree))
+        }
+    })
+}
+
+fn reserve(rows: usize, size: usize) -> Result<()> {
+    memory::require((rows as f64 + 12.0 * size as f64) * size as f64, || {
+        format!("a basis of {size} functions on {rows} rows")
+    })
+}

@@ -1,0 +1,255 @@
+//! Functions of y, ready to be read block by block. Their span always holds the constant.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use nalgebra::{DMatrix, DVector};
+
+use super::groups::Groups;
+use super::knots::Knots;
+use super::products::Products;
+use crate::data::{Chunks, Frame, FrameReader, Matrix, Rows, Source, blocks, weights_of};
+use crate::error::Result;
+use crate::exec::Execution;
+use crate::linalg::kernels::{BLOCK_ROWS, Block, add_scaled, dot, dot3, vectorize};
+use crate::simd::Simd;
+
+pub(crate) enum Design<'a> {
+    /// The constant alone.
+    Constant,
+    /// An indicator per group.
+    Indicators(Cow<'a, Groups>),
+    /// A hat function per knot; ties can leave only `rank` of them independent.
+    Hats { knots: Knots, y: &'a [f64], rank: usize },
+    /// The columns of a matrix as seen in a frame, and then the constant. `rows` picks from the
+    /// matrix if it has all the user's rows.
+    Columns { matrix: Box<Matrix<'a>>, rows: Option<&'a Rows<'a>>, frame: Box<Frame> },
+}
+
+impl<'a> Design<'a> {
+    pub(crate) fn hats(knots: Knots, y: &'a [f64], execution: &Execution<'_>) -> Result<Self> {
+        let all = Self::Hats { knots: knots.clone(), y, rank: knots.count() };
+        Ok(Self::Hats { knots, y, rank: all.products(y.len(), None, execution)?.rank()? })
+    }
+
+    /// The sum of each function over the rows.
+    pub(crate) fn sums(&self, rows: &Rows<'_>, execution: &Execution<'_>) -> Result<Vec<f64>> {
+        Ok(match self {
+            Self::Constant => vec![rows.total()],
+            Self::Indicators(groups) => groups.sizes.clone(),
+            _ => self
+                .products(rows.count(), rows.frequencies(), execution)?
+                .times(&self.constant())
+                .as_slice()
+                .to_vec(),
+        })
+    }
+
+    fn products(
+        &self,
+        count: usize,
+        weights: Option<&[f64]>,
+        execution: &Execution<'_>,
+    ) -> Result<Products> {
+        let simd = execution.instructions();
+        execution.fold(
+            Chunks::new(count, self.width()).ranges(),
+            || self.reader(count, simd),
+            |reader, chunk| {
+                let mut products = self.no_products();
+                for rows in blocks(&chunk, BLOCK_ROWS) {
+                    reader.read(&rows);
+                    reader.add_products(weights_of(weights, &rows), &mut products);
+                }
+                products
+            },
+        )
+    }
+
+    /// The number of functions.
+    pub(crate) fn width(&self) -> usize {
+        match self {
+            Self::Constant => 1,
+            Self::Indicators(groups) => groups.count(),
+            Self::Hats { knots, .. } => knots.count(),
+            Self::Columns { frame, .. } => frame.width() + 1,
+        }
+    }
+
+    /// The number of independent functions, the constant included.
+    pub(crate) fn rank(&self) -> usize {
+        if let Self::Hats { rank, .. } = self { *rank } else { self.width() }
+    }
+
+    /// The size r of the basis: the number of independent functions beside the constant.
+    pub(crate) fn size(&self) -> usize {
+        self.rank() - 1
+    }
+
+    /// The coefficients that give the constant 1.
+    pub(crate) fn constant(&self) -> DVector<f64> {
+        let (width, all) = (self.width(), !matches!(self, Self::Columns { .. }));
+        DVector::from_fn(width, |k, _| f64::from(all || k + 1 == width))
+    }
+
+    pub(crate) fn groups(&self) -> Option<&Groups> {
+        if let Self::Indicators(groups) = self { Some(groups) } else { None }
+    }
+
+    pub(crate) fn no_products(&self) -> Products {
+        match self {
+            Self::Indicators(groups) => Products::Diagonal(DVector::zeros(groups.count())),
+            _ => Products::Full(DMatrix::zeros(self.width(), self.width())),
+        }
+    }
+
+    /// A reader for a sample of this many rows.
+    pub(crate) fn reader(&self, rows: usize, simd: Simd) -> DesignReader<'_> {
+        let values = match self {
+            Self::Constant => Values::Constant(Block::new(rows.min(BLOCK_ROWS), 1)),
+            Self::Indicators(groups) => Values::Labels { all: &groups.labels, current: &[] },
+            Self::Hats { knots, y, .. } => {
+                Values::Hats { knots, y, block: Block::new(rows.min(BLOCK_ROWS), knots.count()) }
+            }
+            Self::Columns { matrix, rows, frame } => {
+                let source = rows.map_or(Source::new(matrix, None), |rows| rows.of(matrix));
+                Values::Columns(FrameReader::new(source, frame, 1, simd))
+            }
+        };
+        DesignReader { values, simd }
+    }
+}
+
+/// One thread's view of a design on the block last read.
+pub(crate) struct DesignReader<'a> {
+    values: Values<'a>,
+    simd: Simd,
+}
+
+enum Values<'a> {
+    Constant(Block),
+    Labels { all: &'a [u32], current: &'a [u32] },
+    Hats { knots: &'a Knots, y: &'a [f64], block: Block },
+    Columns(FrameReader<'a>),
+}
+
+enum Form<'a> {
+    Labels(&'a [u32]),
+    Columns(&'a Block),
+}
+
+impl DesignReader<'_> {
+    pub(crate) fn read(&mut self, rows: &Range<usize>) {
+        match &mut self.values {
+            Values::Constant(block) => {
+                block.resize(rows.len());
+                block.column_mut(0).fill(1.0);
+            }
+            Values::Labels { all, current } => *current = &all[rows.clone()],
+            Values::Hats { knots, y, block } => {
+                knots.write_hats(self.simd, &y[rows.clone()], block)
+            }
+            Values::Columns(reader) => {
+                reader.read(rows);
+                let last = reader.block.columns() - 1;
+                reader.block.column_mut(last).fill(1.0);
+            }
+        }
+    }
+
+    fn form(&self) -> Form<'_> {
+        match &self.values {
+            Values::Labels { current, .. } => Form::Labels(current),
+            Values::Constant(block) | Values::Hats { block, .. } => Form::Columns(block),
+            Values::Columns(reader) => Form::Columns(&reader.block),
+        }
+    }
+
+    /// Writes function `index`, each row multiplied by its factor.
+    pub(crate) fn write_scaled(&self, index: usize, factors: &[f64], to: &mut [f64]) {
+        vectorize(
+            self.simd,
+            #[inline(always)]
+            || match self.form() {
+                Form::Labels(labels) => {
+                    for ((to, &label), &factor) in to.iter_mut().zip(labels).zip(factors) {
+                        *to = if label == index as u32 { factor } else { 0.0 };
+                    }
+                }
+                Form::Columns(block) => {
+                    for ((to, value), factor) in to.iter_mut().zip(block.column(index)).zip(factors)
+                    {
+                        *to = value * factor;
+                    }
+                }
+            },
+        );
+    }
+
+    /// Writes f'coefficients for each row.
+    pub(crate) fn combine(&self, coefficients: &[f64], to: &mut [f64]) {
+        match self.form() {
+            Form::Labels(labels) => to
+                .iter_mut()
+                .zip(labels)
+                .for_each(|(to, &label)| *to = coefficients[label as usize]),
+            Form::Columns(block) => {
+                to.fill(0.0);
+                for (k, &coefficient) in coefficients.iter().enumerate() {
+                    add_scaled(self.simd, to, coefficient, block.column(k));
+                }
+            }
+        }
+    }
+
+    /// |f|^2 for each row.
+    pub(crate) fn squared_lengths(&self) -> Vec<f64> {
+        match self.form() {
+            Form::Labels(labels) => vec![1.0; labels.len()],
+            Form::Columns(block) => {
+                let mut lengths = vec![0.0; block.rows()];
+                for k in 0..block.columns() {
+                    lengths
+                        .iter_mut()
+                        .zip(block.column(k))
+                        .for_each(|(length, value)| *length += value * value);
+                }
+                lengths
+            }
+        }
+    }
+
+    /// Adds the sum of weight times f.
+    pub(crate) fn add_sums(&self, weights: &[f64], sums: &mut [f64]) {
+        match self.form() {
+            Form::Labels(labels) => labels
+                .iter()
+                .zip(weights)
+                .for_each(|(&label, weight)| sums[label as usize] += weight),
+            Form::Columns(block) => sums
+                .iter_mut()
+                .enumerate()
+                .for_each(|(k, sum)| *sum += dot(self.simd, weights, block.column(k))),
+        }
+    }
+
+    /// Adds the sum of weight times f f'.
+    pub(crate) fn add_products(&self, weights: &[f64], products: &mut Products) {
+        match (self.form(), products) {
+            (Form::Columns(block), Products::Full(sums)) => {
+                // A hat overlaps only its neighbours.
+                let reach = if matches!(self.values, Values::Hats { .. }) { 1 } else { usize::MAX };
+                for j in 0..block.columns() {
+                    for i in j.saturating_sub(reach)..=j {
+                        sums[(i, j)] += dot3(self.simd, weights, block.column(i), block.column(j));
+                        sums[(j, i)] = sums[(i, j)];
+                    }
+                }
+            }
+            (_, Products::Diagonal(sums)) => self.add_sums(weights, sums.as_mut_slice()),
+            (Form::Labels(_), Products::Full(_)) => {
+                unreachable!("indicators have diagonal products")
+            }
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The data once checked: the rows that count, and y as classes or as numbers.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::groups::{Groups, distinct, few_distinct};
+use crate::data::{Data, Matrix, Response, Rows, Source};
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+
+/// A numeric y with at most this many distinct values is taken as classes.
+const MOST_AUTOMATIC_CLASSES: usize = 10;
+
+pub(crate) struct Sample<'a> {
+    x: &'a Matrix<'a>,
+    pub rows: Rows<'a>,
+    pub y: Cow<'a, [f64]>,
+    /// `None` for a continuous y.
+    pub classes: Option<Groups>,
+    /// Whether y holds amounts, rather than arbitrary codes.
+    pub numeric: bool,
+    pub basis_values: Option<&'a Matrix<'a>>,
+}
+
+impl<'a> Sample<'a> {
+    /// Checks everything but the values of X, which the first pass checks as it goes.
+    pub(crate) fn new(data: &'a Data<'a>, execution: &Execution<'_>) -> Result<Self> {
+        execution.enter("reading y", 0);
+        let x = &data.x;
+        x.check_shape(2)?;
+        let rows = Rows::new(x, data.weights)?;
+        rows.of(x).check_unselected(execution)?;
+        let basis_values = data.basis_values.as_ref();
+        if let Some(f) = basis_values {
+            x.check_length(f.argument(), f.shape().0)?;
+            f.check_shape(2)?;
+        }
+        let (y, class_values) = match (data.y, basis_values) {
+            (Some(response), _) => read(response, x, &rows)?,
+            (None, Some(f)) => stand_in(rows.of(f), execution)?,
+            (None, None) => unreachable!("each constructor of Data sets one of the two"),
+        };
+        if y.iter().all(|&value| value == y[0]) {
+            return Err(Error::ConstantResponse);
+        }
+        rows.check_total(3)?;
+        let classes = class_values.map(|values| Groups::from_bounds(&y, &rows, values));
+        let numeric = !matches!(data.y, Some(Response::Labels(_)));
+        Ok(Self { x, rows, y, classes, numeric, basis_values })
+    }
+
+    pub(crate) fn x(&self) -> Source<'_> {
+        self.rows.of(self.x)
+    }
+}
+
+/// The values of y, and its classes if it has any.
+type Values<'a> = (Cow<'a, [f64]>, Option<Vec<f64>>);
+
+fn read<'a>(response: Response<'a>, x: &Matrix<'_>, rows: &Rows<'_>) -> Result<Values<'a>> {
+    let y = match response {
+        Response::Auto(values) | Response::Continuous(values) | Response::Classes(values) => {
+            x.check_length("y", values.len())?;
+            rows.gather_finite("y", values)?
+        }
+        Response::Labels(labels) => {
+            x.check_length("y", labels.len())?;
+            if let Some(&label) = labels.iter().find(|&&label| label as u64 > 1 << 53) {
+                return Err(Error::Setting {
+                    name: "a class label",
+                    expected: "at most 2^53",
+                    found: label.to_string(),
+                });
+            }
+            (0..rows.count()).map(|row| labels[rows.original(row)] as f64).collect()
+        }
+    };
+    let classes = match response {
+        Response::Auto(_) => few_distinct(&y, MOST_AUTOMATIC_CLASSES),
+        Response::Continuous(_) => None,
+        Response::Classes(_) | Response::Labels(_) => Some(distinct(&y)),
+    };
+    Ok((y, classes))
+}
+
+/// The response that precomputed basis values stand for; see [`Data::precomputed`].
+fn stand_in(f: Source<'_>, execution: &Execution<'_>) -> Result<Values<'static>> {
+    f.check_unselected(execution)?;
+    let extremes = f.extremes(&(0..f.columns()).collect::<Vec<_>>(), execution)?;
+    let limit = MOST_AUTOMATIC_CLASSES.max(f.columns() + 1);
+    let mut codes = HashMap::new();
+    let mut code = |row| {
+        let next = codes.len();
+        let code = *codes.entry(f.row_key(row)).or_insert(next);
+        (code < limit).then_some(code as f64)
+    };
+    if let Some(y) = (0..f.rows()).map(&mut code).collect::<Option<Vec<f64>>>() {
+        let classes = distinct(&y);
+        return Ok((y.into(), Some(classes)));
+    }
+    let column = extremes.iter().position(|range| range.least < range.greatest).unwrap_or(0);
+    Ok(((0..f.rows()).map(|row| f.get(row, column)).collect(), None))
+}

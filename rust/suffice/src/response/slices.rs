@@ -1,0 +1,82 @@
+//! Cutting a continuous y into slices.
+
+use super::groups::Groups;
+use crate::data::{Rows, order_statistics};
+use crate::error::{Error, Result};
+
+/// At most `count` slices, as equal in size as ties allow. They depend on the order of y alone.
+///
+/// Equal values share a slice. A value that would overfill a slice counts as just one, and the other
+/// values share the remaining slices, so a y that is mostly zero still has its non-zero part cut up.
+pub(super) fn slice(y: &[f64], rows: &Rows<'_>, count: usize) -> Result<Groups> {
+    if 2.0 * count as f64 > rows.total() {
+        return Err(Error::TooManySlices { slices: count, rows: rows.total() as usize });
+    }
+    if let Some(groups) = equal_slices(y, rows, count) {
+        return Ok(groups);
+    }
+    let mut masses: Vec<(f64, f64)> =
+        y.iter().enumerate().map(|(i, &value)| (value, rows.frequency(i))).collect();
+    masses.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    masses.dedup_by(|later, earlier| {
+        let tied = later.0 == earlier.0;
+        if tied {
+            earlier.1 += later.1;
+        }
+        tied
+    });
+    let sizes: Vec<f64> = masses.iter().map(|mass| mass.1).collect();
+    Ok(Groups::from_bounds(
+        y,
+        rows,
+        cut(&sizes, count).into_iter().map(|last| masses[last].0).collect(),
+    ))
+}
+
+/// The slices without a sort, if no tie stands in the way of equal sizes.
+fn equal_slices(y: &[f64], rows: &Rows<'_>, count: usize) -> Option<Groups> {
+    if count > rows.count() {
+        return None;
+    }
+    let ends: Vec<f64> =
+        (1..=count).map(|k| (rows.total() * k as f64 / count as f64).round()).collect();
+    let last_ranks: Vec<f64> = ends.iter().map(|end| end - 1.0).collect();
+    let groups = Groups::from_bounds(y, rows, order_statistics(y, rows.frequencies(), &last_ranks));
+    let mut filled = 0.0;
+    let exact = groups.sizes.iter().zip(&ends).all(|(size, &end)| {
+        filled += size;
+        filled == end
+    });
+    exact.then_some(groups)
+}
+
+/// The index of the last distinct value of each slice, given the size of every distinct value.
+fn cut(sizes: &[f64], count: usize) -> Vec<usize> {
+    if sizes.len() <= count {
+        return (0..sizes.len()).collect();
+    }
+    // A value is heavy if it is at least the share of one slice, once heavier ones have had theirs.
+    let mut descending = sizes.to_vec();
+    descending.sort_unstable_by(|a, b| b.total_cmp(a));
+    let (mut light_total, mut heavy_count) = (sizes.iter().sum::<f64>(), 0);
+    while heavy_count + 1 < count
+        && descending[heavy_count] * (count - heavy_count) as f64 >= light_total * NEARLY_ONE
+    {
+        light_total -= descending[heavy_count];
+        heavy_count += 1;
+    }
+    let share = light_total / (count - heavy_count) as f64;
+
+    // Measure each value in slices, a heavy one as exactly 1, and sort it by its midpoint.
+    let mut position = 0.0;
+    let mut place = |&size: &f64| {
+        let length = (size / share).min(1.0);
+        position += length;
+        ((position - length / 2.0) * NEARLY_ONE) as usize
+    };
+    let slices: Vec<usize> = sizes.iter().map(&mut place).collect();
+    (0..sizes.len()).filter(|&i| slices.get(i + 1) != Some(&slices[i])).collect()
+}
+
+/// Settles exact ties the same way whatever the rounding.
+const NEARLY_ONE: f64 = 1.0 - 1e-10;

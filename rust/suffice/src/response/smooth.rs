@@ -1,0 +1,93 @@
+//! Polynomial, spline and Fourier functions of y. Only the span of each matters.
+
+use std::f64::consts::TAU;
+
+use ndarray::{Array2, ShapeBuilder};
+
+use super::knots::Knots;
+use crate::data::power_of_two_scale;
+
+/// The least and the greatest y, and y itself, all scaled to at most 2 in size.
+fn rescaled(y: &[f64]) -> (f64, f64, Vec<f64>) {
+    let (least, greatest) =
+        y.iter().fold((y[0], y[0]), |(low, high), &value| (low.min(value), high.max(value)));
+    let scale = power_of_two_scale(least.abs().max(greatest.abs()));
+    (least * scale, greatest * scale, y.iter().map(|value| value * scale).collect())
+}
+
+/// Polynomials up to `degree`, or up to one less than the number of distinct values.
+///
+/// Column k is the product of (y - z) over k + 1 nodes z, each node being the y at which the previous
+/// column is largest (Newton's form on Leja points). Products have no cancellation, and an outlier
+/// becomes a node at once, so the later columns describe the other rows to full precision.
+pub(super) fn polynomials(y: &[f64], centre: f64, degree: usize) -> Array2<f64> {
+    let nearest =
+        (0..y.len()).min_by(|&a, &b| (y[a] - centre).abs().total_cmp(&(y[b] - centre).abs()));
+    let (_, _, y) = rescaled(y);
+    let mut node = y[nearest.unwrap_or(0)];
+    let mut product = vec![1.0; y.len()];
+    let mut columns = Vec::new();
+    for _ in 0..degree {
+        product.iter_mut().zip(&y).for_each(|(product, value)| *product *= value - node);
+        let peak = (0..y.len())
+            .max_by(|&a, &b| product[a].abs().total_cmp(&product[b].abs()))
+            .unwrap_or(0);
+        if product[peak] == 0.0 {
+            break;
+        }
+        let scale = power_of_two_scale(product[peak].abs());
+        product.iter_mut().for_each(|product| *product *= scale);
+        columns.extend_from_slice(&product);
+        node = y[peak];
+    }
+    Array2::from_shape_vec((y.len(), columns.len() / y.len()).f(), columns)
+        .expect("whole columns were added")
+}
+
+/// cos(2 pi k t) and sin(2 pi k t) for k = 1 to `degree`, with t running from 0 to 1 over y.
+pub(super) fn waves(y: &[f64], degree: usize) -> Array2<f64> {
+    let (least, greatest, y) = rescaled(y);
+    let mut columns = Array2::zeros((y.len(), 2 * degree).f());
+    for (i, value) in y.iter().enumerate() {
+        let t = (value - least) / (greatest - least);
+        for k in 0..degree {
+            let (sine, cosine) = (TAU * ((k + 1) as f64 * t).fract()).sin_cos();
+            // On a grid a wave can vanish at every y, and its rounding error must not pass for a function.
+            let clean = |value: f64| if value.abs() < 1e-12 { 0.0 } else { value };
+            (columns[(i, 2 * k)], columns[(i, 2 * k + 1)]) = (clean(cosine), clean(sine));
+        }
+    }
+    columns
+}
+
+/// The B-splines of this degree but the last, constant beyond the end knots.
+pub(super) fn splines(y: &[f64], knots: &Knots, degree: usize) -> Array2<f64> {
+    let positions = knots.positions();
+    let intervals = positions.len() - 1;
+    let knot = |index: usize| positions[index.saturating_sub(degree).min(intervals)];
+    let mut columns = Array2::zeros((y.len(), intervals + degree - 1).f());
+    let mut active = vec![0.0; degree + 1];
+    for (i, &value) in y.iter().enumerate() {
+        let t = knots.locate(value);
+        let first = positions[1..intervals].partition_point(|&position| position <= t);
+        // Cox and de Boor's recurrence, on the splines that are not zero at t.
+        active[0] = 1.0;
+        for order in 1..=degree {
+            let mut carried = 0.0;
+            for (k, spline) in active[..order].iter_mut().enumerate() {
+                let (low, high) =
+                    (knot(first + degree + k + 1 - order), knot(first + degree + k + 1));
+                let rising = *spline * ((t - low) / (high - low));
+                (*spline, carried) = (carried + (*spline - rising), rising);
+            }
+            active[order] = carried;
+        }
+        columns
+            .row_mut(i)
+            .iter_mut()
+            .skip(first)
+            .zip(&active)
+            .for_each(|(to, &spline)| *to = spline);
+    }
+    columns
+}

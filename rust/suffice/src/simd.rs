@@ -1,0 +1,53 @@
+//! The choice of instruction set. The code for each is in `linalg::kernels`.
+
+/// An instruction set that this processor can run.
+///
+/// The default is the widest one. Results on different sets agree up to rounding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Simd(Level);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Level {
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    Portable,
+}
+
+impl Simd {
+    /// Plain Rust on pairs of numbers, which compiles to SSE2 on x86-64 and to NEON on AArch64.
+    pub const PORTABLE: Self = Self(Level::Portable);
+
+    /// Every instruction set that this processor can run, widest first.
+    pub fn available() -> Vec<Self> {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+            let avx512 = is_x86_feature_detected!("avx512f").then_some(Self(Level::Avx512));
+            return avx512.into_iter().chain([Self(Level::Avx2), Self::PORTABLE]).collect();
+        }
+        vec![Self::PORTABLE]
+    }
+
+    /// `"avx512"`, `"avx2"` or `"portable"`.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512 => "avx512",
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2 => "avx2",
+            Level::Portable => "portable",
+        }
+    }
+
+    /// The level, which the processor is known to support: only `available` makes the others.
+    pub(crate) fn level(self) -> Level {
+        self.0
+    }
+}
+
+impl Default for Simd {
+    fn default() -> Self {
+        Self::available()[0]
+    }
+}

@@ -1,0 +1,59 @@
+//! What a fit that succeeded wants its user to know.
+
+use crate::error::Column;
+
+/// A caveat about a fit. Its `Display` form is a full message.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its fields")]
+pub enum Warning {
+    /// The dimension is 0, and a linear reducer keeps one column all the same.
+    #[error(
+        "no evidence was found that y depends on a linear combination of X: the dimension is 0. \
+         The leading direction is kept so that the output has a column, but it may be noise"
+    )]
+    NoEvidence,
+
+    /// One response value decides a polynomial basis almost alone.
+    #[error(
+        "y at row {row} has leverage {leverage:.3} in the polynomial basis, so this one row sets part \
+         of the fit. The automatic basis is not moved by outliers in y"
+    )]
+    Leverage { row: usize, leverage: f64 },
+
+    /// The residual covariance is singular.
+    #[error(
+        "{column} of X, alone or with other columns, is an exact function of y. It is taken as the \
+         leading direction, with an arbitrary scale, and the likelihood has no meaning. If it was \
+         derived from y, remove it"
+    )]
+    ExactFit { column: Column },
+
+    /// NLPFC was refitted with normal errors, because the heavy-tailed fit does not exist.
+    #[error(
+        "the heavy-tailed likelihood is unbounded, because nearly all rows lie on one hyperplane (as \
+         with a sparse 0/1 column); this was seen after {iterations} iterations. Refitted with normal errors"
+    )]
+    Unbounded { iterations: usize },
+
+    /// NLPFC was refitted with normal errors, because the t fit did not settle.
+    #[error(
+        "the fit with t errors did not converge in {iterations} iterations. Refitted with normal errors"
+    )]
+    SlowTails { iterations: usize },
+
+    /// NLPFC was refitted with a constant scale, because the scale ran to zero for some y.
+    #[error("the scale of X runs to zero for some values of y. Refitted with a constant scale")]
+    VanishingScale,
+
+    /// The last iterate is returned.
+    #[error("the fit did not converge in {iterations} iterations; the last iterate is returned")]
+    NotConverged { iterations: usize },
+}
+
+impl Warning {
+    /// Whether this is about an iteration that did not end as intended.
+    pub fn concerns_convergence(&self) -> bool {
+        !matches!(self, Self::NoEvidence | Self::Leverage { .. } | Self::ExactFit { .. })
+    }
+}
