@@ -1,6 +1,9 @@
 """The standard data, and timing in grams: multiples of the time NumPy takes for X.T @ X."""
 
+import ctypes
+import re
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -30,3 +33,17 @@ def best_time(call, runs=7):
 
 def gram(X):
     return best_time(lambda: X.T @ X)
+
+
+def extra_memory(call):
+    """How far the call raises the peak resident size, in bytes. It needs Linux with glibc."""
+
+    def peak():
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+    # Freed memory that the allocator still holds would hide the call's own needs.
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = peak()
+    call()
+    return peak() - before

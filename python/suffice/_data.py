@@ -108,7 +108,11 @@ def _holds_labels(y: Any, values: Array, treatment: str) -> bool:
     kind = values.dtype.kind
     if kind == "O":
         return not all(is_number(value) or is_missing(value) for value in values)
-    if kind in "iu" and values.size and max(-int(values.min()), int(values.max())) > _LARGEST_EXACT_INTEGER:
+    if (
+        kind in "iu"
+        and values.size
+        and max(-int(values.min()), int(values.max())) > _LARGEST_EXACT_INTEGER
+    ):
         # As floats, such identifiers would merge.
         return treatment == "categorical" or np.unique(values).size <= 10
     return kind not in "iufc"

@@ -11,8 +11,8 @@ from suffice._matrix import Floats
 class PFC(LikelihoodReducer):
     """Principal fitted components: the linear reduction under a normal model of X given y.
 
-    The model is ``X | y ~ Normal(mu + Delta alpha b' f(y), Delta)``, with ``alpha' Delta alpha = I``.
-    The reduction is ``alpha'(x - mu)``.
+    The model is ``X | y ~ Normal(mu + Delta alpha b' f(y), Delta)``, with
+    ``alpha' Delta alpha = I``. The reduction is ``alpha'(x - mu)``.
 
     Parameters
     ----------

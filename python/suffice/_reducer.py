@@ -73,8 +73,8 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             category = ConvergenceWarning if concerns_convergence else UserWarning
             warnings.warn(message, category, stacklevel=2)
 
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(vars(names), **fitted)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(vars(names), **fitted)
         self.n_features_in_ = len(self.mean_)
         self.classes_ = data.class_labels(self.classes_)
         self.format_version_ = FORMAT_VERSION
@@ -91,9 +91,11 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         labels, fitted_labels = column_labels(X), self._column_labels
         if labels and fitted_labels and labels != fitted_labels:
             raise ValueError(f"X has columns {labels}, but the fit had columns {fitted_labels}")
-        mean, components = (np.require(a, np.float64, "A") for a in (self.mean_, self.components_))
+        mean, components = _aligned(self.mean_), _aligned(self.components_)
+        form = self._quadratic
+        quadratic = form and (_aligned(form[0]), _aligned(form[1]), form[2])
         with self._running() as run:
-            return _core.transform(mean, components, self._quadratic, x, run)
+            return _core.transform(mean, components, quadratic, x, run)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns of `transform`, such as ``nlpfc0`` and ``nlpfc_quadratic``."""
@@ -181,6 +183,11 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 f"formats up to {FORMAT_VERSION}. Upgrade suffice"
             )
         super().__setstate__(state)
+
+
+def _aligned(array: Floats) -> Floats:
+    """A loaded model's arrays may be views at any offset of a file or buffer."""
+    return np.require(array, np.float64, ["ALIGNED"])
 
 
 def _listed(items: list[Any], most: int = 10) -> str:

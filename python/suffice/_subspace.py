@@ -36,4 +36,4 @@ def _columns(directions: Any, name: str) -> Floats:
     if array.ndim != 2:
         raise ValueError(f"{name} must be a vector or a matrix, but has shape {array.shape}")
     array = as_doubles(array.ravel(), name).reshape(array.shape)
-    return array if array.shape[0] > array.shape[1] else array.T
+    return array if len(array) > len(array.T) else array.T

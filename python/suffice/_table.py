@@ -11,7 +11,7 @@ from suffice._matrix import plain_text
 
 def cell(value: object) -> str:
     if isinstance(value, float | np.floating):
-        whole = float(value).is_integer() and abs(value) < 1e15
+        whole = float(value).is_integer() and abs(float(value)) < 1e15
         return f"{value + 0.0:.0f}" if whole else f"{value:.6g}"
     return plain_text(value)
 

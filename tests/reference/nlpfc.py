@@ -19,7 +19,7 @@ def penalty(theta, p):
     return p / 2 * np.sum(np.exp(theta.mean() - theta) - 1)
 
 
-def update_scale(m, g, theta, nu, p):
+def update_scale(m, g, theta, nu, p, last_step):
     def objective(theta):
         return log_densities(m, g @ theta, nu, p).sum() - penalty(theta, p)
 
@@ -34,7 +34,7 @@ def update_scale(m, g, theta, nu, p):
         while np.abs(step).max() >= 1e-3 and objective(theta + step) < objective(theta):
             step /= 2
         theta = theta + step
-        if np.abs(step).max() < 1e-3:
+        if np.abs(step).max() < last_step:
             break
     return theta
 
@@ -73,7 +73,7 @@ def nlpfc(X, f, g, d, nu=None, tol=1e-6, max_iter=200):
         m = distances(fit, X)
         if theta is None:
             theta = np.full(g.shape[1], np.log(np.median(m) / p))
-        theta = update_scale(m, g, theta, nu, p)
+        theta = update_scale(m, g, theta, nu, p, np.sqrt(tol))
         if estimate_nu:
             nu = update_tail(m * np.exp(-g @ theta), p, least)
         level = np.mean(g @ theta)

@@ -43,7 +43,12 @@ def pfc(X, f, d, covariance="unstructured"):
     x = X - X.mean(axis=0)
     if covariance == "unstructured":
         fit = weighted(X, f, d, np.ones(n))
-        alpha, eigenvalues, log_det, free = fit.alpha, fit.eigenvalues, fit.log_det, p * (p + 1) // 2
+        alpha, eigenvalues, log_det, free = (
+            fit.alpha,
+            fit.eigenvalues,
+            fit.log_det,
+            p * (p + 1) // 2,
+        )
     else:
         Q = np.linalg.qr(f - f.mean(axis=0))[0]
         C, variances = x.T @ Q / np.sqrt(n), x.var(axis=0)

@@ -7,7 +7,7 @@ use nalgebra::{DMatrix, DVector};
 use crate::data::{Chunks, Frame, FrameReader, Source, blocks, weights_of};
 use crate::error::Result;
 use crate::exec::{Execution, Merge, RESULTS_PER_THREAD};
-use crate::linalg::kernels::{BLOCK_ROWS, Gram, dot, vectorize};
+use crate::linalg::kernels::{BLOCK_ROWS, Gram, dot, fetch_following, vectorize};
 use crate::memory;
 use crate::response::{Design, DesignReader, Products};
 
@@ -202,6 +202,7 @@ impl Task<'_> {
         for rows in blocks(chunk, x.capacity()) {
             let (weights, roots) = (weights_of(self.weights, &rows), &mut roots[..rows.len()]);
             if self.weights.is_some() {
+                fetch_following(simd, weights);
                 vectorize(
                     simd,
                     #[inline(always)]

@@ -11,7 +11,7 @@ use super::products::Products;
 use crate::data::{Chunks, Frame, FrameReader, Matrix, Rows, Source, blocks, weights_of};
 use crate::error::Result;
 use crate::exec::Execution;
-use crate::linalg::kernels::{BLOCK_ROWS, Block, add_scaled, dot, dot3, vectorize};
+use crate::linalg::kernels::{BLOCK_ROWS, Block, add_scaled, dot, dot3, stream, vectorize};
 use crate::simd::Simd;
 
 pub(crate) enum Design<'a> {
@@ -147,7 +147,7 @@ impl DesignReader<'_> {
             }
             Values::Labels { all, current } => *current = &all[rows.clone()],
             Values::Hats { knots, y, block } => {
-                knots.write_hats(self.simd, &y[rows.clone()], block)
+                knots.write_hats(self.simd, stream(self.simd, y, rows), block)
             }
             Values::Columns(reader) => {
                 reader.read(rows);

@@ -90,7 +90,7 @@ impl Knots {
             vectorize(
                 simd,
                 #[inline(always)]
-                || {
+                move || {
                     for ((falling, rising), &value) in falling.iter_mut().zip(rising).zip(y) {
                         *rising = ((origin.apply(value) - start) * slope).clamp(0.0, 1.0);
                         *falling -= *rising;

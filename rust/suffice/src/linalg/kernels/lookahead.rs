@@ -1,8 +1,37 @@
 //! The memory of the next block, fetched a line at a time while the current block is multiplied.
 
+use std::ops::Range;
+
 use super::lanes::Lanes;
+use super::{Kernel, dispatch};
+use crate::simd::Simd;
 
 const LINE_BYTES: usize = 64;
+
+/// The entries of one block, while those of the next block start on their way to the cache. The
+/// processor's own prefetcher gives up between such short bursts.
+pub(crate) fn stream<'a>(simd: Simd, values: &'a [f64], rows: &Range<usize>) -> &'a [f64] {
+    let current = &values[rows.clone()];
+    fetch_following(simd, current);
+    current
+}
+
+/// Hints that as many values as these, directly after them, will be used next.
+pub(crate) fn fetch_following(simd: Simd, values: &[f64]) {
+    struct Fetch(Cursor, usize);
+
+    impl Kernel for Fetch {
+        type Output = ();
+
+        #[inline(always)]
+        fn run<L: Lanes>(mut self, lanes: L) {
+            (0..self.1).for_each(|_| self.0.fetch(lanes));
+        }
+    }
+
+    let cursor = Cursor { address: values.as_ptr_range().end.addr(), step: LINE_BYTES };
+    dispatch(simd, Fetch(cursor, size_of_val(values) / LINE_BYTES));
+}
 
 /// Stretches of memory that will be read soon. The addresses are never dereferenced.
 #[derive(Default)]

@@ -21,7 +21,7 @@ mod x86;
 
 pub(crate) use block::{BLOCK_ROWS, Block, ROW_MULTIPLE};
 pub(crate) use gram::Gram;
-pub(crate) use lookahead::Lookahead;
+pub(crate) use lookahead::{Lookahead, fetch_following, stream};
 pub(crate) use pack::{Picked, Placement, pack_column, pack_rows};
 pub(crate) use project::Projector;
 pub(crate) use vector::{add_scaled, dot, dot3, exp, ln, ln_1p, vectorize};

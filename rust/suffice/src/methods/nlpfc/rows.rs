@@ -5,10 +5,13 @@ use std::ops::Range;
 
 use crate::data::{Chunks, blocks, median, weights_of};
 use crate::error::Result;
-use crate::linalg::kernels::{BLOCK_ROWS, dot, dot3, exp, ln, ln_1p, vectorize};
+use crate::linalg::kernels::{
+    BLOCK_ROWS, dot, dot3, exp, fetch_following, ln, ln_1p, stream, vectorize,
+};
 use crate::methods::rank_limited::RankLimited;
 use crate::moments::{Coordinates, Pass, Regression};
 use crate::response::{Design, Products};
+use crate::simd::Simd;
 
 /// A sweep that reads a few numbers per row costs about as much as one over this many columns.
 const SCALAR_WIDTH: usize = 16;
@@ -43,16 +46,19 @@ fn buffer() -> [f64; BLOCK_ROWS] {
 
 /// The blocks of a chunk, each with its part of the chunk's output.
 fn blocks_with<'o>(
+    simd: Simd,
     chunk: &Range<usize>,
     output: &'o mut [f64],
 ) -> impl Iterator<Item = (Range<usize>, &'o mut [f64])> {
-    blocks(chunk, BLOCK_ROWS).zip(output.chunks_mut(BLOCK_ROWS))
+    blocks(chunk, BLOCK_ROWS)
+        .zip(output.chunks_mut(BLOCK_ROWS).inspect(move |part| fetch_following(simd, part)))
 }
 
 /// (nu + p) log(1 + z/nu) in terms of 1/nu, with its limit z for normal errors.
 #[inline(always)]
 fn misfit(z: f64, p: f64, inverse_nu: f64) -> f64 {
-    if inverse_nu == 0.0 { z } else { (inverse_nu.recip() + p) * ln_1p(z * inverse_nu) }
+    let heavy = (inverse_nu.recip() + p) * ln_1p(z * inverse_nu);
+    if inverse_nu == 0.0 { z } else { heavy }
 }
 
 impl<'a> Rows<'a> {
@@ -99,7 +105,7 @@ impl<'a> Rows<'a> {
             || (coordinates.reader(x, simd), design.reader(x.rows(), simd), buffer()),
             |(z, f, work), (chunk, distances)| {
                 let mut spread = design.no_products();
-                for (rows, distances) in blocks_with(&chunk, distances) {
+                for (rows, distances) in blocks_with(simd, &chunk, distances) {
                     let work = &mut work[..rows.len()];
                     z.read(&rows);
                     f.read(&rows);
@@ -122,7 +128,7 @@ impl<'a> Rows<'a> {
                     }
                     if score {
                         let (weights, frequencies) =
-                            (&weights[rows.clone()], weights_of(frequencies, &rows));
+                            (stream(simd, weights, &rows), weights_of(frequencies, &rows));
                         vectorize(
                             simd,
                             #[inline(always)]
@@ -159,10 +165,10 @@ impl<'a> Rows<'a> {
             |(reader, [misfits, slopes, curvatures]), (chunk, precisions)| {
                 let (mut total, mut slope, mut curvature) =
                     (0.0, vec![0.0; g.width()], g.no_products());
-                for (rows, precisions) in blocks_with(&chunk, precisions) {
+                for (rows, precisions) in blocks_with(simd, &chunk, precisions) {
                     let len = rows.len();
                     let (distances, frequencies) =
-                        (&distances[rows.clone()], weights_of(frequencies, &rows));
+                        (stream(simd, distances, &rows), weights_of(frequencies, &rows));
                     reader.read(&rows);
                     reader.combine(coefficients, precisions);
                     vectorize(
@@ -206,12 +212,13 @@ impl<'a> Rows<'a> {
             |[scores, slopes], chunk| {
                 let mut sums = [0.0; 2];
                 for rows in blocks(&chunk, BLOCK_ROWS) {
+                    let (distances, precisions) =
+                        (stream(simd, distances, &rows), stream(simd, precisions, &rows));
                     vectorize(
                         simd,
                         #[inline(always)]
                         || {
-                            let inputs =
-                                distances[rows.clone()].iter().zip(&precisions[rows.clone()]);
+                            let inputs = distances.iter().zip(precisions);
                             for ((score, slope), (m, precision)) in
                                 scores.iter_mut().zip(slopes.iter_mut()).zip(inputs)
                             {
@@ -237,7 +244,7 @@ impl<'a> Rows<'a> {
         let (p, inverse_nu) = (self.p, nu.recip());
         self.replace_weights(
             #[inline(always)]
-            |m, precision| {
+            move |m, precision| {
                 let z = m * precision;
                 (
                     level * precision * (1.0 + p * inverse_nu) / (1.0 + z * inverse_nu),
@@ -273,7 +280,7 @@ impl<'a> Rows<'a> {
         let geometric_mean = (sum_of_logs / self.regression.total()).exp();
         let (change, _) = self.replace_weights(
             #[inline(always)]
-            |m, _| (geometric_mean / m.max(floor), 0.0),
+            move |m, _| (geometric_mean / m.max(floor), 0.0),
         )?;
         Ok(change)
     }
@@ -281,7 +288,7 @@ impl<'a> Rows<'a> {
     /// `rule` maps m and exp(-eta) to w and to a term whose sum is returned beside the change.
     fn replace_weights(
         &mut self,
-        rule: impl Fn(f64, f64) -> (f64, f64) + Sync,
+        rule: impl Fn(f64, f64) -> (f64, f64) + Copy + Sync,
     ) -> Result<(f64, f64)> {
         let (execution, frequencies, chunks) =
             (self.regression.execution, self.frequencies(), self.scalar_chunks());
@@ -292,21 +299,23 @@ impl<'a> Rows<'a> {
             || [buffer(); 2],
             |[changes, terms], (chunk, weights)| {
                 let mut sums = [0.0; 2];
-                for (rows, weights) in blocks_with(&chunk, weights) {
+                for (rows, weights) in blocks_with(simd, &chunk, weights) {
                     let (len, frequencies) = (rows.len(), weights_of(frequencies, &rows));
+                    let (distances, precisions) =
+                        (stream(simd, distances, &rows), stream(simd, precisions, &rows));
                     vectorize(
                         simd,
                         #[inline(always)]
                         || {
                             let outputs =
                                 weights.iter_mut().zip(changes.iter_mut().zip(terms.iter_mut()));
-                            let inputs = distances[rows.clone()]
-                                .iter()
-                                .zip(precisions[rows.clone()].iter().zip(frequencies));
+                            let inputs = distances.iter().zip(precisions.iter().zip(frequencies));
+                            // A copy, so that the compiler can see that the loop's stores do not change it.
+                            let local_rule = rule;
                             for ((weight, (change, to_term)), (&m, (&precision, frequency))) in
                                 outputs.zip(inputs)
                             {
-                                let (w, term) = rule(m, precision);
+                                let (w, term) = local_rule(m, precision);
                                 let next = (frequency * w).max(f64::MIN_POSITIVE);
                                 (*change, *to_term) = (ln(next / *weight), term);
                                 *weight = next;

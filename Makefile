@@ -1,0 +1,47 @@
+# Needs Rust 1.89 or later and Python 3.11 or later. Everything else goes into .venv.
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+export VIRTUAL_ENV := $(VENV)
+export PATH := $(VENV)/bin:$(PATH)
+
+.PHONY: demo test lint build bench bench-rust test-long test-install format
+
+demo: build
+	$(VENV)/bin/python examples/demo.py
+
+test: lint build
+	cargo test --locked --package suffice
+	$(VENV)/bin/pytest
+
+lint: $(VENV)/installed
+	cargo fmt --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	RUSTDOCFLAGS="--deny warnings" cargo doc --locked --no-deps --package suffice
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+
+build: $(VENV)/installed
+	$(VENV)/bin/maturin develop --release --quiet
+
+# Some systems set these two variables to older kernels, which would flatter us.
+bench: build
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/fits.py
+
+bench-rust:
+	cargo bench --locked --package suffice
+
+test-long: build
+	HYPOTHESIS_PROFILE=long $(VENV)/bin/pytest tests/properties
+
+test-install: $(VENV)/installed
+	bash tests/install.sh
+
+format: $(VENV)/installed
+	cargo fmt
+	$(VENV)/bin/ruff format
+
+$(VENV)/installed: requirements-dev.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement requirements-dev.txt
+	touch $@

@@ -1,0 +1,204 @@
+//! The input contract from Rust alone: the same answer as clean input, or a typed error.
+
+use ndarray::{Array1, Array2, ArrayView1, Axis, ShapeBuilder, concatenate, s};
+use rand::prelude::*;
+use rand_distr::{StandardNormal, StudentT};
+use suffice::*;
+
+type Fit = fn(&Data<'_>, usize, &Execution<'_>) -> Result<(Reduction, Description)>;
+
+macro_rules! fit {
+    ($settings:expr) => {
+        |data, dimension, execution| {
+            $settings
+                .dimension(dimension)
+                .fit_with(data, execution)
+                .map(|fit| (fit.reduction, fit.description))
+        }
+    };
+}
+
+/// A method joins these tests by being listed.
+const METHODS: [Fit; 3] = [
+    fit!(Pfc::default()),
+    fit!(Pfc::default().covariance(Covariance::Diagonal)),
+    fit!(Nlpfc::default()),
+];
+
+fn sample(n: usize, p: usize) -> (Array2<f64>, Array1<f64>) {
+    let mut rng = StdRng::seed_from_u64(1);
+    let y = Array1::from_shape_simple_fn(n, || rng.sample::<f64, _>(StandardNormal));
+    let mut x = Array2::from_shape_simple_fn((n, p), || rng.sample(StudentT::new(6.0).unwrap()));
+    x.column_mut(0).scaled_add(2.0, &y);
+    (x, y)
+}
+
+fn reduce<'a>(fit: Fit, x: impl Into<Matrix<'a>>, y: ArrayView1<'a, f64>) -> Array2<f64> {
+    let x = x.into();
+    let reduced =
+        fit(&Data::new(x.clone(), y), 1, &Execution::default()).unwrap().0.transform(x).unwrap();
+    &reduced - &reduced.mean_axis(Axis(0)).unwrap()
+}
+
+fn assert_close(actual: &Array2<f64>, expected: &Array2<f64>) {
+    assert_eq!(actual.dim(), expected.dim());
+    assert!(actual.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9));
+}
+
+fn error_of(fit: Fit, data: &Data<'_>) -> Error {
+    fit(data, 1, &Execution::default()).unwrap_err()
+}
+
+#[test]
+fn units_offsets_and_redundant_columns_change_nothing() {
+    let (x, y) = sample(300, 9);
+    let far = &x + 1e9;
+    let x = &far - 1e9;
+    let constant = Array2::from_elem((300, 1), 0.1);
+    let padded =
+        concatenate![Axis(1), constant, x, &x.slice(s![.., 1..2]) - &x.slice(s![.., 2..3])];
+    for fit in METHODS {
+        let clean = reduce(fit, x.view(), y.view());
+        for hard in [&far, &(&x * 1e160), &(&x * 1e-160), &padded] {
+            assert_close(&reduce(fit, hard.view(), y.view()), &clean);
+        }
+        let description =
+            fit(&Data::new(padded.view(), y.view()), 1, &Execution::default()).unwrap().1;
+        assert_eq!((description.rank, description.dropped_columns), (9, vec![0, 10]));
+    }
+}
+
+#[test]
+fn layout_and_precision_change_nothing() {
+    let (x, y) = sample(300, 9);
+    let single = x.mapv(|value| value as f32);
+    let x = single.mapv(f64::from);
+    let fortran = Array2::from_shape_fn(x.dim().f(), |index| x[index]);
+    let reversed = x.slice(s![..;-1, ..;-1]).as_standard_layout().into_owned();
+    let column = |j| {
+        if j % 2 == 0 {
+            ColumnView::F64(fortran.column(j))
+        } else {
+            ColumnView::F32(single.column(j))
+        }
+    };
+    let apart = Matrix::from_columns((0..9).map(column).collect()).unwrap();
+    for fit in METHODS {
+        for matrix in [
+            single.view().into(),
+            fortran.view().into(),
+            reversed.slice(s![..;-1, ..;-1]).into(),
+            apart.clone(),
+        ] {
+            assert_close(&reduce(fit, matrix, y.view()), &reduce(fit, x.view(), y.view()));
+        }
+    }
+}
+
+#[test]
+fn weights_repeat_rows() {
+    let (x, y) = sample(300, 4);
+    let weights = Array1::from_shape_fn(300, |i| (i % 3) as f64);
+    let rows: Vec<usize> = (0..300).flat_map(|i| vec![i; i % 3]).collect();
+    let (repeated_x, repeated_y) = (x.select(Axis(0), &rows), y.select(Axis(0), &rows));
+    for fit in METHODS {
+        let reduce =
+            |data| fit(&data, 1, &Execution::default()).unwrap().0.transform(x.view()).unwrap();
+        assert_close(
+            &reduce(Data::new(x.view(), y.view()).weights(weights.view())),
+            &reduce(Data::new(repeated_x.view(), repeated_y.view())),
+        );
+    }
+}
+
+#[test]
+fn threads_change_no_bit() {
+    let (x, y) = sample(34_000, 3);
+    let data = Data::new(x.view(), y.view());
+    for fit in METHODS {
+        assert_eq!(
+            fit(&data, 1, &Execution::default().threads(1)),
+            fit(&data, 1, &Execution::default().threads(4))
+        );
+    }
+}
+
+#[test]
+fn bad_data_gets_a_typed_error() {
+    let (x, y) = sample(50, 4);
+    let mut gap = x.clone();
+    (gap[(7, 2)], gap[(9, 0)]) = (f64::INFINITY, f64::NAN);
+    let names = ["a", "b", "c", "d"].map(String::from);
+    let (zeros, ones) = (Array1::zeros(50), Array2::<f64>::ones((50, 2)));
+    let data = Data::new(x.view(), y.view());
+    for fit in METHODS {
+        let named = Data::new(Matrix::from(gap.view()).with_names(&names), y.view());
+        assert_eq!(
+            error_of(fit, &named).to_string(),
+            "X contains infinity at row 7, column 2 ('c')"
+        );
+        assert!(matches!(
+            error_of(fit, &Data::new(x.view(), gap.column(0))),
+            Error::NotFinite { argument: "y", row: 9, .. }
+        ));
+        assert_eq!(error_of(fit, &Data::new(x.view(), zeros.view())), Error::ConstantResponse);
+        assert!(matches!(
+            error_of(fit, &Data::new(ones.view(), y.view())),
+            Error::ConstantColumns { .. }
+        ));
+        assert!(matches!(
+            error_of(fit, &Data::new(x.slice(s![..0, ..]), y.slice(s![..0]))),
+            Error::NoRows { .. }
+        ));
+        assert!(matches!(
+            error_of(fit, &Data::new(x.slice(s![.., ..0]), y.view())),
+            Error::NoColumns { .. }
+        ));
+        assert!(matches!(
+            error_of(fit, &Data::new(x.view(), y.slice(s![1..]))),
+            Error::Length { length: 49, .. }
+        ));
+        assert_eq!(error_of(fit, &data.clone().weights(zeros.view())), Error::ZeroWeights);
+        assert!(matches!(
+            error_of(fit, &data.clone().weights(y.view())),
+            Error::NegativeWeight { .. }
+        ));
+        assert!(matches!(
+            fit(&data, 5, &Execution::default()),
+            Err(Error::DimensionTooLarge { maximum: 4, .. })
+        ));
+        assert_eq!(
+            fit(&data, 1, &Execution::default().monitor(&|_| false)),
+            Err(Error::Interrupted)
+        );
+
+        let reduction = fit(&data, 1, &Execution::default()).unwrap().0;
+        assert_eq!(reduction.transform(ones.view()), Err(Error::Width { found: 2, expected: 4 }));
+        assert!(matches!(reduction.transform(gap.view()), Err(Error::NotFinite { row: 7, .. })));
+    }
+    let (wide, y) = sample(20, 30);
+    assert!(matches!(
+        Nlpfc::default().fit(&Data::new(wide.view(), y.view())),
+        Err(Error::TooFewRows { rows: 20, rank: 19, .. })
+    ));
+}
+
+#[test]
+fn bad_settings_get_a_typed_error() {
+    let (x, y) = sample(50, 4);
+    let method = Nlpfc::default();
+    for method in [
+        method.basis(Basis::Polynomial(0)),
+        method.basis(Basis::Slices(1)),
+        method.basis(Basis::Spline { knots: 1, degree: 3 }),
+        method.errors(Errors::FixedT(f64::NAN)),
+        method.max_iterations(0),
+        method.tolerance(-1.0),
+        method.rank_tolerance(2.0),
+    ] {
+        assert!(
+            matches!(method.fit(&Data::new(x.view(), y.view())), Err(Error::Setting { .. })),
+            "{method:?}"
+        );
+    }
+}

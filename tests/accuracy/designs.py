@@ -1,0 +1,50 @@
+"""Inverse regressions with one known direction."""
+
+import numpy as np
+from scipy.linalg import toeplitz
+
+from suffice.basis import Polynomial
+
+CUBIC = Polynomial(3)
+
+
+def t_scales(rng, n, nu):
+    return nu / rng.chisquare(nu, n)
+
+
+def draw(design, rng, n=200, p=10, signal=1.0):
+    """X, y, a basis and the true direction; `design` is a set of words."""
+    if "joint-t" in design:
+        scatter = toeplitz(0.9 ** np.arange(p + 1))
+        rows = rng.multivariate_normal(np.zeros(p + 1), scatter, n, method="cholesky")
+        rows *= np.sqrt(t_scales(rng, n, 4))[:, None]
+        truth = np.linalg.solve(scatter[:p, :p], scatter[:p, p])
+        return rows[:, :p], rows[:, p], Polynomial(1), truth
+
+    if "binary" in design:
+        y = rng.integers(2, size=n)
+        v, c = 2.0 * y - 1, np.where(y, 10 / 3, 1 / 3)
+    elif "five-classes" in design:
+        y = rng.integers(5, size=n)
+        v = (y - 2) / np.sqrt(2)
+        c = np.exp(v)
+    else:
+        v = y = rng.standard_normal(n)
+        c = np.exp(y)
+    c = c if "varying" in design else np.ones(n)
+    for word, nu in [("t5", 5), ("t3", 3), ("cauchy", 1)]:
+        c = c * t_scales(rng, n, nu) if word in design else c
+    if "contaminated" in design:
+        c = np.where(rng.random(n) < 0.1, 25.0, 1.0)
+
+    delta = toeplitz(0.5 ** np.arange(p))
+    alpha = np.resize([1, -0.5], p)
+    alpha /= np.sqrt(alpha @ delta @ alpha)
+    errors = rng.multivariate_normal(np.zeros(p), delta, n, method="cholesky")
+    X = np.outer(signal * v, delta @ alpha) + errors * np.sqrt(c)[:, None]
+    return X, y, CUBIC if y.dtype.kind == "f" else "auto", alpha
+
+
+def samples(design, count, **sizes):
+    rng = np.random.default_rng(0)
+    return (draw(design.split(), rng, **sizes) for _ in range(count))

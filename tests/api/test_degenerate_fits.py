@@ -1,0 +1,65 @@
+"""Data for which a likelihood has no maximum."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+
+from suffice import NLPFC, subspace_angle
+from support import assert_same, cases, two_signals
+
+
+def with_sparse_columns(n, p, shares, seed):
+    X, y = two_signals(n, p, seed)
+    rng = np.random.default_rng(seed + 100)
+    return np.column_stack([X, *(rng.permutation(n) < share * n for share in shares)]), y
+
+
+@pytest.mark.parametrize("rotate", [False, True])
+@pytest.mark.parametrize(
+    ("n", "p", "shares"),
+    [(200, 9, [0.03]), (5000, 9, [0.03]), (5000, 9, [0.01, 0.03, 0.3]), (3000, 40, [0.005] * 8)],
+)
+def test_sparse_columns_fall_back_within_a_few_iterations(n, p, shares, rotate):
+    for seed in range(5):
+        X, y = with_sparse_columns(n, p, shares, seed)
+        if rotate:
+            X = X @ np.linalg.qr(np.random.default_rng(seed).standard_normal([X.shape[1]] * 2))[0]
+        with pytest.warns(ConvergenceWarning, match="unbounded.*normal errors") as caught:
+            model = NLPFC(2).fit(X, y)
+        assert int(re.search(r"after (\d+)", str(caught[0].message))[1]) <= 8
+        assert (model.errors_, model.nu_) == ("normal", np.inf)
+        assert_same(NLPFC(2, errors="normal").fit(X, y), X, model, X)
+
+
+def test_common_binary_column_keeps_t_errors():
+    assert NLPFC(2).fit(*with_sparse_columns(2000, 9, [0.3], 0)).errors_ == "t"
+
+
+@pytest.mark.parametrize("size", [1e3, 1e6, 1e9])
+@pytest.mark.parametrize("columns", [slice(None), 3])
+def test_outlier_is_weighted_away_and_not_taken_for_a_hyperplane(X, y, size, columns):
+    clean = NLPFC(2).fit(X, y)
+    X[5, columns] += size
+    model = NLPFC(2).fit(X, y)
+    assert model.errors_ == "t"
+    assert subspace_angle(model.components_, clean.components_) < 5
+
+
+def test_running_out_of_iterations(X, y):
+    with pytest.warns(ConvergenceWarning) as caught:
+        model = NLPFC(2, max_iter=2).fit(X, y)
+    assert "Refitted with normal errors" in str(caught[0].message)
+    assert "last iterate" in str(caught[1].message)
+    assert (model.errors_, model.n_iter_) == ("normal", 2)
+
+
+@cases(lambda case: case.unit_free and case.takes("basis"))
+def test_column_that_is_a_function_of_y_leads_with_a_warning(case, X, y):
+    frame = pd.DataFrame(X).add_prefix("x").assign(leak=np.digitize(y, [-1, 1]) ** 2)
+    with pytest.warns(UserWarning, match=r"column 6 \('leak'\).* exact function of y"):
+        reduced = case.make().fit_transform(frame, np.digitize(y, [-1, 1]))
+    assert np.isfinite(reduced).all()
+    assert np.corrcoef(reduced[:, 0], frame.leak)[0, 1] == pytest.approx(1)

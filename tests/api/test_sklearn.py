@@ -1,0 +1,89 @@
+"""The estimators keep scikit-learn's contract."""
+
+import copy
+import pickle
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
+
+import suffice
+from support import CASES, cases, quietly
+
+DEFAULTS = [kind() for kind in dict.fromkeys(type(case.estimator) for case in CASES)]
+
+
+def expected_failures(_):
+    reason = "15 rows by 30 columns fit any y perfectly, which is refused with an error"
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
+@estimator_checks.parametrize_with_checks(DEFAULTS, expected_failed_checks=expected_failures)
+def test_common_checks(estimator, check, monkeypatch):
+    monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+    with quietly():
+        check(estimator)
+
+
+@pytest.mark.parametrize("estimator", DEFAULTS, ids=str)
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_dataframe_column_names_consistency",
+        "check_get_feature_names_out_error",
+        "check_global_output_transform_pandas",
+        "check_set_output_transform",
+        "check_set_output_transform_pandas",
+        "check_set_output_transform_polars",
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+    ],
+)
+def test_name_and_output_checks(estimator, check):
+    with quietly():
+        getattr(estimator_checks, check)(type(estimator).__name__, estimator)
+
+
+def test_feature_names(X, y):
+    frame = suffice.NLPFC(2).set_output(transform="pandas").fit_transform(X, y)
+    assert list(frame.columns) == ["nlpfc0", "nlpfc1", "nlpfc_quadratic"]
+    assert list(suffice.PFC(1).fit(X, y).get_feature_names_out()) == ["pfc0"]
+
+
+@cases()
+def test_grid_search_in_a_pipeline(case, X, y):
+    pipeline = make_pipeline(case.make(), LinearRegression())
+    grid = {f"{pipeline.steps[0][0]}__n_components": [1, 2]}
+    assert GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(X, y).best_score_ > 0.5
+
+
+@cases()
+def test_saved_models_transform_alike(case, X, y, tmp_path):
+    model = case.make().fit(X, y)
+    joblib.dump(model, tmp_path / "model")
+    mapped = joblib.load(tmp_path / "model", mmap_mode="r")
+    for restored in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model), mapped):
+        np.testing.assert_array_equal(restored.transform(X), model.transform(X))
+    assert max(np.size(value) for value in vars(model).values() if hasattr(value, "shape")) < len(X)
+
+
+def test_a_newer_format_is_refused(X, y):
+    model = suffice.PFC(1).fit(X, y)
+    model.format_version_ += 1
+    with pytest.raises(ValueError, match="Upgrade suffice"):
+        pickle.loads(pickle.dumps(model))
+
+
+@cases()
+def test_a_failed_fit_changes_nothing(case, X, y):
+    model = case.make().fit(pd.DataFrame(X, columns=list("abcdef")), y)
+    before = pickle.dumps(model)
+    with pytest.raises(ValueError, match="NaN"):
+        model.fit(np.full((len(y), 3), np.nan), y)
+    assert pickle.dumps(model) == before
+    assert not hasattr(model.fit(X, y), "feature_names_in_")

@@ -1,0 +1,30 @@
+"""Outputs of the R packages. They are GPL, so they live outside the repository."""
+
+import json
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+DEFAULT_FOLDER = Path(__file__).resolve().parents[3] / "shared" / "reference"
+FOLDER = Path(os.environ.get("SUFFICE_REFERENCE", DEFAULT_FOLDER))
+
+
+@pytest.fixture
+def peer(request):
+    """The case that the parameter names. Where a package errs, `values` has the right value."""
+    path = FOLDER / "expected" / f"{request.param}.json"
+    if not path.exists():
+        pytest.skip(f"the R packages' outputs are not in {FOLDER}; set SUFFICE_REFERENCE")
+    case = json.loads(path.read_text())
+    data = pd.read_csv(FOLDER / "data" / case["data"])
+    corrected = {name: entry["correct"] for name, entry in case.get("peer_differs", {}).items()}
+    return SimpleNamespace(
+        data=data,
+        X=data[case["x"]],
+        y=data[case["y"]],
+        settings=case["settings"],
+        values=case["values"] | corrected,
+    )

@@ -1,0 +1,54 @@
+"""Random regression problems for Hypothesis."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from hypothesis import strategies as st
+
+from reference import bases
+from suffice.basis import Fourier, Polynomial, Slices, Spline
+from support import two_signals
+
+seeds = st.integers(0, 2**32 - 1)
+
+BASES = {
+    "auto": bases.automatic,
+    Polynomial(2): lambda y: bases.polynomial(y, 2),
+    Polynomial(4): lambda y: bases.polynomial(y, 4),
+    Spline(4, 2): lambda y: bases.spline(y, 4, 2),
+    Spline(): lambda y: bases.spline(y, 5, 3),
+    Fourier(2): lambda y: bases.fourier(y, 2),
+    Slices(5): lambda y: bases.indicators(bases.slice_labels(y, 5))[:, 1:],
+    Slices(18): lambda y: bases.indicators(bases.slice_labels(y, 18))[:, 1:],
+}
+
+
+@dataclass
+class Problem:
+    X: np.ndarray = field(repr=False)
+    y: np.ndarray = field(repr=False)
+    basis: object
+    recipe: tuple
+
+    @property
+    def f(self):
+        return BASES[self.basis](self.y)
+
+    @property
+    def g(self):
+        return bases.scale_functions(self.y)
+
+
+@st.composite
+def problems(draw, rows=(150, 700), columns=(3, 19), any_basis=True):
+    """Two clear directions, with a continuous y or with classes, some of which may be tiny."""
+    recipe = draw(st.integers(*rows)), draw(st.integers(*columns)), draw(seeds)
+    X, y = two_signals(*recipe)
+    classes = draw(st.sampled_from([0, 0, 0, 3, 6]))
+    if classes == 0:
+        basis = draw(st.sampled_from(list(BASES))) if any_basis else "auto"
+        return Problem(X, y, basis, recipe)
+    labels = np.digitize(y, np.linspace(-2, 2, classes + 1)[1:-1])
+    strays = draw(st.sampled_from([0, 3])) if any_basis else 0
+    labels[:strays] = classes
+    return Problem(X, labels, "auto", (*recipe, classes, strays))

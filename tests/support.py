@@ -1,0 +1,92 @@
+"""The list of estimators that the shared tests cover, and what "the same fit" means."""
+
+import warnings
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from scipy.linalg import subspace_angles
+from sklearn.base import clone
+
+import suffice
+
+
+@dataclass(frozen=True)
+class Case:
+    """An estimator, and the rows of the input contract from which its model excuses it."""
+
+    name: str
+    estimator: object
+    unit_free: bool = True
+    affine: bool = True
+    fits_wide: bool = False
+
+    def make(self, **params):
+        return clone(self.estimator).set_params(**params)
+
+    def takes(self, parameter):
+        return parameter in self.estimator.get_params()
+
+
+# An estimator joins every test of inputs and invariances by being listed here.
+CASES = [
+    Case("PFC", suffice.PFC(2)),
+    Case("PFC-diagonal", suffice.PFC(2, covariance="diagonal"), affine=False, fits_wide=True),
+    Case(
+        "PFC-isotropic",
+        suffice.PFC(2, covariance="isotropic"),
+        unit_free=False,
+        affine=False,
+        fits_wide=True,
+    ),
+    Case("NLPFC", suffice.NLPFC(2)),
+    Case("NLPFC-normal", suffice.NLPFC(2, errors="normal")),
+    Case("NLPFC-per-row", suffice.NLPFC(2, errors="per-row")),
+]
+
+
+def cases(where=lambda case: True):
+    chosen = [case for case in CASES if where(case)]
+    return pytest.mark.parametrize("case", chosen, ids=[case.name for case in chosen])
+
+
+def two_signals(n=400, p=6, seed=0):
+    """Correlated t6 predictors whose mean and spread change with y, in two clear directions."""
+    rng = np.random.default_rng(seed)
+    y = rng.uniform(-2, 2, n)
+    noise = rng.standard_normal((n, p)) / np.sqrt(rng.chisquare(6, (n, 1)) / 6)
+    X = noise * np.exp(y / 8)[:, None]
+    X[:, 0] += 2 * y
+    X[:, min(1, p - 1)] += y**2
+    return X @ (np.eye(p) + 0.3 * rng.uniform(-1, 1, (p, p))), y
+
+
+def sine(A, B):
+    """The sine of the largest principal angle between two sets of columns."""
+    return np.sin(subspace_angles(A, B).max())
+
+
+def assert_same(model, X, other, X_other, tolerance=1e-10):
+    """The centred reduced coordinates span one space, and the eigenvalues agree."""
+    first, second = np.asarray(model.transform(X)), np.asarray(other.transform(X_other))
+    assert first.shape == second.shape
+    assert np.isfinite(second).all()
+    assert sine(first - first.mean(axis=0), second - second.mean(axis=0)) <= tolerance
+    scale = np.abs(model.eigenvalues_).max()
+    np.testing.assert_allclose(
+        other.eigenvalues_, model.eigenvalues_, rtol=0, atol=tolerance * scale
+    )
+
+
+def assert_close(actual, expected, tolerance):
+    """Relative to the largest expected entry."""
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * np.abs(expected).max())
+
+
+@contextmanager
+def quietly():
+    """For fits on random data, where a warning such as "dimension 0" is a valid outcome."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        yield
