@@ -61,7 +61,7 @@ def growth():
 
 
 if __name__ == "__main__":
-    blas = threadpool_info()[0]
+    blas = next(pool for pool in threadpool_info() if pool["user_api"] == "blas")
     print(f"suffice on {_core.simd_paths()[0]}; NumPy on {blas['internal_api']}", end=" ")
     print(f"({blas.get('architecture')}), {blas['num_threads']} threads")
     compare(1_000_000, 50)
