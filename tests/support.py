@@ -21,6 +21,11 @@ class Case:
     unit_free: bool = True
     affine: bool = True
     fits_wide: bool = False
+    uses_y: bool = True
+    many_labels: bool = True
+    """Whether y may be more than two unordered classes."""
+    lone_rows: bool = True
+    """Whether a class may have one row."""
 
     def make(self, **params):
         return clone(self.estimator).set_params(**params)
@@ -43,12 +48,24 @@ CASES = [
     Case("NLPFC", suffice.NLPFC(2)),
     Case("NLPFC-normal", suffice.NLPFC(2, errors="normal")),
     Case("NLPFC-per-row", suffice.NLPFC(2, errors="per-row")),
+    Case("SIR", suffice.SIR(2)),
+    Case("PIR", suffice.PIR(2)),
+    Case("SAVE", suffice.SAVE(2), lone_rows=False),
+    Case("DR", suffice.DR(2), lone_rows=False),
+    Case("PHD", suffice.PHD(2), many_labels=False),
+    Case("PHD-response", suffice.PHD(2, kind="response"), many_labels=False),
+    Case("IHT", suffice.IHT(2), many_labels=False),
+    Case("IRE", suffice.IRE(2), lone_rows=False),
+    Case("PC", suffice.PC(2), unit_free=False, affine=False, fits_wide=True, uses_y=False),
 ]
 
 
 def cases(where=lambda case: True):
     chosen = [case for case in CASES if where(case)]
     return pytest.mark.parametrize("case", chosen, ids=[case.name for case in chosen])
+
+
+supervised = cases(lambda case: case.uses_y)
 
 
 def two_signals(n=400, p=6, seed=0):

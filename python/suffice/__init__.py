@@ -2,20 +2,44 @@
 
 from suffice import basis
 from suffice._core import VERSION as __version__
-from suffice._inference import dimension_test, quadratic_test
+from suffice._hessians import IHT, PHD
+from suffice._inference import (
+    bootstrap,
+    coordinate_test,
+    dimension_test,
+    quadratic_test,
+    structure_test,
+)
+from suffice._inverse_means import IRE, PIR, SIR
+from suffice._inverse_variances import DR, SAVE
 from suffice._nlpfc import NLPFC
+from suffice._pc import PC
 from suffice._pfc import PFC
-from suffice._results import DimensionTest, QuadraticTest
+from suffice._results import Bootstrap, CoordinateTest, DimensionTest, QuadraticTest, StructureTest
 from suffice._subspace import subspace_angle
 
 __all__ = [
+    "DR",
+    "IHT",
+    "IRE",
     "NLPFC",
+    "PC",
     "PFC",
+    "PHD",
+    "PIR",
+    "SAVE",
+    "SIR",
+    "Bootstrap",
+    "CoordinateTest",
     "DimensionTest",
     "QuadraticTest",
+    "StructureTest",
     "__version__",
     "basis",
+    "bootstrap",
+    "coordinate_test",
     "dimension_test",
     "quadratic_test",
+    "structure_test",
     "subspace_angle",
 ]

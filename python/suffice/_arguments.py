@@ -4,6 +4,8 @@ import sys
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 
 def _refuse(name: str, expected: str, value: object) -> ValueError:
     return ValueError(f"{name} must be {expected}, but is {value!r}")
@@ -29,6 +31,20 @@ def number(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise _refuse(name, "a number", value)
     return float(value)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise _refuse(name, "True or False", value)
+    return bool(value)
+
+
+def seed(random_state: Any) -> int:
+    if random_state is None or isinstance(
+        random_state, np.random.Generator | np.random.RandomState
+    ):
+        return int.from_bytes((random_state or np.random.default_rng()).bytes(8))
+    return integer("random_state", random_state, 0, "None, a NumPy generator or ")
 
 
 def dimension(value: object) -> int | None:

@@ -1,8 +1,8 @@
 """X, y and weights in the form that Rust takes."""
 
 import warnings
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
@@ -18,6 +18,7 @@ from suffice._matrix import (
     as_matrix,
     is_missing,
     is_number,
+    plain_text,
 )
 from suffice.basis import Basis
 
@@ -28,12 +29,28 @@ _LARGEST_EXACT_INTEGER = 2**53
 
 class Data(NamedTuple):
     x: Matrix
-    y: Array | None
-    """Numbers as float64, or codes into `labels`; None if `basis_values` stands for y."""
-    treatment: str
     weights: Floats | None
-    basis_values: Matrix | None
-    labels: Array | None
+    y: Array | None = None
+    """Numbers as float64, or codes into `labels`; None if unused or if `basis_values` is y."""
+    treatment: str = "auto"
+    basis_values: Matrix | None = None
+    labels: Array | None = None
+    groups: Array | None = None
+    group_names: Sequence[str] = ()
+
+    @property
+    def class_names(self) -> list[str]:
+        return [] if self.labels is None else [plain_text(label) for label in self.labels]
+
+    def within(self, groups: Any) -> Self:
+        """The same data, with a group for each row."""
+        if groups is None:
+            return self
+        values = as_array(groups, "groups")
+        if values.ndim != 1:
+            raise ValueError(f"groups must have one label per row, not shape {values.shape}")
+        labels, codes = encode(values, "groups")
+        return self._replace(groups=codes, group_names=[plain_text(label) for label in labels])
 
     def class_labels(self, classes: Floats | None) -> Array | None:
         """The user's labels for the classes that Rust found."""
@@ -55,13 +72,18 @@ def basis_settings(basis: object) -> tuple[str, list[int]]:
     )
 
 
+def read_predictors(X: Any, sample_weight: Any) -> Data:
+    return Data(as_matrix(X, "X"), _read_weights(sample_weight))
+
+
 def read_data(X: Any, y: Any, sample_weight: Any, response: object, basis: object) -> Data:
     treatment = choice("response", response, "auto", "categorical", "continuous")
+    basis_settings(basis)
     if y is None:
         raise ValueError("this estimator requires y to be passed, but the target y is None")
-    x, weights = as_matrix(X, "X"), _read_weights(sample_weight)
+    data = read_predictors(X, sample_weight)
     if is_word(basis, "precomputed"):
-        return Data(x, None, treatment, weights, _read_columns(y, "y"), None)
+        return data._replace(basis_values=_read_columns(y, "y"))
 
     values = _flatten(as_array(y, "y"))
     if treatment == "continuous" or not _holds_labels(y, values, treatment):
@@ -70,8 +92,8 @@ def read_data(X: Any, y: Any, sample_weight: Any, response: object, basis: objec
         labels, numbers = encode(values, "y")
     basis_values = None
     if callable(basis) and np.isfinite(numbers).all():
-        basis_values = _evaluate(basis, numbers if labels is None else values, weights)
-    return Data(x, numbers, treatment, weights, basis_values, labels)
+        basis_values = _evaluate(basis, numbers if labels is None else values, data.weights)
+    return data._replace(y=numbers, treatment=treatment, basis_values=basis_values, labels=labels)
 
 
 def _read_weights(sample_weight: Any) -> Floats | None:
@@ -89,7 +111,7 @@ def _flatten(y: Array) -> Array:
             "A column-vector y was passed when a 1d array was expected. Please change the shape "
             "of y to (n_samples,), for example using ravel().",
             DataConversionWarning,
-            stacklevel=5,
+            stacklevel=6,
         )
         return y[:, 0]
     if y.ndim != 1:

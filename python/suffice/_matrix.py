@@ -20,6 +20,10 @@ class Matrix(NamedTuple):
     """One array, or the columns of a data frame. Each is float64 or float32."""
     names: list[str]
 
+    @property
+    def width(self) -> int:
+        return len(self.values if isinstance(self.values, list) else self.values.T)
+
 
 def plain_text(label: object) -> str:
     """A user's name or label, with control characters spelled out."""
@@ -43,6 +47,8 @@ def as_array(values: Any, name: str) -> Array:
         raise TypeError(
             f"{name} is sparse, but dense input is needed. Convert it with {name}.toarray()"
         )
+    if isinstance(values, list | tuple) and np.ma.MaskedArray in map(type, values):
+        values = np.ma.array(values)
     if np.ma.is_masked(values):
         filled: Array = np.array(values.data, dtype=None if values.dtype.kind == "f" else object)
         filled[np.ma.getmaskarray(values)] = np.nan
@@ -91,18 +97,20 @@ def _objects_as_floats(column: Array, name: str) -> Floats:
         raise ValueError(f"{name} holds an integer too large for float64") from None
 
 
-def column_labels(values: Any) -> list[Any] | None:
+def _column_labels(values: Any) -> list[Any] | None:
     """The column labels of a pandas or polars frame."""
     is_frame = hasattr(values, "columns") and hasattr(values, "dtypes")
     return list(values.columns) if is_frame else None
 
 
 def as_matrix(values: Any, name: str) -> Matrix:
-    labels = column_labels(values)
+    labels = _column_labels(values)
     names = [plain_text(label) for label in labels or []]
 
     def convert(index: int, column: Array) -> Array:
         label = f" ('{names[index]}')" if names else ""
+        if column.ndim != 1:
+            raise ValueError(f"column {index}{label} of {name} holds several values in each row")
         return as_floats(column, f"column {index}{label} of {name}")
 
     if labels and hasattr(values, "shape") and not _is_wide_and_uniform(values):

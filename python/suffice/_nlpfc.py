@@ -74,6 +74,7 @@ class NLPFC(LikelihoodReducer):
     """
 
     _method = "NLPFC"
+    _dimension_rules = ("auto", "lrt", "aic", "bic")
 
     errors_: str
     nu_: float | None

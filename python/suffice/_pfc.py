@@ -4,6 +4,7 @@ from typing import Any
 
 from suffice._arguments import choice
 from suffice._data import BasisArgument
+from suffice._inverse_means import PIR
 from suffice._likelihood import LikelihoodReducer
 from suffice._matrix import Floats
 
@@ -60,6 +61,8 @@ class PFC(LikelihoodReducer):
     """
 
     _method = "PFC"
+    _dimension_rules = PIR._dimension_rules
+    _coordinate_rules = PIR._coordinate_rules
 
     def __init__(
         self,

@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from suffice import _core
 from suffice._arguments import dimension, number
 from suffice._data import Data, read_data
-from suffice._matrix import Array, Floats, as_matrix, column_labels
+from suffice._matrix import Array, Floats, as_matrix
 from suffice._run import Run, running
-from suffice._table import PrintedTable, Section, Table
+from suffice._table import PrintedTable, Section, Table, cell, column_names
 
 FORMAT_VERSION = 1
 """The layout of a fitted estimator's attributes. Raise it, and migrate, when that changes."""
@@ -26,6 +26,8 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """The base class of the reducers."""
 
     _method: ClassVar[str]
+    _dimension_rules: ClassVar[tuple[str, ...]] = ()
+    _coordinate_rules: ClassVar[tuple[str, ...]] = ()
 
     n_components: int | str
     response: str
@@ -42,14 +44,14 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     dropped_columns_: Array
     condition_number_: float | None
     n_samples_: float
-    response_: str
+    response_: str | None
     classes_: Array | None
     slice_counts_: Floats | None
     basis_size_: int
     n_features_in_: int
     format_version_: int
     _quadratic: tuple[Floats, Floats, bool] | None
-    _column_labels: list[Any] | None
+    _column_names: list[str]
     _notes: list[str]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -63,22 +65,23 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         sample_weight : array-like of shape (n_samples,), optional
             Frequencies: 2 counts a row twice, and 0 leaves it out.
         """
-        settings, data = self._settings(), self._read(X, y, sample_weight)
+        return self._fit(X, self._read(X, y, sample_weight))
+
+    def _fit(self, X: Any, data: Data) -> Self:
         names = BaseEstimator()
         validate_data(names, X, skip_check_array=True)
-        with self._running() as run:
-            fitted = _core.fit(settings, data, run)
+        fitted = self._perform("fit", data)
         caveats = fitted.pop("warnings")
         for message, concerns_convergence in caveats:
             category = ConvergenceWarning if concerns_convergence else UserWarning
-            warnings.warn(message, category, stacklevel=2)
+            warnings.warn(message, category, stacklevel=3)
 
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(names), **fitted)
         self.n_features_in_ = len(self.mean_)
         self.classes_ = data.class_labels(self.classes_)
         self.format_version_ = FORMAT_VERSION
-        self._column_labels = column_labels(X)
+        self._column_names = data.x.names
         self._notes = [message for message, _ in caveats]
         return self
 
@@ -88,9 +91,8 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         x = as_matrix(X, "X")
         validate_data(self, X, reset=False, skip_check_array=True)
         # scikit-learn compares only labels that are strings.
-        labels, fitted_labels = column_labels(X), self._column_labels
-        if labels and fitted_labels and labels != fitted_labels:
-            raise ValueError(f"X has columns {labels}, but the fit had columns {fitted_labels}")
+        if x.names and self._column_names and x.names != self._column_names:
+            raise ValueError(f"X has columns {x.names}, but the fit had {self._column_names}")
         mean, components = _aligned(self.mean_), _aligned(self.components_)
         form = self._quadratic
         quadratic = form and (_aligned(form[0]), _aligned(form[1]), form[2])
@@ -119,10 +121,10 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         With ``show=False`` nothing is printed, and a notebook renders the table as HTML.
         """
         check_is_fitted(self)
-        names = self._column_labels or [f"x{j}" for j in range(self.n_features_in_)]
-        response = self.response_
+        names = column_names(self._column_names, self.n_features_in_)
+        response, counts = self.response_, self.slice_counts_
         if self.classes_ is not None:
-            response += f", {len(self.classes_)} classes"
+            response = f"{response}, {len(self.classes_)} classes"
         facts: list[tuple[str, object]] = [
             ("rows", self.n_samples_),
             ("columns", self.n_features_in_),
@@ -130,7 +132,8 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             ("dropped", _listed([names[j] for j in self.dropped_columns_]) or None),
             ("condition number", self.condition_number_ and f"{self.condition_number_:.3g}"),
             ("response", response),
-            ("basis size", self.basis_size_),
+            ("slice sizes", None if counts is None else _listed([cell(size) for size in counts])),
+            ("basis size", self.basis_size_ or None),
             ("dimension", self.dimension_),
             ("eigenvalues", _listed([f"{value:.4g}" for value in self.eigenvalues_])),
             *self._facts(),
@@ -166,6 +169,11 @@ class Reducer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
         return read_data(X, y, sample_weight, self.response, getattr(self, "basis", "auto"))
+
+    def _perform(self, task: str, data: Data, **options: object) -> dict[str, Any]:
+        settings = self._settings() | options | {"task": task}
+        with self._running() as run:
+            return _core.perform(settings, data, run)
 
     def _running(self) -> AbstractContextManager[Run]:
         return running(self._method, self.n_threads, self.verbose)

@@ -1,7 +1,17 @@
-"""The results of statistical tests."""
+"""The results of tests and of the bootstrap."""
+
+from collections.abc import Iterable
 
 from suffice._matrix import Floats
 from suffice._table import Section, Table
+
+
+def _tests(
+    label: str, names: Iterable[object], statistic: Floats, df: Floats | None, pvalue: Floats
+) -> Section:
+    columns = {label: names, "statistic": statistic, "df": df, "p-value": pvalue}
+    present = {name: column for name, column in columns.items() if column is not None}
+    return Section(list(present), zip(*present.values(), strict=True))
 
 
 class DimensionTest(Table):
@@ -12,7 +22,8 @@ class DimensionTest(Table):
     dimension : int
         The chosen dimension: the first that is not rejected, or the one of least criterion.
     statistic, df, pvalue : ndarray
-        Entry d tests dimension d against a larger one. Empty if the rule minimises a criterion.
+        Entry d tests dimension d against a larger one. Empty if the rule minimises a criterion. For
+        a weighted chi-square, df is that of the matched chi-square; a permutation test has None.
     level : float
         The level at which the p-values were read.
     criterion : ndarray
@@ -25,7 +36,7 @@ class DimensionTest(Table):
         dimension: int,
         level: float,
         statistic: Floats,
-        df: Floats,
+        df: Floats | None,
         pvalue: Floats,
         criterion: Floats,
     ) -> None:
@@ -35,8 +46,7 @@ class DimensionTest(Table):
             section = Section(["dimension", name], enumerate(criterion))
             verdict = f"Chosen dimension: {dimension}."
         else:
-            rows = zip(range(df.size), statistic, df, pvalue, strict=True)
-            section = Section(["dimension", "statistic", "df", "p-value"], rows)
+            section = _tests("dimension", range(pvalue.size), statistic, df, pvalue)
             verdict = f"Chosen dimension at level {level:.3g}: {dimension}."
         super().__init__(f"Choice of dimension by {name}", [section], [verdict])
 
@@ -64,4 +74,116 @@ class QuadraticTest(Table):
             "Test of the quadratic term",
             [Section(header, [(dimension, statistic, *df, pvalue)])],
             ["A small p-value says that the linear reduction alone is not sufficient."],
+        )
+
+
+class CoordinateTest(Table):
+    """Tests of whether predictors can be dropped. It prints as a table.
+
+    Attributes
+    ----------
+    columns : list of str
+        The columns tested.
+    statistic, df, pvalue : float or ndarray
+        Numbers if the columns were tested together, and otherwise an entry for each. A small
+        p-value says that they are needed. For a weighted chi-square, df is the matched one.
+    """
+
+    statistic: float | Floats
+    df: float | Floats
+    pvalue: float | Floats
+
+    def __init__(
+        self, columns: list[str], together: bool, statistic: Floats, df: Floats, pvalue: Floats
+    ) -> None:
+        self.columns = columns
+        self.statistic, self.df, self.pvalue = (
+            float(values[0]) if together else values for values in (statistic, df, pvalue)
+        )
+        super().__init__(
+            "Test of dropping predictors",
+            [
+                _tests(
+                    "dropped", [", ".join(columns)] if together else columns, statistic, df, pvalue
+                )
+            ],
+            ["A small p-value says that the predictors are needed, given the others."],
+        )
+
+
+class StructureTest(Table):
+    """Likelihood ratio tests between the forms of PFC's covariance. It prints as a table.
+
+    Attributes
+    ----------
+    pairs : list of (str, str)
+        The null and the alternative of each test.
+    statistic, df, pvalue : ndarray
+        An entry for each pair. A small p-value says that the null is too simple.
+    dimension : int
+        The dimension at which the forms were compared.
+    """
+
+    def __init__(self, dimension: int, statistic: Floats, df: Floats, pvalue: Floats) -> None:
+        self.dimension, self.statistic, self.df, self.pvalue = dimension, statistic, df, pvalue
+        self.pairs = [
+            ("isotropic", "diagonal"),
+            ("diagonal", "unstructured"),
+            ("isotropic", "unstructured"),
+        ]
+        names = [f"{null} within {alternative}" for null, alternative in self.pairs]
+        super().__init__(
+            f"Test of the covariance structure at dimension {dimension}",
+            [_tests("hypothesis", names, statistic, df, pvalue)],
+        )
+
+
+class Bootstrap(Table):
+    """How a reduction's directions vary from sample to sample. It prints as a table.
+
+    Attributes
+    ----------
+    components, lower, upper : ndarray of shape (n_components, n_features)
+        The estimate, and percentile intervals for its entries.
+    samples : ndarray of shape (n_resamples - n_failed, n_components, n_features)
+        Each resample's directions, aligned to the estimate.
+    angles : ndarray of shape (n_resamples - n_failed,)
+        The largest angle in degrees between each resample's reduced coordinates and the estimate's.
+    median_angle, angle_bound : float
+        The median of the angles, and their quantile at ``confidence``.
+    confidence : float
+    n_failed : int
+        Resamples that could not be fitted, and are left out.
+    """
+
+    def __init__(
+        self,
+        names: list[str],
+        confidence: float,
+        components: Floats,
+        lower: Floats,
+        upper: Floats,
+        samples: Floats,
+        angles: Floats,
+        median_angle: float,
+        angle_bound: float,
+        n_failed: int,
+    ) -> None:
+        self.components, self.lower, self.upper, self.samples = components, lower, upper, samples
+        self.angles, self.median_angle, self.angle_bound = angles, median_angle, angle_bound
+        self.confidence, self.n_failed = confidence, n_failed
+        sections = [
+            Section(
+                [f"direction {k}", "estimate", "lower", "upper"], zip(names, *rows, strict=True)
+            )
+            for k, rows in enumerate(zip(components, lower, upper, strict=True))
+        ]
+        percent = f"{100 * confidence:g}%"
+        super().__init__(
+            f"Bootstrap of {len(angles)} resamples, with {percent} intervals",
+            sections,
+            [
+                f"Angle to the estimate: median {median_angle:.3g} degrees, "
+                f"and {percent} within {angle_bound:.3g}."
+            ],
         )

@@ -16,6 +16,10 @@ def cell(value: object) -> str:
     return plain_text(value)
 
 
+def column_names(names: list[str], count: int) -> list[str]:
+    return names or [f"x{j}" for j in range(count)]
+
+
 class Section(NamedTuple):
     """Rows of cells under a header, which may be empty. The first cell of a row labels it."""
 

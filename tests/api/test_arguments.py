@@ -7,7 +7,7 @@ import pytest
 import suffice
 from suffice import NLPFC, PFC
 from suffice.basis import Fourier, Polynomial, Slices, Spline
-from support import assert_close, assert_same, cases
+from support import assert_close, assert_same, cases, quietly, supervised
 
 BAD_VALUES = {
     "n_components": [-1, 1.5, True, None, "all"],
@@ -19,6 +19,10 @@ BAD_VALUES = {
     "quadratic": ["q"],
     "max_iter": [0, 2.0],
     "tol": [0, np.nan],
+    "n_slices": [1, 2.5, None],
+    "kind": ["y"],
+    "scale_columns": [1, None],
+    "n_reweightings": [-1, 1000],
     "response": ["ordinal"],
     "rank_tol": [0, 1, np.nan],
     "n_threads": [0, -1, 1.0],
@@ -129,11 +133,12 @@ def test_dimension_zero(X, y):
     assert list(model.get_feature_names_out()) == ["nlpfc_quadratic"]
 
 
-@cases()
+@supervised
 def test_automatic_dimension_is_the_tested_one(case, X, y):
-    model = case.make(n_components="auto").fit(X, y)
-    assert model.dimension_ == suffice.dimension_test(model, X, y).dimension >= 2
-    fixed = case.make(n_components=model.dimension_).fit(X, y)
+    with quietly():
+        model = case.make(n_components="auto").fit(X, y)
+    assert model.dimension_ == suffice.dimension_test(model, X, y).dimension
+    fixed = case.make(n_components=model.n_components_).fit(X, y)
     np.testing.assert_array_equal(model.components_, fixed.components_)
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 
-from suffice import NLPFC, subspace_angle
-from support import assert_same, cases, two_signals
+from suffice import NLPFC, dimension_test, subspace_angle
+from support import assert_same, cases, quietly, two_signals
 
 
 def with_sparse_columns(n, p, shares, seed):
@@ -63,3 +63,21 @@ def test_column_that_is_a_function_of_y_leads_with_a_warning(case, X, y):
         reduced = case.make().fit_transform(frame, np.digitize(y, [-1, 1]))
     assert np.isfinite(reduced).all()
     assert np.corrcoef(reduced[:, 0], frame.leak)[0, 1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("p", [0, 4])
+def test_per_row_rule_falls_back_on_a_sparse_column(p):
+    X, y = with_sparse_columns(1000, 4, [0.03], 0)
+    X = X[:, 4 - p :]
+    with pytest.warns(ConvergenceWarning, match="unbounded"):
+        model = NLPFC(1, errors="per-row").fit(X, y)
+    assert_same(NLPFC(1, errors="normal").fit(X, y), X, model, X)
+
+
+def test_automatic_dimension_waits_for_the_fallback():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        y = rng.integers(3, size=10_000)
+        X = np.c_[rng.standard_cauchy((len(y), 2)) + np.outer(y, [3, 0]), rng.random(len(y)) < 0.1]
+        with quietly():
+            assert NLPFC().fit(X, y).dimension_ == dimension_test(NLPFC(), X, y).dimension

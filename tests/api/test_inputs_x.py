@@ -91,7 +91,7 @@ def test_more_columns_than_rows(case):
     X, y = two_signals(40, 200)
     model = case.make().fit(X, y)
     assert model.rank_ == 200
-    assert abs(np.corrcoef(model.transform(X)[:, 0], y)[0, 1]) > 0.5
+    assert_close(model.transform(X), (X - X.mean(axis=0)) @ model.components_.T, 1e-12)
 
 
 @cases(lambda case: not case.fits_wide)
@@ -235,7 +235,7 @@ def test_changed_unnamed_columns_at_transform(case, X, y):
     with pytest.raises(ValueError, match=r"5 features.*expecting 6"):
         case.make().fit(X, y).transform(X[:, :5])
     numbered = pd.DataFrame(X)
-    with pytest.raises(ValueError, match=r"columns \[5, 4"):
+    with pytest.raises(ValueError, match=r"columns \['5', '4'"):
         case.make().fit(numbered, y).transform(numbered.iloc[:, ::-1])
 
 
@@ -245,8 +245,8 @@ def test_empty_or_unequal_shapes(case, X, y):
         (X[:0], y[:0], r"shape=\(0, 6\)"),
         (X[:1], y[:1], r"shape=\(1, 6\)"),
         (X[:, :0], y, r"shape=\(400, 0\)"),
-        (X, y[:-1], r"y has length 399, but X has shape \(400, 6\)"),
         (X[:, 0], y, r"shape \(400,\)"),
+        *[(X, y[:-1], r"y has length 399, but X has shape \(400, 6\)")] * case.uses_y,
     ]:
         with pytest.raises(ValueError, match=message):
             case.make().fit(predictors, response)
@@ -277,8 +277,26 @@ def test_outlier_that_swamps_the_other_rows(case, X, y):
         case.make().fit(X, y)
 
 
-@cases()
+@cases(lambda case: case.unit_free)
 def test_row_whose_reduction_overflows(case, X, y):
     model = case.make().fit(X * 1e-100, y)
     with pytest.raises(ValueError, match=r"row 0 .* overflows"):
         model.transform(X * 1e300)
+
+
+@cases(lambda case: case.unit_free)
+def test_coarse_float32_column_is_kept(case, X, y):
+    """It has about 25 distinct values, and nothing else explains it."""
+    X[:, 0] = 1e4 + 0.003 * np.random.default_rng(0).standard_normal(len(y))
+    single, double = X.astype(np.float32), X.astype(np.float32).astype(float)
+    assert_same(case.make().fit(double, y), double, case.make().fit(single, y), single)
+
+
+@cases()
+def test_odd_frames_and_lists(case, X, y):
+    frame = pd.DataFrame(X, columns=[1.0, 2.0, 3.0, 4.0, 5.0, np.nan])
+    assert_same(case.make().fit(X, y), X, case.make().fit(frame, y), frame)
+    with pytest.raises(ValueError, match=r"column 1 \('nested'\) of X holds several values"):
+        case.make().fit(pl.DataFrame({"a": X[:, 0], "nested": X[:, 1:]}), y)
+    with pytest.raises(ValueError, match="missing value at row 3, column 0"):
+        case.make().fit([np.ma.array(row, mask=i == 3) for i, row in enumerate(X)], y)

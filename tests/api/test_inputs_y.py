@@ -7,9 +7,10 @@ import pytest
 from sklearn.exceptions import DataConversionWarning
 
 from suffice.basis import Fourier, Polynomial, Slices, Spline
-from support import assert_close, assert_same, cases, quietly, two_signals
+from support import assert_close, assert_same, cases, quietly, supervised, two_signals
 
 with_basis = cases(lambda case: case.takes("basis"))
+with_classes = cases(lambda case: case.uses_y and case.many_labels)
 BASES = ["auto", Polynomial(3), Spline(), Slices(6), Fourier(2)]
 
 
@@ -25,7 +26,7 @@ def classes_of(y, count):
     return np.searchsorted(np.quantile(y, np.arange(1, count) / count), y)
 
 
-@cases()
+@supervised
 @pytest.mark.parametrize(
     "spoil",
     [
@@ -47,7 +48,7 @@ def test_missing_response(case, X, y, spoil):
         case.make().fit(X, spoil(y, np.isin(np.arange(len(y)), [11, 40])))
 
 
-@cases()
+@with_classes
 @pytest.mark.parametrize(
     "rename",
     [
@@ -68,7 +69,7 @@ def test_class_names_do_not_matter(case, rename):
     assert (model.response_, len(model.classes_)) == ("categorical", 20)
 
 
-@cases()
+@with_classes
 def test_identifiers_beyond_float_precision_stay_apart(case, X, y):
     codes = classes_of(y, 4)
     model = case.make().fit(X, codes + 2**60)
@@ -81,7 +82,7 @@ def test_classes_are_never_sliced(case, X, y):
     assert list(sliced(case, 2).fit(X, classes_of(y, 5).astype(str)).slice_counts_) == [80] * 5
 
 
-@cases()
+@supervised
 def test_two_floats_are_two_classes(case, X, y):
     clean = case.make(n_components=1).fit(X, y > 0)
     assert list(clean.classes_) == [False, True]
@@ -104,7 +105,7 @@ def test_smooth_basis_refuses_unordered_labels(case, X, y):
         case.make(basis=Polynomial(2)).fit(X, classes_of(y, 5).astype(str))
 
 
-@cases()
+@with_classes
 def test_integers_with_many_values_are_numbers(case, X, y):
     counts = classes_of(y, 11)
     model = case.make().fit(X, counts)
@@ -114,7 +115,7 @@ def test_integers_with_many_values_are_numbers(case, X, y):
     assert case.make().fit(X, classes_of(y, 10)).response_ == "categorical"
 
 
-@cases()
+@supervised
 def test_column_vector(case, X, y):
     with pytest.warns(DataConversionWarning, match="column-vector y"):
         model = case.make().fit(X, y[:, None])
@@ -162,14 +163,14 @@ def test_row_order_under_ties(case, X, y, key):
         np.testing.assert_array_equal(model.slice_counts_, clean.slice_counts_)
 
 
-@cases()
+@supervised
 @pytest.mark.parametrize("value", [0.1, "a", True])
 def test_constant_response(case, X, value):
     with pytest.raises(ValueError, match="y has only one distinct value"):
         case.make().fit(X, np.full(len(X), value))
 
 
-@cases()
+@supervised
 @pytest.mark.parametrize(("scale", "offset"), [(1, 1e9), (1e-200, 0), (1e300, 0), (3, -7)])
 def test_response_offset_and_scale(case, X, y, scale, offset):
     stored = y * scale + offset
@@ -191,7 +192,7 @@ def test_response_outlier_in_a_polynomial_is_named(case, X, y):
         case.make(basis=Polynomial(3)).fit(X, y)
 
 
-@with_basis
+@cases(lambda case: case.uses_y and case.many_labels and case.lone_rows)
 def test_class_with_one_row(case, X, y):
     labels = classes_of(y, 3)
     labels[0] = 3
@@ -201,6 +202,26 @@ def test_class_with_one_row(case, X, y):
     assert np.isfinite(model.transform(X)).all()
 
 
+@cases(lambda case: case.name in ("SAVE", "DR"))
+def test_class_with_one_row_has_no_covariance(case, X, y):
+    labels = np.where(y > 0, "high", "low").astype(object)
+    labels[0] = "stray"
+    with pytest.raises(ValueError, match="class 'stray' has only one row"):
+        case.make().fit(X, labels)
+
+
+@cases(lambda case: not case.many_labels)
+def test_methods_for_the_mean_need_amounts(case, X, y):
+    ratings = classes_of(y, 5)
+    model = case.make().fit(X, ratings)
+    assert_same(case.make(response="continuous").fit(X, ratings), X, model, X)
+    assert model.response_ == "continuous"
+    with pytest.raises(ValueError, match="needs a numeric y or two classes, but y holds 5"):
+        case.make().fit(X, ratings.astype(str))
+    renamed = case.make().fit(X, np.where(y > 0, "a", "b"))
+    assert_same(case.make().fit(X, y > 0), X, renamed, X)
+
+
 @can_slice
 @pytest.mark.parametrize("count", [201, 500])
 def test_too_many_slices(case, X, y, count):
@@ -208,7 +229,7 @@ def test_too_many_slices(case, X, y, count):
         sliced(case, count).fit(X, y)
 
 
-@cases()
+@with_classes
 def test_a_class_for_every_row(case, X, y):
     with pytest.raises(ValueError, match=r"n = 400.*399 functions.*fewer classes"):
         case.make(response="categorical").fit(X, y)

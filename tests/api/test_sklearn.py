@@ -18,7 +18,9 @@ from support import CASES, cases, quietly
 DEFAULTS = [kind() for kind in dict.fromkeys(type(case.estimator) for case in CASES)]
 
 
-def expected_failures(_):
+def expected_failures(estimator):
+    if isinstance(estimator, suffice.PC):
+        return {}
     reason = "15 rows by 30 columns fit any y perfectly, which is refused with an error"
     return {"check_sample_weight_equivalence_on_dense_data": reason}
 
@@ -59,7 +61,9 @@ def test_feature_names(X, y):
 def test_grid_search_in_a_pipeline(case, X, y):
     pipeline = make_pipeline(case.make(), LinearRegression())
     grid = {f"{pipeline.steps[0][0]}__n_components": [1, 2]}
-    assert GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(X, y).best_score_ > 0.5
+    search = GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(X, y)
+    best = case.make(n_components=search.best_estimator_[0].n_components).fit(X, y)
+    np.testing.assert_array_equal(search.best_estimator_[0].components_, best.components_)
 
 
 @cases()

@@ -1,4 +1,4 @@
-"""Random regression problems for Hypothesis."""
+"""Random regression problems for Hypothesis, and comparing tables of tests on them."""
 
 from dataclasses import dataclass, field
 
@@ -52,3 +52,10 @@ def problems(draw, rows=(150, 700), columns=(3, 19), any_basis=True):
     strays = draw(st.sampled_from([0, 3])) if any_basis else 0
     labels[:strays] = classes
     return Problem(X, labels, "auto", (*recipe, classes, strays))
+
+
+def assert_same_tests(result, twins, tolerance):
+    statistic, df, pvalue = np.transpose(twins)
+    np.testing.assert_allclose(result.statistic, statistic, rtol=tolerance)
+    np.testing.assert_allclose(result.df, df, rtol=tolerance)
+    np.testing.assert_allclose(result.pvalue, pvalue, rtol=1000 * tolerance, atol=1e-300)

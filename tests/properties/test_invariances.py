@@ -45,8 +45,9 @@ def test_weights_are_repeats(case, problem, seed):
     repeated = np.repeat(X, weights, axis=0), np.repeat(y, weights)
     weighted = case.make().fit(X, y, sample_weight=weights)
     assert_close(weighted.transform(X), case.make().fit(*repeated).transform(X), 1e-10)
-    test = suffice.dimension_test(weighted, X, y, sample_weight=weights)
-    assert_close(test.statistic, suffice.dimension_test(weighted, *repeated).statistic, 1e-9)
+    if case.uses_y:
+        test = suffice.dimension_test(weighted, X, y, sample_weight=weights)
+        assert_close(test.statistic, suffice.dimension_test(weighted, *repeated).statistic, 1e-9)
 
 
 @given(plain_problems, seeds)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from problems import problems
+from problems import assert_same_tests, problems
 
 import suffice
 from reference import nlpfc, pfc
@@ -68,13 +68,6 @@ def test_per_row_rule(problem, d):
     assume(twin.converged)
     model = suffice.NLPFC(d, basis=problem.basis, errors="per-row", quadratic="residual")
     assert_same_reduction(model.fit(problem.X, problem.y), twin, problem.X, 1e-8)
-
-
-def assert_same_tests(result, twins, tolerance):
-    statistic, df, pvalue = np.transpose(twins)
-    np.testing.assert_allclose(result.statistic, statistic, rtol=tolerance)
-    np.testing.assert_array_equal(result.df, df)
-    np.testing.assert_allclose(result.pvalue, pvalue, rtol=1000 * tolerance, atol=1e-300)
 
 
 @given(problems())

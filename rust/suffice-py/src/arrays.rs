@@ -4,7 +4,7 @@ use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use suffice::{ColumnView, Data, Matrix, Response};
 
-use crate::run::{to_exception, unknown};
+use crate::run::to_exception;
 
 #[derive(FromPyObject)]
 enum Column<'py> {
@@ -57,6 +57,9 @@ pub struct DataArgument<'py> {
     treatment: String,
     weights: Option<PyReadonlyArray1<'py, f64>>,
     basis_values: Option<MatrixArgument<'py>>,
+    groups: Option<PyReadonlyArray1<'py, usize>>,
+    class_names: Vec<String>,
+    group_names: Vec<String>,
 }
 
 impl DataArgument<'_> {
@@ -73,15 +76,18 @@ impl DataArgument<'_> {
             }
             (Some(ResponseValues::Numbers(y)), _) => Some(Response::Auto(y.as_array())),
         };
-        let data = match (response, &self.basis_values) {
+        let mut data = match (response, &self.basis_values) {
             (Some(y), None) => Data::new(x, y),
             (Some(y), Some(f)) => Data::new(x, y).basis_values(f.view()?),
             (None, Some(f)) => Data::precomputed(x, f.view()?),
-            (None, None) => return Err(unknown("y", "None")),
+            (None, None) => Data::without_response(x),
         };
-        Ok(match &self.weights {
-            Some(weights) => data.weights(weights.as_array()),
-            None => data,
-        })
+        if let Some(weights) = &self.weights {
+            data = data.weights(weights.as_array());
+        }
+        if let Some(groups) = &self.groups {
+            data = data.groups(groups.as_array());
+        }
+        Ok(data.label_names(&self.class_names, &self.group_names))
     }
 }

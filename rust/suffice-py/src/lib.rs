@@ -4,6 +4,7 @@ mod arrays;
 mod results;
 mod run;
 mod settings;
+mod task;
 
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
@@ -11,59 +12,19 @@ use pyo3::types::PyDict;
 use suffice::{Quadratic, Reduction, Simd};
 
 use crate::arrays::{DataArgument, MatrixArgument};
-use crate::results::Report;
 use crate::run::{Run, to_exception};
-use crate::settings::{Method, Settings};
+use crate::settings::Settings;
+use crate::task::Task;
 
+/// Runs `settings["task"]` with the method `settings["method"]`.
 #[pyfunction]
-fn fit<'py>(
+fn perform<'py>(
     py: Python<'py>,
     settings: Settings<'py>,
     data: DataArgument<'py>,
     run: Run,
 ) -> PyResult<Bound<'py, PyDict>> {
-    let data = data.view()?;
-    match settings.method()? {
-        Method::Pfc(method) => {
-            run.detached(py, |execution| method.fit_with(&data, execution))?.report(py)
-        }
-        Method::Nlpfc(method) => {
-            run.detached(py, |execution| method.fit_with(&data, execution))?.report(py)
-        }
-    }
-}
-
-#[pyfunction]
-fn dimension_test<'py>(
-    py: Python<'py>,
-    settings: Settings<'py>,
-    data: DataArgument<'py>,
-    run: Run,
-) -> PyResult<Bound<'py, PyDict>> {
-    let (method, rule, data) = (settings.method()?, settings.rule()?, data.view()?);
-    let test = run.detached(py, |execution| match method {
-        Method::Pfc(method) => method.dimension_test(&data, rule, execution),
-        Method::Nlpfc(method) => method.dimension_test(&data, rule, execution),
-    })?;
-    match settings.get("level")? {
-        Some(level) => test.at_level(level).report(py),
-        None => test.report(py),
-    }
-}
-
-#[pyfunction]
-fn quadratic_test<'py>(
-    py: Python<'py>,
-    settings: Settings<'py>,
-    data: DataArgument<'py>,
-    run: Run,
-) -> PyResult<Bound<'py, PyDict>> {
-    let (method, data) = (settings.method()?, data.view()?);
-    let test = run.detached(py, |execution| match method {
-        Method::Pfc(method) => method.quadratic_test(&data, execution),
-        Method::Nlpfc(method) => method.quadratic_test(&data, execution),
-    })?;
-    test.report(py)
+    Task { py, settings: &settings, data: &data.view()?, run: &run }.perform()
 }
 
 #[pyfunction]
@@ -99,7 +60,7 @@ fn simd_paths() -> Vec<&'static str> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::{dimension_test, fit, quadratic_test, simd_paths, subspace_angle, transform};
+    use super::{perform, simd_paths, subspace_angle, transform};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

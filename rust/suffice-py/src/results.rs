@@ -5,8 +5,8 @@ use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use suffice::{
-    Description, DimensionTest, Errors, Likelihood, NlpfcFit, PfcFit, QuadraticTest, Reduction,
-    Scatter, Warning,
+    Bootstrap, CoordinateTest, Description, DimensionTest, Errors, Likelihood, MomentFit, NlpfcFit,
+    PfcFit, QuadraticTest, Reduction, Scatter, StructureTest, Test, Warning,
 };
 
 pub trait Report: Sized {
@@ -119,18 +119,70 @@ impl Report for NlpfcFit {
     }
 }
 
+impl Report for MomentFit {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("dimension_", self.dimension)?;
+        to.set_item("eigenvalues_", self.eigenvalues.into_pyarray(to.py()))?;
+        self.reduction.write(to)?;
+        self.description.write(to)?;
+        self.warnings.write(to)
+    }
+}
+
+impl Report for Vec<Test> {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        let column = |value: fn(&Test) -> Option<f64>| {
+            self.iter()
+                .map(value)
+                .collect::<Option<Vec<_>>>()
+                .map(|values| values.into_pyarray(to.py()))
+        };
+        to.set_item("statistic", column(|test| Some(test.statistic)))?;
+        to.set_item("df", column(|test| test.df))?;
+        to.set_item("pvalue", column(|test| Some(test.pvalue)))
+    }
+}
+
 impl Report for DimensionTest {
     fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
-        let column = |value: fn(&suffice::ChiSquareTest) -> f64| {
-            self.tests.iter().map(value).collect::<Vec<_>>().into_pyarray(to.py())
-        };
         to.set_item("name", self.name)?;
         to.set_item("dimension", self.dimension)?;
         to.set_item("level", self.level)?;
-        to.set_item("statistic", column(|test| test.statistic))?;
-        to.set_item("df", column(|test| test.df))?;
-        to.set_item("pvalue", column(|test| test.pvalue))?;
-        to.set_item("criterion", self.criterion.to_pyarray(to.py()))
+        to.set_item("criterion", self.criterion.into_pyarray(to.py()))?;
+        self.tests.write(to)
+    }
+}
+
+impl Report for CoordinateTest {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("columns", self.columns)?;
+        self.tests.write(to)
+    }
+}
+
+impl Report for StructureTest {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("dimension", self.dimension)?;
+        vec![
+            self.isotropic_in_diagonal,
+            self.diagonal_in_unstructured,
+            self.isotropic_in_unstructured,
+        ]
+        .write(to)
+    }
+}
+
+impl Report for Bootstrap {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        let py = to.py();
+        to.set_item("components", self.components.into_pyarray(py))?;
+        to.set_item("lower", self.lower.into_pyarray(py))?;
+        to.set_item("upper", self.upper.into_pyarray(py))?;
+        to.set_item("samples", self.samples.into_pyarray(py))?;
+        to.set_item("angles", self.angles.mapv(f64::to_degrees).into_pyarray(py))?;
+        to.set_item("median_angle", self.median_angle.to_degrees())?;
+        to.set_item("angle_bound", self.angle_bound.to_degrees())?;
+        to.set_item("n_failed", self.failures)
     }
 }
 

@@ -1,17 +1,13 @@
-//! An estimator's checked arguments as the crate's settings.
+//! Python's checked arguments as the crate's settings.
 
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::prelude::*;
 use suffice::{
-    Basis, Covariance, Dimension, DimensionRule, Errors, Nlpfc, Pfc, QuadraticForm, Scale,
+    Basis, CoordinateQuery, CoordinateRule, Covariance, Dimension, DimensionRule, Errors, Hessians,
+    Nlpfc, Pfc, QuadraticForm, Resampling, Scale,
 };
 
 use crate::run::unknown;
-
-pub enum Method {
-    Pfc(Pfc),
-    Nlpfc(Nlpfc),
-}
 
 /// A dictionary of arguments by their Python names.
 #[derive(FromPyObject)]
@@ -31,27 +27,11 @@ impl<'py> Settings<'py> {
             .ok_or_else(|| unknown(name, &chosen))
     }
 
-    pub fn method(&self) -> PyResult<Method> {
-        match self.get::<String>("method")?.as_str() {
-            "PFC" => self.pfc().map(Method::Pfc),
-            "NLPFC" => self.nlpfc().map(Method::Nlpfc),
-            other => Err(unknown("method", other)),
-        }
-    }
-
-    pub fn rule(&self) -> PyResult<DimensionRule> {
-        use DimensionRule::{Aic, Bic, Default, LikelihoodRatio};
-        self.choice(
-            "rule",
-            &[("auto", Default), ("lrt", LikelihoodRatio), ("aic", Aic), ("bic", Bic)],
-        )
-    }
-
-    fn dimension(&self) -> PyResult<Dimension> {
+    pub fn dimension(&self) -> PyResult<Dimension> {
         Ok(self.get::<Option<usize>>("n_components")?.map_or(Dimension::Auto, Dimension::Fixed))
     }
 
-    fn basis(&self) -> PyResult<Basis> {
+    pub fn basis(&self) -> PyResult<Basis> {
         let (name, sizes): (String, Vec<usize>) = self.get("basis")?;
         Ok(match (name.as_str(), &sizes[..]) {
             ("auto", []) => Basis::Auto,
@@ -63,22 +43,17 @@ impl<'py> Settings<'py> {
         })
     }
 
-    fn pfc(&self) -> PyResult<Pfc> {
+    pub fn pfc(&self) -> PyResult<Pfc> {
         use Covariance::{Diagonal, Isotropic, Unstructured};
         let forms =
             [("unstructured", Unstructured), ("diagonal", Diagonal), ("isotropic", Isotropic)];
-        Ok(Pfc::default()
-            .dimension(self.dimension()?)
-            .basis(self.basis()?)
-            .covariance(self.choice("covariance", &forms)?)
-            .rank_tolerance(self.get("rank_tol")?))
+        Ok(Pfc::default().basis(self.basis()?).covariance(self.choice("covariance", &forms)?))
     }
 
-    fn nlpfc(&self) -> PyResult<Nlpfc> {
+    pub fn nlpfc(&self) -> PyResult<Nlpfc> {
         use QuadraticForm::{Log, Mahalanobis, Residual};
         let t = self.get::<Option<f64>>("nu")?.map_or(Errors::T, Errors::FixedT);
         Ok(Nlpfc::default()
-            .dimension(self.dimension()?)
             .basis(self.basis()?)
             .errors(self.choice(
                 "errors",
@@ -95,7 +70,44 @@ impl<'py> Settings<'py> {
                 &[("log", Log), ("residual", Residual), ("mahalanobis", Mahalanobis)],
             )?)
             .max_iterations(self.get("max_iter")?)
-            .tolerance(self.get("tol")?)
-            .rank_tolerance(self.get("rank_tol")?))
+            .tolerance(self.get("tol")?))
+    }
+
+    pub fn hessians(&self) -> PyResult<Hessians> {
+        self.choice("kind", &[("residual", Hessians::Residual), ("response", Hessians::Response)])
+    }
+
+    pub fn resampling(&self) -> PyResult<Resampling> {
+        Ok(Resampling { resamples: self.get("n_resamples")?, seed: self.get("seed")? })
+    }
+
+    pub fn dimension_rule(&self) -> PyResult<DimensionRule> {
+        let resampling = self.resampling()?;
+        let rules = [
+            ("auto", DimensionRule::Default),
+            ("chi-square", DimensionRule::ChiSquare),
+            ("weighted-chi-square", DimensionRule::WeightedChiSquare),
+            ("independence", DimensionRule::Independence),
+            ("wald", DimensionRule::Wald),
+            ("lrt", DimensionRule::LikelihoodRatio),
+            ("aic", DimensionRule::Aic),
+            ("bic", DimensionRule::Bic),
+            ("permutation", DimensionRule::Permutation(resampling)),
+            ("ladle", DimensionRule::Ladle(resampling)),
+        ];
+        self.choice("rule", &rules)
+    }
+
+    pub fn coordinate_query(&self) -> PyResult<CoordinateQuery> {
+        use CoordinateRule::{Constrained, General, LikelihoodRatio};
+        let rule = self.choice(
+            "rule",
+            &[("general", General), ("constrained", Constrained), ("lrt", LikelihoodRatio)],
+        )?;
+        Ok(CoordinateQuery {
+            columns: self.get("columns")?,
+            dimension: self.get("dimension")?,
+            rule,
+        })
     }
 }

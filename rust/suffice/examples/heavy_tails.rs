@@ -5,7 +5,7 @@
 use rand::prelude::*;
 use rand_distr::StandardNormal;
 use suffice::ndarray::{Array1, Array2};
-use suffice::{Data, Nlpfc, Pfc, subspace_angle};
+use suffice::{Data, Method, Nlpfc, Pfc, subspace_angle};
 
 fn main() -> suffice::Result<()> {
     let (n, p) = (2000, 10);

@@ -121,6 +121,45 @@ pub enum Error {
     #[error("n_components={asked} is too large: the maximum is {maximum}, {reason}")]
     DimensionTooLarge { asked: usize, maximum: usize, reason: &'static str },
 
+    /// The method needs amounts, but y holds more than two class labels.
+    #[error(
+        "{method} needs a numeric y or two classes, but y holds {classes} class labels. Use SAVE or DR"
+    )]
+    MethodNeedsNumbers { method: &'static str, classes: usize },
+
+    /// A class or slice has no covariance.
+    #[error(
+        "{slice} has only one row, but {method} needs a covariance within each. Merge or drop it, or use SIR"
+    )]
+    LoneRow { slice: String, method: &'static str },
+
+    /// A group is too small for its slices.
+    #[error("group {group} has {rows} rows, but its {slices} slices need at least two rows each")]
+    SmallGroup { group: String, rows: usize, slices: usize },
+
+    /// IRE's weight matrix cannot be inverted.
+    #[error(
+        "IRE weights {moments} moments by their covariance, which is singular with these {rows} rows. \
+         Use fewer slices or columns, or SIR"
+    )]
+    SingularMoments { moments: usize, rows: usize },
+
+    /// IHT's unscaled powers are beyond the range of `f64`.
+    #[error("the {0} powers of the Hessian overflow. Scale them with scale_columns=True")]
+    KrylovOverflow(usize),
+
+    /// The method lacks this feature.
+    #[error("{feature} is not available for {method}")]
+    Unsupported { feature: &'static str, method: &'static str },
+
+    /// A coordinate test names a column that the fit does not use.
+    #[error("{0} cannot be tested: it is out of range, constant, or explained by earlier columns")]
+    UnusedColumn(Column),
+
+    /// Most resamples could not be fitted.
+    #[error("{failed} of {resamples} resamples could not be fitted, the first because {cause}")]
+    Resamples { failed: usize, resamples: usize, cause: Box<Error> },
+
     /// The test has no meaning for this model or these data.
     #[error("this test cannot be run: {0}")]
     Untestable(&'static str),

@@ -65,6 +65,36 @@ impl<'a> Execution<'a> {
         *self.threads.get_or_init(default_threads)
     }
 
+    /// Runs independent jobs and returns their results in order. Small jobs get a thread each.
+    /// Large ones run in turn on all threads, which keeps memory low and cancellation prompt.
+    pub(crate) fn each<T: Send>(
+        &self,
+        stage: &'static str,
+        jobs: usize,
+        large: bool,
+        work: impl Fn(usize, &Execution<'_>) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        self.enter(stage, 0);
+        let simd = self.simd;
+        if !large {
+            let alone = || Execution::default().threads(1).simd(simd);
+            return Ok(self.fold(0..jobs, alone, |alone, job| InOrder(vec![work(job, alone)]))?.0);
+        }
+        let run = |job| {
+            let stopped = Cell::new(false);
+            let keep_going = |_| {
+                stopped.set(stopped.get() || self.checkpoint(job, jobs).is_err());
+                !stopped.get()
+            };
+            let result = work(
+                job,
+                &Execution::default().threads(self.thread_count()).simd(simd).monitor(&keep_going),
+            );
+            if stopped.get() { Err(Error::Interrupted) } else { Ok(result) }
+        };
+        (0..jobs).map(run).collect()
+    }
+
     pub(crate) fn enter(&self, stage: &'static str, iteration: usize) {
         self.progress.set(Progress { stage, iteration, done: 0, total: 0 });
     }
@@ -165,6 +195,15 @@ impl<A: Merge, B: Merge> Merge for (A, B) {
     }
 }
 
+/// Results joined in the order of their items.
+pub(crate) struct InOrder<T>(pub Vec<T>);
+
+impl<T> Merge for InOrder<T> {
+    fn merge(&mut self, later: Self) {
+        self.0.extend(later.0);
+    }
+}
+
 struct Queue<I, T> {
     state: Mutex<QueueState<I, T>>,
     changed: Condvar,
@@ -245,14 +284,6 @@ impl<I, T> Drop for CloseOnDrop<'_, I, T> {
 mod tests {
     use super::*;
 
-    struct Trail(Vec<usize>);
-
-    impl Merge for Trail {
-        fn merge(&mut self, later: Self) {
-            self.0.extend(later.0);
-        }
-    }
-
     #[test]
     fn results_merge_in_item_order_however_threads_finish() {
         let trail = Execution::default().threads(5).fold(
@@ -260,7 +291,7 @@ mod tests {
             || (),
             |(), item: usize| {
                 thread::sleep(std::time::Duration::from_micros(item as u64 % 7 * 100));
-                Trail(vec![item])
+                InOrder(vec![item])
             },
         );
         assert_eq!(trail.unwrap().0, (0..200).collect::<Vec<_>>());

@@ -1,12 +1,12 @@
 //! Sufficient dimension reduction: the few functions of many predictors X that carry all they say
 //! about a response y.
 //!
-//! A method is a small value of settings. Its `fit` reads [`Data`] and returns a separate fitted
+//! A [`Method`] is a small value of settings. Its `fit` reads [`Data`] and returns a separate fitted
 //! type, or an [`Error`] that names the cause. The fitted [`Reduction`] maps new rows.
 //!
 //! ```
 //! # let (x, y) = suffice::doctest_data();
-//! use suffice::{Data, Nlpfc};
+//! use suffice::{Data, Method, Nlpfc};
 //!
 //! // x is an ndarray::Array2<f64>, and y an Array1<f64>.
 //! let fit = Nlpfc::default().fit(&Data::new(x.view(), y.view()))?;
@@ -50,7 +50,8 @@ pub use data::{ColumnView, Data, Matrix, Response};
 pub use error::{Column, Error, Result};
 pub use exec::{Execution, Progress};
 pub use inference::{
-    ChiSquareTest, Dimension, DimensionRule, DimensionTest, Likelihood, QuadraticTest,
+    Bootstrap, CoordinateQuery, CoordinateRule, CoordinateTest, Dimension, DimensionRule,
+    DimensionTest, Likelihood, QuadraticTest, Resampling, Test,
 };
 pub use linalg::subspace_angle;
 pub use methods::*;

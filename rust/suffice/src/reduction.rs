@@ -58,6 +58,11 @@ impl Reduction {
         }
     }
 
+    /// Moves the centre of a linear reduction.
+    pub(crate) fn shift(&mut self, by: &[f64]) {
+        self.mean += &ArrayView1::from(by);
+    }
+
     /// The centre of the predictors.
     pub fn mean(&self) -> ArrayView1<'_, f64> {
         self.mean.view()

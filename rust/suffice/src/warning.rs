@@ -14,6 +14,13 @@ pub enum Warning {
     )]
     NoEvidence,
 
+    /// The dimension is 0, although the size of X depends on y.
+    #[error(
+        "no direction stands out, but the overall spread of X changes with y (p = {pvalue:.1e}). \
+         NLPFC's quadratic term captures that"
+    )]
+    Spread { pvalue: f64 },
+
     /// One response value decides a polynomial basis almost alone.
     #[error(
         "y at row {row} has leverage {leverage:.3} in the polynomial basis, so this one row sets part \
@@ -23,15 +30,14 @@ pub enum Warning {
 
     /// The residual covariance is singular.
     #[error(
-        "{column} of X, alone or with other columns, is an exact function of y. It is taken as the \
-         leading direction, with an arbitrary scale, and the likelihood has no meaning. If it was \
-         derived from y, remove it"
+        "{column} of X, alone or with other columns, is an exact function of y, so tests and \
+         likelihoods have no meaning. If it was derived from y, remove it"
     )]
     ExactFit { column: Column },
 
     /// NLPFC was refitted with normal errors, because the heavy-tailed fit does not exist.
     #[error(
-        "the heavy-tailed likelihood is unbounded, because nearly all rows lie on one hyperplane (as \
+        "the heavy-tailed fit is unbounded, because nearly all rows lie on one hyperplane (as \
          with a sparse 0/1 column); this was seen after {iterations} iterations. Refitted with normal errors"
     )]
     Unbounded { iterations: usize },
@@ -54,6 +60,9 @@ pub enum Warning {
 impl Warning {
     /// Whether this is about an iteration that did not end as intended.
     pub fn concerns_convergence(&self) -> bool {
-        !matches!(self, Self::NoEvidence | Self::Leverage { .. } | Self::ExactFit { .. })
+        !matches!(
+            self,
+            Self::NoEvidence | Self::Spread { .. } | Self::Leverage { .. } | Self::ExactFit { .. }
+        )
     }
 }

@@ -19,10 +19,17 @@ macro_rules! fit {
 }
 
 /// A method joins these tests by being listed.
-const METHODS: [Fit; 3] = [
+const METHODS: [Fit; 10] = [
     fit!(Pfc::default()),
     fit!(Pfc::default().covariance(Covariance::Diagonal)),
     fit!(Nlpfc::default()),
+    fit!(Sir::default()),
+    fit!(Pir::default()),
+    fit!(Save::default()),
+    fit!(Dr::default()),
+    fit!(Phd::default()),
+    fit!(Iht::default()),
+    fit!(Ire::default()),
 ];
 
 fn sample(n: usize, p: usize) -> (Array2<f64>, Array1<f64>) {
@@ -165,7 +172,7 @@ fn bad_data_gets_a_typed_error() {
         ));
         assert!(matches!(
             fit(&data, 5, &Execution::default()),
-            Err(Error::DimensionTooLarge { maximum: 4, .. })
+            Err(Error::DimensionTooLarge { asked: 5, .. })
         ));
         assert_eq!(
             fit(&data, 1, &Execution::default().monitor(&|_| false)),

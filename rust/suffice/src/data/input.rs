@@ -35,17 +35,33 @@ impl<'a> From<ArrayView1<'a, usize>> for Response<'a> {
 #[derive(Clone, Debug)]
 pub struct Data<'a> {
     pub(crate) x: Matrix<'a>,
-    /// `None` only if `basis_values` stands for it.
+    /// `None` if there is no response, or if `basis_values` stands for it.
     pub(crate) y: Option<Response<'a>>,
     pub(crate) weights: Option<View<'a, f64, Ix1>>,
     pub(crate) basis_values: Option<Matrix<'a>>,
+    pub(crate) groups: Option<View<'a, usize, Ix1>>,
+    pub(crate) class_names: &'a [String],
+    pub(crate) group_names: &'a [String],
 }
 
 impl<'a> Data<'a> {
     /// One row of `x` for each entry of `y`. A view of `f64` is a [`Response::Auto`], and a view of
     /// `usize` is a [`Response::Labels`].
     pub fn new(x: impl Into<Matrix<'a>>, y: impl Into<Response<'a>>) -> Self {
-        Self { x: x.into(), y: Some(y.into()), weights: None, basis_values: None }
+        Self { y: Some(y.into()), ..Self::without_response(x) }
+    }
+
+    /// Predictors alone, which is all that principal components need.
+    pub fn without_response(x: impl Into<Matrix<'a>>) -> Self {
+        Self {
+            x: x.into(),
+            y: None,
+            weights: None,
+            basis_values: None,
+            groups: None,
+            class_names: &[],
+            group_names: &[],
+        }
     }
 
     /// Data whose response is known only through its basis functions f(y), in the columns of `f`.
@@ -53,13 +69,28 @@ impl<'a> Data<'a> {
     /// Where a fit needs y itself, the distinct rows of `f` are classes if there are at most 10 of
     /// them, or at most one more than it has columns. Otherwise y is the first column that varies.
     pub fn precomputed(x: impl Into<Matrix<'a>>, f: impl Into<Matrix<'a>>) -> Self {
-        Self { x: x.into(), y: None, weights: None, basis_values: Some(f.into().called("y")) }
+        Self { basis_values: Some(f.into().called("y")), ..Self::without_response(x) }
     }
 
     /// Uses the columns of `f` as f(y), in place of the basis in the method's settings.
     #[must_use]
     pub fn basis_values(mut self, f: impl Into<Matrix<'a>>) -> Self {
         self.basis_values = Some(f.into().called("the basis"));
+        self
+    }
+
+    /// A code for each row's level of a categorical predictor. SIR and SAVE then reduce X within
+    /// those levels, which is partial dimension reduction.
+    #[must_use]
+    pub fn groups(mut self, groups: ArrayView1<'a, usize>) -> Self {
+        self.groups = Some(groups);
+        self
+    }
+
+    /// Names the codes of the classes and of the groups, for errors.
+    #[must_use]
+    pub fn label_names(mut self, classes: &'a [String], groups: &'a [String]) -> Self {
+        (self.class_names, self.group_names) = (classes, groups);
         self
     }
 

@@ -1,5 +1,6 @@
 //! Checked views of the user's arrays, weights, and reading rows block by block.
 
+mod centres;
 mod frame;
 mod input;
 mod matrix;
@@ -7,6 +8,7 @@ mod order;
 mod rows;
 mod source;
 
+pub(crate) use centres::GroupCentres;
 pub(crate) use frame::{Frame, FrameReader, Whitening};
 pub use input::{Data, Response};
 pub use matrix::{ColumnView, Matrix};

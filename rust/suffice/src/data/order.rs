@@ -70,6 +70,12 @@ pub(crate) struct Bracket {
     pub fraction: f64,
 }
 
+impl Bracket {
+    pub(crate) fn value(self) -> f64 {
+        self.below + self.fraction * (self.above - self.below)
+    }
+}
+
 /// Quantiles by linear interpolation, at position (total - 1) probability of the repeated values.
 pub(crate) fn quantile_brackets(
     values: &[f64],
@@ -98,8 +104,7 @@ pub(crate) fn quantile_brackets(
 }
 
 pub(crate) fn median(values: &[f64], weights: Option<&[f64]>, total: f64) -> f64 {
-    let Bracket { below, above, fraction } = quantile_brackets(values, weights, total, &[0.5])[0];
-    below + fraction * (above - below)
+    quantile_brackets(values, weights, total, &[0.5])[0].value()
 }
 
 #[cfg(test)]

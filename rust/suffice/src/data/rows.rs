@@ -44,6 +44,17 @@ impl<'a> Rows<'a> {
         Ok(rows)
     }
 
+    /// Some of these rows, numbered afresh, for use with vectors only.
+    pub(crate) fn subset(&self, members: &[usize]) -> Rows<'static> {
+        let frequencies: Vec<f64> = members.iter().map(|&row| self.frequency(row)).collect();
+        Rows {
+            selection: None,
+            count: members.len(),
+            total: frequencies.iter().sum(),
+            frequencies: Some(frequencies.into()),
+        }
+    }
+
     /// Checks that the weights stand for at least this many rows.
     pub(crate) fn check_total(&self, least: usize) -> Result<()> {
         let enough = self.frequencies.is_none()

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::centres::GroupCentres;
 use super::frame::{Frame, FrameReader};
 use super::matrix::Matrix;
-use super::rows::{Chunks, blocks};
+use super::rows::{Chunks, blocks, weights_of};
 use crate::error::Result;
 use crate::exec::{Execution, Merge};
 use crate::linalg::kernels::{Block, Lookahead, Picked, Placement};
@@ -16,6 +17,7 @@ use crate::simd::Simd;
 pub(crate) struct Source<'a> {
     pub matrix: &'a Matrix<'a>,
     selection: Option<&'a [usize]>,
+    centres: Option<&'a GroupCentres<'a>>,
 }
 
 /// The least and the greatest value of a column.
@@ -36,7 +38,18 @@ impl Merge for Extremes {
 
 impl<'a> Source<'a> {
     pub(crate) fn new(matrix: &'a Matrix<'a>, selection: Option<&'a [usize]>) -> Self {
-        Self { matrix, selection }
+        Self { matrix, selection, centres: None }
+    }
+
+    /// The same rows, each less the centre of its group.
+    pub(crate) fn less(self, centres: Option<&'a GroupCentres<'a>>) -> Self {
+        Self { centres, ..self }
+    }
+
+    /// The error of storing a value of this column that is read as about `size`, both times `scale`.
+    pub(crate) fn storage_error(&self, column: usize, scale: f64, size: f64) -> f64 {
+        self.matrix.epsilon(column)
+            * (size + scale * self.centres.map_or(0.0, |centres| centres.largest(column)))
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -53,7 +66,8 @@ impl<'a> Source<'a> {
     }
 
     pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
-        self.matrix.get(self.original(row), column)
+        let value = self.matrix.get(self.original(row), column);
+        self.centres.map_or(value, |centres| centres.subtract(value, row, column))
     }
 
     /// Up to 31 evenly spaced values of a column, in increasing order.
@@ -137,7 +151,18 @@ impl<'a> Source<'a> {
             .selection
             .map_or(Picked::Run(rows.clone()), |selection| Picked::List(&selection[rows.clone()]));
         to.resize(rows.len());
-        self.matrix.pack(simd, &picked, places, factors, to);
+        let Some(centres) = self.centres else {
+            return self.matrix.pack(simd, &picked, places, factors, to);
+        };
+        let as_stored: Vec<_> =
+            places.iter().map(|&place| Placement { scale: 1.0, shift: 0.0, ..place }).collect();
+        self.matrix.pack(simd, &picked, &as_stored, weights_of(None, rows), to);
+        for (j, place) in places.iter().enumerate() {
+            for ((value, row), factor) in to.column_mut(j).iter_mut().zip(rows.clone()).zip(factors)
+            {
+                *value = place.apply(centres.subtract(*value, row, place.source)) * factor;
+            }
+        }
     }
 
     /// Notes the memory of as many rows as `rows` has, starting after them.

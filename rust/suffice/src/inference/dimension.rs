@@ -1,7 +1,8 @@
 //! Asking for a dimension, and choosing one.
 
-use super::distributions::ChiSquareTest;
-use crate::error::{Error, Result};
+use super::distributions::Test;
+use super::resampling::Resampling;
+use crate::error::{Error, Result, require};
 
 /// The number of linear directions to fit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,19 +35,50 @@ impl Dimension {
     }
 }
 
-/// How to choose the dimension.
+/// How to choose the dimension. No method has every rule.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum DimensionRule {
     /// The rule behind [`Dimension::Auto`].
     #[default]
     Default,
-    /// Likelihood ratio tests against the largest dimension. They assume that the model holds.
+    /// The classical test, which assumes normal predictors: Li's for SIR and pHd, Bura and Cook's
+    /// for PIR and PFC, and Shao, Cook and Weisberg's for SAVE.
+    ChiSquare,
+    /// The same kind of statistic against a weighted sum of chi-squares: Bura and Yang's for SIR, PIR
+    /// and PFC, Cook's for pHd, and Shao, Cook and Weisberg's for SAVE.
+    WeightedChiSquare,
+    /// pHd's weighted test when its response is taken to be independent of the discarded coordinates.
+    Independence,
+    /// Bura and Yang's Wald test.
+    Wald,
+    /// Likelihood ratio tests against the largest dimension.
     LikelihoodRatio,
     /// The least AIC.
     Aic,
     /// The least BIC.
     Bic,
+    /// Cook and Yin's permutation test.
+    Permutation(Resampling),
+    /// Luo and Li's ladle, which weighs the eigenvalues against the stability of the eigenvectors.
+    Ladle(Resampling),
+}
+
+impl DimensionRule {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Default => "the default test",
+            Self::ChiSquare => "the chi-square test",
+            Self::WeightedChiSquare => "the weighted chi-square test",
+            Self::Independence => "the independence test",
+            Self::Wald => "the Wald test",
+            Self::LikelihoodRatio => "the likelihood ratio test",
+            Self::Aic => "AIC",
+            Self::Bic => "BIC",
+            Self::Permutation(_) => "the permutation test",
+            Self::Ladle(_) => "the ladle",
+        }
+    }
 }
 
 /// The evidence for each dimension, and the dimension that it leads to.
@@ -58,43 +90,87 @@ pub struct DimensionTest {
     /// The chosen dimension.
     pub dimension: usize,
     /// Entry d tests dimension d against a larger one. Empty if a criterion is minimised instead.
-    pub tests: Vec<ChiSquareTest>,
+    /// IHT's test and the permutation test, which are costly, end at the chosen dimension.
+    pub tests: Vec<Test>,
     /// The level at which `tests` were read.
     pub level: f64,
     /// Entry d is the criterion at dimension d. Empty if tests are used instead.
     pub criterion: Vec<f64>,
 }
 
-impl DimensionTest {
-    pub(crate) fn sequential(name: &'static str, tests: Vec<ChiSquareTest>, level: f64) -> Self {
-        Self {
-            name,
-            dimension: first_not_rejected(&tests, level),
-            tests,
-            level,
-            criterion: Vec::new(),
-        }
+/// A request to choose the dimension.
+#[derive(Clone, Copy)]
+pub(crate) struct Question {
+    pub rule: DimensionRule,
+    pub level: f64,
+    /// Whether to go on testing after the answer is known.
+    pub exhaustive: bool,
+}
+
+impl Question {
+    /// What [`Dimension::Auto`] asks.
+    pub(crate) fn automatic(sample_size: f64) -> Self {
+        Self { rule: DimensionRule::Default, level: default_level(sample_size), exhaustive: false }
     }
 
-    pub(crate) fn minimising(name: &'static str, criterion: Vec<f64>, level: f64) -> Self {
+    pub(crate) fn new(rule: DimensionRule, level: Option<f64>, sample_size: f64) -> Result<Self> {
+        // A permutation p-value cannot be as small as the default level of a large sample.
+        let level = level.unwrap_or(if let DimensionRule::Permutation(_) = rule {
+            0.05
+        } else {
+            default_level(sample_size)
+        });
+        require(level > 0.0 && level < 1.0, "level", "between 0 and 1", level)?;
+        Ok(Self { rule, level, exhaustive: true })
+    }
+
+    /// The same question for a rule whose every step is costly.
+    pub(crate) fn until_answered(self) -> Self {
+        Self { exhaustive: false, ..self }
+    }
+
+    /// Tests dimensions 0 to `largest` - 1, and chooses the first that is not rejected.
+    pub(crate) fn sequential(
+        self,
+        largest: usize,
+        mut test: impl FnMut(usize) -> Result<Test>,
+    ) -> Result<DimensionTest> {
+        let (mut tests, mut dimension) = (Vec::new(), largest);
+        while tests.len() < if self.exhaustive { largest } else { dimension } {
+            let next = test(tests.len())?;
+            if next.pvalue > self.level {
+                dimension = dimension.min(tests.len());
+            }
+            tests.push(next);
+        }
+        Ok(DimensionTest {
+            name: self.rule.name(),
+            dimension,
+            tests,
+            level: self.level,
+            criterion: Vec::new(),
+        })
+    }
+
+    pub(crate) fn minimising(self, criterion: Vec<f64>) -> DimensionTest {
         let dimension = (0..criterion.len())
             .min_by(|&a, &b| criterion[a].total_cmp(&criterion[b]))
             .unwrap_or(0);
-        Self { name, dimension, tests: Vec::new(), level, criterion }
+        DimensionTest {
+            name: self.rule.name(),
+            dimension,
+            tests: Vec::new(),
+            level: self.level,
+            criterion,
+        }
     }
 
-    /// The same tests read at another level.
-    #[must_use]
-    pub fn at_level(self, level: f64) -> Self {
-        if self.tests.is_empty() { self } else { Self::sequential(self.name, self.tests, level) }
+    pub(crate) fn unsupported<T>(self, method: &'static str) -> Result<T> {
+        Err(Error::Unsupported { feature: self.rule.name(), method })
     }
 }
 
 /// A fixed level would overshoot in that share of samples however large n is.
 pub(crate) fn default_level(sample_size: f64) -> f64 {
     (10.0 / sample_size).min(0.05)
-}
-
-fn first_not_rejected(tests: &[ChiSquareTest], level: f64) -> usize {
-    tests.iter().position(|test| test.pvalue >= level).unwrap_or(tests.len())
 }

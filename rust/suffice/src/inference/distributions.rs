@@ -1,27 +1,45 @@
 //! Tail probabilities.
 
+use nalgebra::DMatrix;
 use statrs::function::{beta, erf, gamma};
 
-/// A statistic that is referred to a chi-square distribution.
+/// A statistic and its p-value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct ChiSquareTest {
+pub struct Test {
     /// The statistic.
     pub statistic: f64,
-    /// Its degrees of freedom.
-    pub df: f64,
-    /// The probability of a larger statistic if the hypothesis holds.
+    /// The degrees of freedom of its chi-square distribution, or of the scaled chi-square that stands
+    /// in for a weighted sum. A permutation test has none.
+    pub df: Option<f64>,
+    /// The probability of a statistic at least as large if the hypothesis holds.
     pub pvalue: f64,
 }
 
-impl ChiSquareTest {
-    pub(crate) fn new(statistic: f64, df: f64) -> Self {
+impl Test {
+    pub(crate) fn chi_square(statistic: f64, df: f64) -> Self {
         let pvalue = match statistic {
             f64::INFINITY => 0.0,
-            _ if statistic > 0.0 && df > 0.0 => gamma::gamma_ur(df / 2.0, statistic / 2.0),
+            _ if statistic > 0.0 && df > 0.0 && df.is_finite() => {
+                gamma::gamma_ur(df / 2.0, statistic / 2.0)
+            }
             _ => 1.0,
         };
-        Self { statistic, df, pvalue }
+        Self { statistic, df: Some(df), pvalue }
+    }
+
+    /// Refers a statistic to a weighted sum of chi-squares on 1 degree of freedom, by matching two
+    /// moments (Satterthwaite). The weights are the eigenvalues of `weights`, each taken `copies` times.
+    pub(crate) fn weighted(statistic: f64, weights: &DMatrix<f64>, copies: usize) -> Self {
+        let (sum, squares) = (weights.trace(), weights.norm_squared());
+        if sum < 1e-20 {
+            // Without any noise, a statistic is either zero or certain.
+            return Self { statistic, df: Some(0.0), pvalue: f64::from(statistic < 1e-10) };
+        }
+        Self {
+            statistic,
+            ..Self::chi_square(statistic * sum / squares, copies as f64 * sum * sum / squares)
+        }
     }
 }
 
@@ -29,7 +47,7 @@ impl ChiSquareTest {
 pub(super) fn f_tail(statistic: f64, numerator: f64, denominator: f64) -> f64 {
     // The incomplete beta function loses its digits where F has long since become a chi-square.
     if denominator > 1e8 {
-        return ChiSquareTest::new(statistic * numerator, numerator).pvalue;
+        return Test::chi_square(statistic * numerator, numerator).pvalue;
     }
     beta::beta_reg(
         denominator / 2.0,

@@ -1,7 +1,8 @@
 //! Comparing dimensions by their likelihoods.
 
-use super::dimension::{DimensionRule, DimensionTest, default_level};
-use super::distributions::ChiSquareTest;
+use super::dimension::{DimensionRule, DimensionTest, Question};
+use super::distributions::Test;
+use crate::error::Result;
 
 /// A maximised likelihood.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,32 +23,40 @@ impl Likelihood {
         let penalised = |price: f64| -2.0 * log + price * parameters as f64;
         Self { log, parameters, aic: penalised(2.0), bic: penalised(sample_size.ln()) }
     }
+
+    /// The likelihood of p normal columns whose fitted covariance has this log determinant.
+    pub(crate) fn normal(
+        p: usize,
+        log_determinant: f64,
+        parameters: usize,
+        sample_size: f64,
+    ) -> Self {
+        let log =
+            -sample_size / 2.0 * (p as f64 * (1.0 + std::f64::consts::TAU.ln()) + log_determinant);
+        Self::new(log, parameters, sample_size)
+    }
+
+    /// The likelihood ratio test of this model within a larger one.
+    pub(crate) fn test_within(&self, larger: &Self) -> Test {
+        Test::chi_square(
+            (2.0 * (larger.log - self.log)).max(0.0),
+            (larger.parameters - self.parameters) as f64,
+        )
+    }
 }
 
 /// Applies a rule to the likelihoods of dimensions 0, 1, and so on. The default is BIC.
 pub(crate) fn compare_likelihoods(
     path: &[Likelihood],
-    rule: DimensionRule,
-    sample_size: f64,
-) -> DimensionTest {
-    let level = default_level(sample_size);
-    match (rule, path.split_last()) {
-        (DimensionRule::LikelihoodRatio, Some((full, nested))) => {
-            let test = |fit: &Likelihood| {
-                ChiSquareTest::new(
-                    (2.0 * (full.log - fit.log)).max(0.0),
-                    (full.parameters - fit.parameters) as f64,
-                )
-            };
-            DimensionTest::sequential(
-                "likelihood ratio test",
-                nested.iter().map(test).collect(),
-                level,
-            )
+    question: Question,
+) -> Result<DimensionTest> {
+    let largest = path.len() - 1;
+    match question.rule {
+        DimensionRule::LikelihoodRatio => {
+            question.sequential(largest, |d| Ok(path[d].test_within(&path[largest])))
         }
-        (DimensionRule::Aic, _) => {
-            DimensionTest::minimising("AIC", path.iter().map(|fit| fit.aic).collect(), level)
-        }
-        _ => DimensionTest::minimising("BIC", path.iter().map(|fit| fit.bic).collect(), level),
+        DimensionRule::Aic => Ok(question.minimising(path.iter().map(|fit| fit.aic).collect())),
+        _ => Ok(Question { rule: DimensionRule::Bic, ..question }
+            .minimising(path.iter().map(|fit| fit.bic).collect())),
     }
 }

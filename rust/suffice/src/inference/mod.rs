@@ -1,16 +1,24 @@
-//! Distributions, test statistics and the choice of dimension. Methods build on these.
+//! Distributions, test statistics, the choice of dimension, and resampling. Methods build on these.
 
+mod coordinates;
 mod dimension;
 mod distributions;
 mod likelihood;
 mod quadratic;
+mod resampling;
 mod score;
+mod spread;
 
-pub(crate) use dimension::default_level;
+pub(crate) use coordinates::Hypotheses;
+pub use coordinates::{CoordinateQuery, CoordinateRule, CoordinateTest};
 pub use dimension::{Dimension, DimensionRule, DimensionTest};
-pub use distributions::ChiSquareTest;
+pub(crate) use dimension::{Question, default_level};
+pub use distributions::Test;
 pub use likelihood::Likelihood;
 pub(crate) use likelihood::compare_likelihoods;
 pub use quadratic::QuadraticTest;
 pub(crate) use quadratic::test_quadratic;
+pub use resampling::{Bootstrap, Resampling};
+pub(crate) use resampling::{KernelFit, bootstrap, ladle, permutation_test};
 pub(crate) use score::{score_test, score_tests};
+pub(crate) use spread::spread_test;

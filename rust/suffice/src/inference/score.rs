@@ -6,53 +6,54 @@
 
 use nalgebra::DMatrix;
 
-use super::distributions::ChiSquareTest;
+use super::distributions::Test;
 use crate::data::{Chunks, blocks, weights_of};
 use crate::error::Result;
 use crate::linalg::kernels::BLOCK_ROWS;
-use crate::linalg::triangular_factor;
-use crate::moments::{Canonical, Coordinates, Regression, Whitened};
+use crate::linalg::{side_by_side, triangular_factor};
+use crate::moments::{Coordinates, Regression, Whitened};
 use crate::response::Products;
 
-/// The test at one dimension; `spread` is the sum of w^2 |E|^2 f f'.
+/// The test at one dimension. `cross` is the mean of f z' in a basis whose first d directions are
+/// kept, and may leave out directions for which it is zero. `spread` is the sum of w^2 |E|^2 f f'.
 pub(crate) fn score_test(
     regression: &Regression<'_>,
     whitened: &Whitened,
-    canonical: &Canonical,
+    cross: &DMatrix<f64>,
     spread: &Products,
     dimension: usize,
-) -> Result<ChiSquareTest> {
-    let design = &regression.design;
+) -> Result<Test> {
     // Restricting M to F0 and inverting it is the same as taking the residuals of the remaining
     // columns of f z' on the constant's and the first d, in the metric of M^-1.
-    let mut sums: DMatrix<f64> = canonical.cross.clone().insert_column(0, 0.0);
-    sums.set_column(0, &whitened.products.times(&design.constant()));
-    let factor = triangular_factor(&spread.inverse_root(design.rank())?.orthonormalise(sums));
-    let residual = factor.view_range(dimension + 1.., dimension + 1..).norm() * regression.total();
+    let sums = side_by_side(&regression.fixed_sums(whitened), cross);
+    let factor =
+        triangular_factor(&spread.inverse_root(regression.design.rank())?.orthonormalise(sums));
+    let kept = regression.group_count() + dimension;
+    let residual = factor.view_range(kept.., kept..).norm() * regression.total();
     let remaining = (whitened.rank() - dimension) as f64;
-    Ok(ChiSquareTest::new(
+    Ok(Test::chi_square(
         residual * residual * remaining,
-        remaining * (design.size() - dimension) as f64,
+        remaining * (regression.basis_size() - dimension) as f64,
     ))
 }
 
-/// The tests of every dimension with unit weights w, from one pass.
-pub(crate) fn score_tests(
-    regression: &Regression<'_>,
-    whitened: &Whitened,
-    canonical: &Canonical,
-) -> Result<Vec<ChiSquareTest>> {
+/// The test of each dimension below min(p, r) with unit weights w, all from one pass.
+pub(crate) fn score_tests<'a>(
+    regression: &'a Regression<'a>,
+    whitened: &'a Whitened,
+    directions: &DMatrix<f64>,
+) -> Result<impl Fn(usize) -> Result<Test> + use<'a>> {
+    let count = whitened.rank().min(regression.basis_size());
     let pass = regression.pass();
     pass.execution.enter("choosing the dimension", 0);
     let (x, design, frequencies, simd) =
         (pass.x, pass.design, pass.weights, pass.execution.instructions());
-    let coordinates =
-        Coordinates::new(whitened, &canonical.directions.columns(0, canonical.count() - 1).into());
+    let coordinates = Coordinates::new(whitened, &directions.columns(0, count - 1).into());
     let spreads = pass.execution.fold(
         Chunks::new(x.rows(), whitened.rank()).ranges(),
         || (coordinates.reader(x, simd), design.reader(x.rows(), simd), Vec::new()),
         |(z, f, weighted), chunk| {
-            let mut spreads = vec![design.no_products(); canonical.count()];
+            let mut spreads = vec![design.no_products(); count];
             for rows in blocks(&chunk, BLOCK_ROWS) {
                 z.read(&rows);
                 f.read(&rows);
@@ -73,9 +74,9 @@ pub(crate) fn score_tests(
             spreads
         },
     )?;
-    let test = |(dimension, spread)| {
-        pass.execution.checkpoint(dimension, canonical.count())?;
-        score_test(regression, whitened, canonical, spread, dimension)
-    };
-    spreads.iter().enumerate().map(test).collect()
+    let cross = &whitened.cross * directions;
+    Ok(move |dimension: usize| {
+        regression.execution.checkpoint(dimension, count)?;
+        score_test(regression, whitened, &cross, &spreads[dimension], dimension)
+    })
 }

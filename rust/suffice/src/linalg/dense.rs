@@ -85,6 +85,60 @@ pub(crate) fn triangular_factor(matrix: &DMatrix<f64>) -> DMatrix<f64> {
     owned(view(matrix).qr().thin_R())
 }
 
+/// The first `count` columns of the square Q of A = QR: an orthonormal basis that starts as A does.
+pub(crate) fn orthonormal_columns(matrix: &DMatrix<f64>, count: usize) -> DMatrix<f64> {
+    let qr = view(matrix).qr();
+    let q = if count <= matrix.ncols() { qr.compute_thin_Q() } else { qr.compute_Q() };
+    owned(q.subcols(0, count))
+}
+
+/// R P' for the pivoted A P = QR: rows of decreasing size, with the same R'R as A'A.
+pub(super) fn graded_factor(matrix: &DMatrix<f64>) -> DMatrix<f64> {
+    let qr = view(matrix).col_piv_qr();
+    let (root, position) = (qr.thin_R(), qr.P().arrays().1);
+    DMatrix::from_fn(root.nrows(), root.ncols(), |i, j| root[(i, position[j])])
+}
+
+/// V'AV.
+pub(crate) fn congruent(matrix: &DMatrix<f64>, basis: &DMatrix<f64>) -> DMatrix<f64> {
+    cross_product(basis, &(matrix * basis))
+}
+
+/// [A B].
+pub(crate) fn side_by_side(left: &DMatrix<f64>, right: &DMatrix<f64>) -> DMatrix<f64> {
+    DMatrix::from_iterator(
+        left.nrows(),
+        left.ncols() + right.ncols(),
+        left.iter().chain(right).copied(),
+    )
+}
+
+/// x' A^-1 x, if A is safely positive definite.
+pub(crate) fn inverse_form(matrix: &DMatrix<f64>, vector: &DVector<f64>) -> Option<f64> {
+    Some(inverse_cholesky(matrix)?.tr_mul(vector).norm_squared())
+}
+
+/// The upper triangular T with TT' = A^-1, if A is safely positive definite.
+pub(crate) fn inverse_cholesky(matrix: &DMatrix<f64>) -> Option<DMatrix<f64>> {
+    let root = cholesky(matrix)?;
+    let safe = (0..root.ncols()).all(|j| root[(j, j)].powi(2) > 1e-11 * matrix[(j, j)]);
+    safe.then(|| invert_upper(&root))
+}
+
+/// The orthogonal matrix nearest to a square A: the Q of A = Q (A'A)^(1/2).
+pub(crate) fn polar_factor(matrix: &DMatrix<f64>) -> Result<DMatrix<f64>> {
+    let svd = finite_view(matrix)?.thin_svd().map_err(|_| Error::Range)?;
+    Ok(owned(svd.U()) * owned(svd.V().transpose()))
+}
+
+/// Eigenvalues by decreasing absolute value, and their eigenvectors in columns.
+pub(crate) fn eigen_by_size(matrix: &DMatrix<f64>) -> Result<(DVector<f64>, DMatrix<f64>)> {
+    let (values, vectors) = symmetric_eigen(matrix)?;
+    let mut order: Vec<usize> = (0..values.len()).collect();
+    order.sort_by(|&a, &b| values[b].abs().total_cmp(&values[a].abs()));
+    Ok((values.select_rows(&order), vectors.select_columns(&order)))
+}
+
 /// Eigenvalues in decreasing order, and their eigenvectors in columns.
 pub(crate) fn symmetric_eigen(matrix: &DMatrix<f64>) -> Result<(DVector<f64>, DMatrix<f64>)> {
     let eigen = finite_view(matrix)?.self_adjoint_eigen(Side::Lower).map_err(|_| Error::Range)?;

@@ -11,8 +11,7 @@ use crate::error::Result;
 use crate::inference::Dimension;
 use crate::linalg::kernels::Placement;
 use crate::linalg::{cross_product, scale_both, scale_columns, to_array};
-use crate::moments::{Canonical, Whitened};
-use crate::response::Design;
+use crate::moments::{Canonical, Regression, Whitened};
 
 /// The matrix Delta over the used columns, held as scales and correlations so that it can describe
 /// columns whose squares would overflow.
@@ -42,18 +41,32 @@ impl Scatter {
     }
 }
 
+/// The most directions that a regression of X on f(y) can identify, and why.
+pub(super) fn basis_limit(regression: &Regression<'_>) -> (usize, &'static str) {
+    let reason = match (regression.design.groups(), &regression.sample.classes) {
+        (Some(_), Some(_)) => {
+            "the size of the basis, which is the number of classes less one. SAVE and DR can find more"
+        }
+        (Some(_), None) => {
+            "the size of the basis, which is the number of slices less one. Use more slices, or SAVE or DR"
+        }
+        (None, _) => "the size of the basis. Use a larger basis, or SAVE or DR",
+    };
+    (regression.basis_size(), reason)
+}
+
 /// The fixed dimension, checked against the rank and the basis.
 pub(super) fn checked_dimension(
     dimension: Dimension,
     rank: usize,
-    design: &Design<'_>,
+    regression: &Regression<'_>,
 ) -> Result<Option<usize>> {
-    let basis = if design.groups().is_some() {
-        "the size of the basis (the number of classes or slices, less one)"
-    } else {
-        "the size of the basis"
-    };
-    dimension.checked(&[(rank, "the rank of X"), (design.size(), basis)])
+    dimension.checked(&[(rank, "the rank of X"), basis_limit(regression)])
+}
+
+/// The parameters of the mean function and of an unstructured Delta.
+pub(super) fn unstructured_parameters(rank: usize, basis_size: usize, dimension: usize) -> usize {
+    mean_parameters(rank, basis_size, dimension) + rank * (rank + 1) / 2
 }
 
 /// The parameters of the mean function at rank d: p + d (p + r - d).
@@ -83,14 +96,19 @@ impl RankLimited {
         &self.whitened.whitening.matrix * scale_columns(self.leading(count), &lengths)
     }
 
+    /// The relative rounding error of a row's distance, which grows with collinear columns and with
+    /// a nearly exact fit. Weights cannot settle below it.
+    pub(super) fn distance_rounding(&self) -> f64 {
+        10.0 * self.whitened.rounding() + 1e-14 / self.canonical.unexplained[0]
+    }
+
     pub(super) fn log_determinant(&self) -> f64 {
         self.whitened.log_determinant() + self.canonical.log_shrinkage(self.dimension)
     }
 
     /// The parameters of the mean function and of Delta.
     pub(super) fn parameters(&self, basis_size: usize) -> usize {
-        let p = self.whitened.rank();
-        mean_parameters(p, basis_size, self.dimension) + p * (p + 1) / 2
+        unstructured_parameters(self.whitened.rank(), basis_size, self.dimension)
     }
 
     /// Delta multiplied by `level`.

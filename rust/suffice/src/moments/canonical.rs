@@ -2,10 +2,11 @@
 
 use nalgebra::{DMatrix, DVector};
 
+use super::regression::Regression;
 use super::whiten::Whitened;
 use crate::error::Result;
-use crate::linalg::left_singular;
-use crate::response::Design;
+use crate::linalg::{left_singular, orthonormal_columns, side_by_side};
+use crate::memory;
 
 /// Stands in for a residual share of variance that is zero to rounding.
 pub(crate) const RESIDUAL_FLOOR: f64 = 1e-14;
@@ -29,11 +30,11 @@ pub(crate) struct Canonical {
 }
 
 impl Canonical {
-    pub(crate) fn new(whitened: &Whitened, design: &Design<'_>) -> Result<Self> {
-        let root = whitened.products.inverse_root(design.rank())?;
+    pub(crate) fn new(whitened: &Whitened, regression: &Regression<'_>) -> Result<Self> {
+        let root = whitened.products.inverse_root(regression.design.rank())?;
         let (correlations, directions) =
             left_singular(&root.orthonormalise(whitened.cross.clone()).transpose())?;
-        let count = whitened.rank().min(design.size());
+        let count = whitened.rank().min(regression.basis_size());
         let directions: DMatrix<f64> = directions.columns(0, count).into();
         let explained = correlations.rows(0, count).map(|correlation| correlation * correlation);
         let unexplained = explained.map(|share| {
@@ -47,6 +48,23 @@ impl Canonical {
             unexplained,
             cross,
         })
+    }
+
+    /// Coefficients on the design of r centred orthonormal functions F, of which function j is the
+    /// one that direction j is correlated with.
+    pub(crate) fn functions(
+        &self,
+        whitened: &Whitened,
+        regression: &Regression<'_>,
+    ) -> Result<DMatrix<f64>> {
+        let (rank, fixed) = (regression.design.rank(), regression.fixed_sums(whitened));
+        memory::require(4.0 * (rank as f64).powi(2), || {
+            format!("a test with {rank} functions of y")
+        })?;
+        let root = whitened.products.inverse_root(rank)?;
+        let basis =
+            orthonormal_columns(&root.orthonormalise(side_by_side(&fixed, &self.cross)), rank);
+        Ok(root.coefficients(basis.columns_range(fixed.ncols()..).into()))
     }
 
     pub(crate) fn count(&self) -> usize {

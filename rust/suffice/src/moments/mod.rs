@@ -3,15 +3,19 @@
 mod canonical;
 mod coordinates;
 mod factor;
+mod grouped;
 mod pass;
 mod regression;
 mod survey;
+mod sweep;
 mod whiten;
 
 pub(crate) use canonical::{Canonical, RESIDUAL_FLOOR};
 pub(crate) use coordinates::Coordinates;
+pub(crate) use grouped::{GroupScatter, Grouping, grouped_scatter};
 pub(crate) use pass::{Extent, Pass};
 pub use regression::Description;
 pub(crate) use regression::Regression;
-pub(crate) use survey::{Survey, survey};
+pub(crate) use survey::Survey;
+pub(crate) use sweep::{Product, Sweep};
 pub(crate) use whiten::{DEFAULT_RANK_TOLERANCE, Whitened, check_rank_tolerance, settle, whiten};

@@ -1,14 +1,19 @@
 //! The inverse regression of X on f(y), set up from a sample: what every method starts from.
 
+use std::borrow::Cow;
+
+use nalgebra::DMatrix;
+use ndarray::{ArrayView1, Axis};
+
 use super::canonical::Canonical;
-use super::pass::Pass;
-use super::survey::Survey;
+use super::pass::{Extent, Pass};
+use super::survey::{Survey, survey};
 use super::whiten::{DEFAULT_RANK_TOLERANCE, Whitened, whiten};
-use crate::data::{Frame, Rows, Source, blocks};
+use crate::data::{Frame, GroupCentres, Matrix, Rows, Source, blocks};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::linalg::kernels::{BLOCK_ROWS, Placement};
-use crate::response::{Basis, Design, Functions, Sample, functions};
+use crate::response::{Basis, Design, Functions, Groups, Sample, cells, functions};
 use crate::warning::Warning;
 
 /// What a fit made of its data.
@@ -38,6 +43,9 @@ pub(crate) struct Regression<'a> {
     pub execution: &'a Execution<'a>,
     /// Caveats about the basis.
     pub warnings: Vec<Warning>,
+    /// The group that each function of the design belongs to.
+    pub strata: Vec<usize>,
+    centres: Option<GroupCentres<'a>>,
 }
 
 impl<'a> Regression<'a> {
@@ -46,21 +54,131 @@ impl<'a> Regression<'a> {
         basis: Basis,
         execution: &'a Execution<'a>,
     ) -> Result<Self> {
-        let design = design_of(functions(basis, sample)?, sample, execution)?;
-        let mut regression = Self { sample, design, execution, warnings: Vec::new() };
-        let (rows, basis_size) = (sample.rows.count(), regression.design.size());
+        basis.check()?;
+        let mut regression = Self::on(functions(basis, sample)?, sample, execution)?;
+        let computed = sample.data.basis_values.is_none() && regression.design.groups().is_none();
+        if matches!(basis, Basis::Polynomial(_)) && computed {
+            regression.warnings.extend(regression.leverage_warning());
+        }
+        Ok(regression)
+    }
+
+    /// The regression on the constant alone.
+    pub(crate) fn on_constant(
+        sample: &'a Sample<'a>,
+        execution: &'a Execution<'a>,
+    ) -> Result<Self> {
+        Self {
+            sample,
+            design: Design::Constant,
+            execution,
+            warnings: Vec::new(),
+            strata: vec![0],
+            centres: None,
+        }
+        .checked()
+    }
+
+    /// The regression on y itself.
+    pub(crate) fn linear(sample: &'a Sample<'a>, execution: &'a Execution<'a>) -> Result<Self> {
+        let y = ArrayView1::from(&*sample.y).insert_axis(Axis(1));
+        Self::on(Functions::Computed(Matrix::from(y).called("y")), sample, execution)
+    }
+
+    /// The regression on slices, which are made within each group if the sample has groups.
+    pub(crate) fn sliced(
+        sample: &'a Sample<'a>,
+        slices: usize,
+        execution: &'a Execution<'a>,
+    ) -> Result<Self> {
+        let Some(groups) = &sample.groups else {
+            return Self::new(sample, Basis::Slices(slices), execution);
+        };
+        Basis::Slices(slices).check()?;
+        let (cells, strata) = cells(sample, groups, slices)?;
+        if cells.count() == groups.count() {
+            return Err(Error::Setting {
+                name: "y",
+                expected: "varying within some group",
+                found: "constant in each".into(),
+            });
+        }
+        let centres = Some(group_centres(sample, groups, execution)?);
+        Self {
+            sample,
+            design: Design::Indicators(Cow::Owned(cells)),
+            execution,
+            warnings: Vec::new(),
+            strata,
+            centres,
+        }
+        .checked()
+    }
+
+    fn on(
+        functions: Functions<'a>,
+        sample: &'a Sample<'a>,
+        execution: &'a Execution<'a>,
+    ) -> Result<Self> {
+        if sample.groups.is_some() {
+            return Err(Error::Unsupported {
+                feature: "reduction within groups",
+                method: "methods other than SIR and SAVE",
+            });
+        }
+        let design = design_of(functions, sample, execution)?;
+        let strata = vec![0; design.width()];
+        Self { sample, design, execution, warnings: Vec::new(), strata, centres: None }.checked()
+    }
+
+    fn checked(self) -> Result<Self> {
+        let (rows, basis_size) = (self.sample.rows.count(), self.design.size());
         if rows < basis_size + 2 {
             return Err(Error::SaturatedBasis { rows, basis_size });
         }
-        sample.rows.check_total(basis_size + 2)?;
-        if matches!(basis, Basis::Polynomial(_))
-            && sample.basis_values.is_none()
-            && regression.design.groups().is_none()
-        {
-            regression.warnings.extend(regression.leverage_warning());
+        self.sample.rows.check_total(basis_size + 2)?;
+        self.execution.enter("reading X", 0);
+        Ok(self)
+    }
+
+    /// The number of groups, which is 1 unless the reduction is partial.
+    pub(crate) fn group_count(&self) -> usize {
+        self.sample.groups.as_ref().map_or(1, Groups::count)
+    }
+
+    /// The number r of independent functions beside those that centring has taken out of X.
+    pub(crate) fn basis_size(&self) -> usize {
+        self.design.rank() - self.group_count()
+    }
+
+    /// The mean of f times each function that centring has taken out: the constant, or the
+    /// indicator of each group.
+    pub(crate) fn fixed_sums(&self, whitened: &Whitened) -> DMatrix<f64> {
+        let means = whitened.products.times(&self.design.constant());
+        DMatrix::from_fn(means.len(), self.group_count(), |k, group| {
+            if self.strata[k] == group { means[k] } else { 0.0 }
+        })
+    }
+
+    /// A class or slice of the design, as messages name it.
+    pub(crate) fn slice_name(&self, index: usize) -> String {
+        let (sample, bound) =
+            (self.sample, self.design.groups().map_or(0.0, |slices| slices.bounds[index]));
+        let slice = if sample.classes.is_some() {
+            format!("class {}", sample.class_name(bound))
+        } else {
+            format!("the slice that ends at y = {bound}")
+        };
+        if sample.groups.is_some() {
+            format!("{slice} in group {}", sample.group_name(self.strata[index]))
+        } else {
+            slice
         }
-        execution.enter("reading X", 0);
-        Ok(regression)
+    }
+
+    /// What a partial reduction has taken out of the mean of each column.
+    pub(crate) fn removed_means(&self) -> Option<Vec<f64>> {
+        Some(self.centres.as_ref()?.average(&self.sample.groups.as_ref()?.sizes))
     }
 
     pub(crate) fn total(&self) -> f64 {
@@ -71,7 +189,7 @@ impl<'a> Regression<'a> {
     pub(crate) fn pass(&self) -> Pass<'_> {
         let weights = self.sample.rows.frequencies();
         Pass {
-            x: self.sample.x(),
+            x: self.sample.x().less(self.centres.as_ref()),
             design: &self.design,
             weights,
             total: self.total(),
@@ -89,6 +207,23 @@ impl<'a> Regression<'a> {
             }
             self.sample.rows.check_total(least)
         })
+    }
+
+    /// Whitens X if it has enough distinct rows. With fewer, every column is a combination of others,
+    /// so dependence means nothing: all columns that vary are kept, and none is whitened.
+    pub(crate) fn whiten_if_tall(&self, tolerance: f64) -> Result<(Survey, Option<Whitened>)> {
+        let (pass, x) = (self.pass(), self.sample.x());
+        let is_tall = |columns: usize| {
+            let enough = columns + self.design.rank();
+            x.rows() >= enough && x.distinct_rows(enough) == enough
+        };
+        if !is_tall(x.columns()) {
+            let wide = survey(&pass, Extent::Diagonal)?;
+            if !is_tall(wide.places.len()) {
+                return Ok((wide, None));
+            }
+        }
+        whiten(&pass, tolerance, |_| Ok(())).map(|(survey, whitened)| (survey, Some(whitened)))
     }
 
     /// Says which column is behind a singular Sres, or fails if repeated rows are the cause.
@@ -122,7 +257,7 @@ impl<'a> Regression<'a> {
             sample_size: self.total(),
             classes: self.sample.classes.as_ref().map(|classes| classes.bounds.clone()),
             group_sizes: self.design.groups().map(|groups| groups.sizes.clone()),
-            basis_size: self.design.size(),
+            basis_size: self.basis_size(),
             rank: places.len(),
             dropped_columns: (0..self.sample.x().columns()).filter(dropped).collect(),
             condition_number,
@@ -169,4 +304,29 @@ fn design_of<'a>(
     let (_, whitened) = whiten(&pass, DEFAULT_RANK_TOLERANCE, |_| Ok(()))?;
     let frame = Box::new(Frame::whitened(whitened.frame().places().to_vec(), whitened.whitening));
     Ok(Design::Columns { matrix, rows, frame })
+}
+
+/// The mean of X in each group, from one pass.
+fn group_centres<'a>(
+    sample: &'a Sample<'a>,
+    groups: &'a Groups,
+    execution: &Execution<'_>,
+) -> Result<GroupCentres<'a>> {
+    let mut centres = GroupCentres::at_first_rows(sample.x(), &groups.labels, groups.count())?;
+    let (design, total) = (Design::Indicators(Cow::Borrowed(groups)), sample.rows.total());
+    let pass = Pass {
+        x: sample.x().less(Some(&centres)),
+        design: &design,
+        weights: sample.rows.frequencies(),
+        total,
+        execution,
+    };
+    let Survey { places, moments, .. } = survey(&pass, Extent::Diagonal)?;
+    for (j, place) in places.iter().enumerate() {
+        for (group, size) in groups.sizes.iter().enumerate() {
+            let placed = moments.mean[j] + moments.cross[(group, j)] * total / size;
+            centres.means[(group, place.source)] = (place.shift + placed) / place.scale;
+        }
+    }
+    Ok(centres)
 }

@@ -102,10 +102,10 @@ impl Whitened {
         f64::EPSILON * self.largest_effect_of(&self.deviations())
     }
 
-    /// Whether some direction has no more spread than the noise of storing X.
-    pub(crate) fn is_singular(&self, x: Source<'_>, tolerance: f64) -> bool {
+    /// The largest ratio of the noise of storing X to the spread in a direction. At 1 it is singular.
+    pub(crate) fn noise_ratio(&self, x: Source<'_>, tolerance: f64) -> f64 {
         let noise = noise_levels(x, &self.places, &self.mean, &self.deviations(), tolerance);
-        self.largest_effect_of(&noise) >= 1.0
+        self.largest_effect_of(&noise)
     }
 
     fn largest_effect_of(&self, errors: &DVector<f64>) -> f64 {
@@ -123,7 +123,9 @@ fn noise_levels(
 ) -> DVector<f64> {
     DVector::from_fn(places.len(), |j, _| {
         let root_mean_square = (places[j].shift + mean[j]).hypot(deviations[j]);
-        (4.0 * x.matrix.epsilon(places[j].source) * root_mean_square).max(tolerance * deviations[j])
+        let error = x.storage_error(places[j].source, places[j].scale, root_mean_square);
+        // A column that spans only a few stored values is coarse, but the margin of 4 must not erase it.
+        (4.0 * error).min((0.25 * deviations[j]).max(error)).max(tolerance * deviations[j])
     })
 }
 
@@ -184,7 +186,7 @@ fn independent(
     let plain = Frame::plain(places.clone());
     let finish = |frame: &Frame, moments: &Moments| {
         let whitened = Whitened::new(frame, moments.clone(), Factor::trusted(moments)?);
-        (!whitened.is_singular(pass.x, tolerance))
+        (whitened.noise_ratio(pass.x, tolerance) < 1.0)
             .then(|| ((0..places.len()).collect(), Some(whitened)))
     };
     if let Some(all) = finish(&plain, moments) {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use ndarray::Array2;
 
-use super::groups::Groups;
+use super::groups::{Groups, few_distinct};
 use super::knots::Knots;
 use super::sample::Sample;
 use super::{slices, smooth};
@@ -64,7 +64,7 @@ pub(crate) enum Functions<'a> {
 }
 
 pub(crate) fn functions<'a>(basis: Basis, sample: &'a Sample<'a>) -> Result<Functions<'a>> {
-    if let Some(values) = sample.basis_values {
+    if let Some(values) = &sample.data.basis_values {
         return Ok(Functions::Given(values));
     }
     if let Some(classes) = &sample.classes {
@@ -101,6 +101,10 @@ pub(crate) fn functions<'a>(basis: Basis, sample: &'a Sample<'a>) -> Result<Func
             } else {
                 computed(smooth::splines(y, &knots, degree))
             }
+        }
+        // Waves take the same value at the two ends of y.
+        Basis::Fourier(_) if few_distinct(y, 2).is_some() => {
+            computed(smooth::polynomials(y, y[0], 1))
         }
         Basis::Fourier(degree) => {
             check_size(degree.saturating_mul(2))?;

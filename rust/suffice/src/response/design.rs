@@ -11,7 +11,9 @@ use super::products::Products;
 use crate::data::{Chunks, Frame, FrameReader, Matrix, Rows, Source, blocks, weights_of};
 use crate::error::Result;
 use crate::exec::Execution;
-use crate::linalg::kernels::{BLOCK_ROWS, Block, add_scaled, dot, dot3, stream, vectorize};
+use crate::linalg::kernels::{
+    BLOCK_ROWS, Block, add_scaled, add_squares, dot, dot3, stream, vectorize,
+};
 use crate::simd::Simd;
 
 pub(crate) enum Design<'a> {
@@ -209,10 +211,7 @@ impl DesignReader<'_> {
             Form::Columns(block) => {
                 let mut lengths = vec![0.0; block.rows()];
                 for k in 0..block.columns() {
-                    lengths
-                        .iter_mut()
-                        .zip(block.column(k))
-                        .for_each(|(length, value)| *length += value * value);
+                    add_squares(self.simd, &mut lengths, block.column(k));
                 }
                 lengths
             }

@@ -1,6 +1,7 @@
 //! From y to the functions f(y) that X is regressed on: classes, slices, knots and bases.
 
 mod basis;
+mod cells;
 mod design;
 mod groups;
 mod knots;
@@ -12,7 +13,9 @@ mod smooth;
 
 pub use basis::Basis;
 pub(crate) use basis::{Functions, functions};
+pub(crate) use cells::cells;
 pub(crate) use design::{Design, DesignReader};
+pub(crate) use groups::Groups;
 pub(crate) use knots::Knots;
 pub(crate) use products::Products;
 pub(crate) use sample::Sample;

@@ -91,7 +91,11 @@ impl InverseRoot {
 
     /// BB'A: sums against f become least-squares coefficients on f.
     pub(crate) fn solve(&self, sums: DMatrix<f64>) -> DMatrix<f64> {
-        let orthonormal = self.orthonormalise(sums);
+        self.coefficients(self.orthonormalise(sums))
+    }
+
+    /// BA: coefficients on the orthonormal functions become coefficients on f.
+    pub(crate) fn coefficients(&self, orthonormal: DMatrix<f64>) -> DMatrix<f64> {
         match self {
             Self::Diagonal(factors) => scale_rows(orthonormal, factors),
             Self::Full(root) => root * orthonormal,

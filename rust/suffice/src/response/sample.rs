@@ -3,33 +3,34 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use ndarray::ArrayView1;
+
 use super::groups::{Groups, distinct, few_distinct};
 use crate::data::{Data, Matrix, Response, Rows, Source};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 
 /// A numeric y with at most this many distinct values is taken as classes.
 const MOST_AUTOMATIC_CLASSES: usize = 10;
 
 pub(crate) struct Sample<'a> {
-    x: &'a Matrix<'a>,
     pub rows: Rows<'a>,
     pub y: Cow<'a, [f64]>,
     /// `None` for a continuous y.
     pub classes: Option<Groups>,
     /// Whether y holds amounts, rather than arbitrary codes.
     pub numeric: bool,
-    pub basis_values: Option<&'a Matrix<'a>>,
+    /// The levels of the categorical predictor of a partial reduction.
+    pub groups: Option<Groups>,
+    pub data: &'a Data<'a>,
 }
 
 impl<'a> Sample<'a> {
     /// Checks everything but the values of X, which the first pass checks as it goes.
     pub(crate) fn new(data: &'a Data<'a>, execution: &Execution<'_>) -> Result<Self> {
         execution.enter("reading y", 0);
+        let Self { rows, .. } = Self::without_response(data, execution)?;
         let x = &data.x;
-        x.check_shape(2)?;
-        let rows = Rows::new(x, data.weights)?;
-        rows.of(x).check_unselected(execution)?;
         let basis_values = data.basis_values.as_ref();
         if let Some(f) = basis_values {
             x.check_length(f.argument(), f.shape().0)?;
@@ -38,7 +39,13 @@ impl<'a> Sample<'a> {
         let (y, class_values) = match (data.y, basis_values) {
             (Some(response), _) => read(response, x, &rows)?,
             (None, Some(f)) => stand_in(rows.of(f), execution)?,
-            (None, None) => unreachable!("each constructor of Data sets one of the two"),
+            (None, None) => {
+                return Err(Error::Setting {
+                    name: "y",
+                    expected: "given",
+                    found: "missing".into(),
+                });
+            }
         };
         if y.iter().all(|&value| value == y[0]) {
             return Err(Error::ConstantResponse);
@@ -46,12 +53,51 @@ impl<'a> Sample<'a> {
         rows.check_total(3)?;
         let classes = class_values.map(|values| Groups::from_bounds(&y, &rows, values));
         let numeric = !matches!(data.y, Some(Response::Labels(_)));
-        Ok(Self { x, rows, y, classes, numeric, basis_values })
+        let groups = data.groups.map(|codes| read_codes("groups", codes, x, &rows)).transpose()?;
+        let groups = groups.map(|codes| Groups::from_bounds(&codes, &rows, distinct(&codes)));
+        Ok(Self { rows, y, classes, numeric, groups, data })
+    }
+
+    /// The rows that count, with an empty y.
+    pub(crate) fn without_response(data: &'a Data<'a>, execution: &Execution<'_>) -> Result<Self> {
+        data.x.check_shape(2)?;
+        let rows = Rows::new(&data.x, data.weights)?;
+        rows.of(&data.x).check_unselected(execution)?;
+        Ok(Self { rows, y: Cow::Borrowed(&[]), classes: None, numeric: true, groups: None, data })
+    }
+
+    /// The user's name for the class with this value or code.
+    pub(crate) fn class_name(&self, value: f64) -> String {
+        name_of(value, if self.numeric { &[] } else { self.data.class_names })
+    }
+
+    /// The user's name for the group at this position.
+    pub(crate) fn group_name(&self, group: usize) -> String {
+        name_of(
+            self.groups.as_ref().map_or(0.0, |groups| groups.bounds[group]),
+            self.data.group_names,
+        )
     }
 
     pub(crate) fn x(&self) -> Source<'_> {
-        self.rows.of(self.x)
+        self.rows.of(&self.data.x)
     }
+}
+
+fn name_of(code: f64, names: &[String]) -> String {
+    names.get(code as usize).map_or_else(|| code.to_string(), |name| format!("'{name}'"))
+}
+
+fn read_codes(
+    name: &'static str,
+    codes: ArrayView1<'_, usize>,
+    x: &Matrix<'_>,
+    rows: &Rows<'_>,
+) -> Result<Vec<f64>> {
+    x.check_length(name, codes.len())?;
+    let largest = codes.iter().max().map_or(0, |&code| code as u64);
+    require(largest <= 1 << 53, name, "coded by numbers up to 2^53", largest)?;
+    Ok((0..rows.count()).map(|row| codes[rows.original(row)] as f64).collect())
 }
 
 /// The values of y, and its classes if it has any.
@@ -63,17 +109,7 @@ fn read<'a>(response: Response<'a>, x: &Matrix<'_>, rows: &Rows<'_>) -> Result<V
             x.check_length("y", values.len())?;
             rows.gather_finite("y", values)?
         }
-        Response::Labels(labels) => {
-            x.check_length("y", labels.len())?;
-            if let Some(&label) = labels.iter().find(|&&label| label as u64 > 1 << 53) {
-                return Err(Error::Setting {
-                    name: "a class label",
-                    expected: "at most 2^53",
-                    found: label.to_string(),
-                });
-            }
-            (0..rows.count()).map(|row| labels[rows.original(row)] as f64).collect()
-        }
+        Response::Labels(labels) => read_codes("y", labels, x, rows)?.into(),
     };
     let classes = match response {
         Response::Auto(_) => few_distinct(&y, MOST_AUTOMATIC_CLASSES),

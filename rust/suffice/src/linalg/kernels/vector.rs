@@ -86,6 +86,24 @@ pub(crate) fn add_scaled(simd: Simd, to: &mut [f64], factor: f64, from: &[f64]) 
     );
 }
 
+/// `to += from * from`.
+pub(crate) fn add_squares(simd: Simd, to: &mut [f64], from: &[f64]) {
+    vectorize(
+        simd,
+        #[inline(always)]
+        || to.iter_mut().zip(from).for_each(|(to, from)| *to += from * from),
+    );
+}
+
+/// `to *= by`.
+pub(crate) fn multiply(simd: Simd, to: &mut [f64], by: &[f64]) {
+    vectorize(
+        simd,
+        #[inline(always)]
+        || to.iter_mut().zip(by).for_each(|(to, by)| *to *= by),
+    );
+}
+
 /// ln 2 in two parts; the first has 21 trailing zero bits, so its multiples are exact.
 const LN_2_HIGH: f64 = f64::from_bits(std::f64::consts::LN_2.to_bits() & !0x1f_ffff);
 const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;

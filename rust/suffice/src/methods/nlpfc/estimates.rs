@@ -47,6 +47,12 @@ pub struct NlpfcFit {
     pub warnings: Vec<Warning>,
 }
 
+impl AsRef<Reduction> for NlpfcFit {
+    fn as_ref(&self) -> &Reduction {
+        &self.reduction
+    }
+}
+
 impl State {
     pub(super) fn likelihood(&self, problem: &Problem<'_>) -> Option<Likelihood> {
         let extra = self.theta.len() - 1 + usize::from(self.family.errors == Errors::T);

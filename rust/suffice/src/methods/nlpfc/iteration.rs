@@ -7,7 +7,7 @@ use super::rows::Rows;
 use super::scale::ScaleModel;
 use super::{Errors, Nlpfc, Scale, hyperplane, tail};
 use crate::error::{Error, Result};
-use crate::inference::{ChiSquareTest, score_test};
+use crate::inference::{Test, score_test};
 use crate::methods::rank_limited::RankLimited;
 use crate::moments::{Canonical, Regression, Survey, Whitened, settle};
 use crate::response::{Basis, ScaleBasis};
@@ -59,7 +59,7 @@ pub(super) struct State {
     /// The objective J after each iteration.
     pub objective: Vec<f64>,
     pub iterations: usize,
-    pub score: Option<ChiSquareTest>,
+    pub score: Option<Test>,
     pub warnings: Vec<Warning>,
 }
 
@@ -72,7 +72,7 @@ enum Ending {
 impl<'a> Problem<'a> {
     pub(super) fn new(settings: &'a Nlpfc, regression: &'a Regression<'a>) -> Result<Self> {
         let (survey, whitened) = regression.whiten(settings.rank_tolerance)?;
-        let canonical = Canonical::new(&whitened, &regression.design)?;
+        let canonical = Canonical::new(&whitened, regression)?;
         let exact_fit = regression.exact_fit_warning(&whitened, &canonical)?;
         let family = match settings.errors {
             // Reweighting needs residuals.
@@ -89,7 +89,7 @@ impl<'a> Problem<'a> {
             Ok(ScaleModel::new(basis, &sums, whitened.rank()))
         };
         let default_knots = (settings.basis == Basis::Auto).then_some(&regression.design);
-        let varying = match family.scale {
+        let varying = match settings.scale {
             Scale::Varying => Some(model(ScaleBasis::varying(sample, default_knots, execution)?)?),
             Scale::Constant => None,
         };
@@ -141,7 +141,7 @@ impl<'a> Problem<'a> {
                     (Some(Warning::VanishingScale), Some(Scale::Constant))
                 }
                 (Ending::Degenerate, ..) => {
-                    (Some(Warning::Unbounded { iterations }), Some(family.scale))
+                    (Some(Warning::Unbounded { iterations }), Some(self.settings.scale))
                 }
             };
             warnings.extend(warning);
@@ -196,19 +196,19 @@ impl<'a> Problem<'a> {
             if !change.is_finite() {
                 return Ok(Ending::Degenerate);
             }
-            // With collinear columns the weights cannot settle below the rounding of the distances.
-            let converged =
-                change < self.settings.tolerance.max(10.0 * state.model.whitened.rounding());
+            let converged = change < self.settings.tolerance.max(state.model.distance_rounding());
             if purpose != Purpose::Estimate {
                 let test = score_test(
                     regression,
                     &state.model.whitened,
-                    &state.model.canonical,
+                    &state.model.canonical.cross,
                     &spread,
                     dimension,
                 )?;
                 let earlier = state.score.replace(test);
+                let settling = change < 5e-3 && change < 0.2 * watch.change;
                 if purpose == Purpose::Choose
+                    && settling
                     && earlier.is_some_and(|earlier| plainly_rejected(earlier, test))
                 {
                     return Ok(Ending::Finished);
@@ -224,7 +224,9 @@ impl<'a> Problem<'a> {
                     .iter_mut()
                     .zip(&rows.distances)
                     .for_each(|(earlier, now)| *earlier = now / earlier.max(f64::MIN_POSITIVE));
-                if hyperplane::is_unbounded(regression, &self.survey, &growth, state.nu)? {
+                // The per-row rule weights outlying rows as t errors would with nu = 0.
+                let nu = if state.family.errors == Errors::PerRow { 0.0 } else { state.nu };
+                if hyperplane::is_unbounded(regression, &self.survey, &growth, nu)? {
                     return Ok(Ending::Degenerate);
                 }
             }
@@ -235,13 +237,18 @@ impl<'a> Problem<'a> {
     /// The next model, or `None` if its residual scatter is singular.
     fn weighted_pfc(&self, rows: &Rows<'_>, last: &RankLimited) -> Result<Option<RankLimited>> {
         let pass = rows.pass();
-        // A user's tolerance picks the columns. Only the noise of storage makes a fit singular.
-        let Some(whitened) = settle(&pass, last.whitened.frame())?
-            .filter(|whitened| !whitened.is_singular(pass.x, 1e-14))
-        else {
+        // A user's tolerance picks the columns. Only the noise of storage, without the margin that
+        // the rank rule adds, makes a fit singular. A column of mostly zeros has no such noise, and
+        // shows by vanishing.
+        let first = self.whitened.deviations();
+        let is_regular = |whitened: &Whitened| {
+            whitened.noise_ratio(pass.x, 1e-14) < 3.0
+                && whitened.deviations().component_div(&first).min() > 1e-40
+        };
+        let Some(whitened) = settle(&pass, last.whitened.frame())?.filter(is_regular) else {
             return Ok(None);
         };
-        let canonical = Canonical::new(&whitened, &self.regression.design)
+        let canonical = Canonical::new(&whitened, self.regression)
             .ok()
             .filter(|canonical| !canonical.is_exact());
         Ok(canonical.map(|canonical| RankLimited {
@@ -294,8 +301,8 @@ impl<'a> Problem<'a> {
 }
 
 /// Whether a statistic has settled so far out that finishing the fit cannot change the verdict.
-fn plainly_rejected(earlier: ChiSquareTest, test: ChiSquareTest) -> bool {
-    test.statistic > 10.0 * (test.df + 100.0)
+fn plainly_rejected(earlier: Test, test: Test) -> bool {
+    test.statistic > 10.0 * (test.df.unwrap_or(0.0) + 100.0)
         && (test.statistic - earlier.statistic).abs() < 0.2 * test.statistic
 }
 
@@ -315,7 +322,7 @@ impl Watch {
     }
 
     fn is_due(&mut self, iteration: usize, state: &State) -> bool {
-        let due = self.stalled && iteration >= self.next && state.nu.is_finite();
+        let due = self.stalled && iteration >= self.next && state.family.errors != Errors::Normal;
         if due {
             self.next = iteration + 1 + iteration / 4;
         }

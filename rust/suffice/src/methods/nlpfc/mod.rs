@@ -14,9 +14,10 @@ use crate::data::Data;
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::inference::{
-    Dimension, DimensionRule, DimensionTest, QuadraticTest, compare_likelihoods, default_level,
+    Dimension, DimensionRule, DimensionTest, QuadraticTest, Question, compare_likelihoods,
+    default_level,
 };
-use crate::methods::Pfc;
+use crate::methods::{Method, Pfc};
 use crate::moments::{DEFAULT_RANK_TOLERANCE, Regression, check_rank_tolerance};
 use crate::response::{Basis, Sample};
 
@@ -69,7 +70,7 @@ pub enum QuadraticForm {
 ///
 /// ```
 /// # let (x, y) = suffice::doctest_data();
-/// use suffice::{Data, Nlpfc};
+/// use suffice::{Data, Method, Nlpfc};
 ///
 /// let fit = Nlpfc::default().fit(&Data::new(x.view(), y.view()))?;
 /// let reduced = fit.reduction.transform(x.view())?;
@@ -104,13 +105,6 @@ impl Default for Nlpfc {
 }
 
 impl Nlpfc {
-    /// Sets the number of linear directions. The automatic one is the first that the score test
-    /// does not reject.
-    #[must_use]
-    pub fn dimension(self, dimension: impl Into<Dimension>) -> Self {
-        Self { dimension: dimension.into(), ..self }
-    }
-
     /// Sets the basis f(y).
     #[must_use]
     pub fn basis(self, basis: Basis) -> Self {
@@ -148,71 +142,10 @@ impl Nlpfc {
         Self { tolerance, ..self }
     }
 
-    /// As [`Pfc::rank_tolerance`].
-    #[must_use]
-    pub fn rank_tolerance(self, rank_tolerance: f64) -> Self {
-        Self { rank_tolerance, ..self }
-    }
-
-    /// Fits the model.
-    ///
-    /// # Errors
-    /// If a setting or the data are unusable; the [`Error`] names the cause.
-    pub fn fit(&self, data: &Data<'_>) -> Result<NlpfcFit> {
-        self.fit_with(data, &Execution::default())
-    }
-
-    /// [`fit`](Self::fit), with control of threads and cancellation.
-    ///
-    /// # Errors
-    /// As for `fit`.
-    pub fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<NlpfcFit> {
-        self.solve(data, execution, |problem| {
-            if let Some(dimension) =
-                checked_dimension(self.dimension, problem.rank(), &problem.regression.design)?
-            {
-                return problem.fit(dimension, Purpose::Estimate)?.into_fit(problem);
-            }
-            let level = default_level(problem.regression.total());
-            for dimension in 0..problem.largest_dimension() {
-                let state = problem.fit(dimension, Purpose::Choose)?;
-                if state.score.is_some_and(|test| test.pvalue >= level) {
-                    return state.into_fit(problem);
-                }
-            }
-            problem.fit(problem.largest_dimension(), Purpose::Estimate)?.into_fit(problem)
-        })
-    }
-
-    /// Fits and weighs every dimension from 0 to min(rank, r), whatever dimension is set.
-    ///
-    /// # Errors
-    /// As for [`fit`](Self::fit), or if the rule needs a likelihood that the fits do not share.
-    pub fn dimension_test(
-        &self,
-        data: &Data<'_>,
-        rule: DimensionRule,
-        execution: &Execution<'_>,
-    ) -> Result<DimensionTest> {
-        self.solve(data, execution, |problem| {
-            let (n, largest) = (problem.regression.total(), problem.largest_dimension());
-            if rule == DimensionRule::Default {
-                let test = |dimension| Ok(problem.fit(dimension, Purpose::Test)?.score.expect("a tested fit has a score"));
-                return Ok(DimensionTest::sequential("score test", (0..largest).map(test).collect::<Result<_>>()?, default_level(n)));
-            }
-            let fits: Vec<_> = (0..=largest).map(|dimension| problem.fit(dimension, Purpose::Estimate)).collect::<Result<_>>()?;
-            if fits.iter().any(|fit| fit.family != fits[0].family) {
-                return Err(Error::Untestable("only some dimensions fall back to normal errors, so their likelihoods are not nested"));
-            }
-            let path: Option<Vec<_>> = fits.iter().map(|fit| fit.likelihood(problem)).collect();
-            Ok(compare_likelihoods(&path.ok_or(Error::Untestable("the per-row rule has no likelihood"))?, rule, n))
-        })
-    }
-
     /// Tests whether the quadratic term adds to plain PFC at the dimension of this model.
     ///
     /// # Errors
-    /// As for [`fit`](Self::fit), or if the dimension equals the rank.
+    /// As for [`fit`](Method::fit), or if the dimension equals the rank.
     pub fn quadratic_test(
         &self,
         data: &Data<'_>,
@@ -255,5 +188,60 @@ impl Nlpfc {
         let sample = Sample::new(data, execution)?;
         let regression = Regression::new(&sample, self.basis, execution)?;
         finish(&Problem::new(self, &regression)?)
+    }
+}
+
+impl Method for Nlpfc {
+    type Fit = NlpfcFit;
+    const NAME: &'static str = "NLPFC";
+
+    fn dimension(self, dimension: impl Into<Dimension>) -> Self {
+        Self { dimension: dimension.into(), ..self }
+    }
+
+    fn rank_tolerance(self, rank_tolerance: f64) -> Self {
+        Self { rank_tolerance, ..self }
+    }
+
+    fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<NlpfcFit> {
+        self.solve(data, execution, |problem| {
+            if let Some(dimension) =
+                checked_dimension(self.dimension, problem.rank(), problem.regression)?
+            {
+                return problem.fit(dimension, Purpose::Estimate)?.into_fit(problem);
+            }
+            let level = default_level(problem.regression.total());
+            for dimension in 0..problem.largest_dimension() {
+                let state = problem.fit(dimension, Purpose::Choose)?;
+                if state.score.is_some_and(|test| test.pvalue > level) {
+                    return state.into_fit(problem);
+                }
+            }
+            problem.fit(problem.largest_dimension(), Purpose::Estimate)?.into_fit(problem)
+        })
+    }
+
+    fn dimension_test(
+        &self,
+        data: &Data<'_>,
+        rule: DimensionRule,
+        level: Option<f64>,
+        execution: &Execution<'_>,
+    ) -> Result<DimensionTest> {
+        self.solve(data, execution, |problem| {
+            let (question, largest) = (Question::new(rule, level, problem.regression.total())?, problem.largest_dimension());
+            match rule {
+                DimensionRule::Default => question.sequential(largest, |dimension| Ok(problem.fit(dimension, Purpose::Test)?.score.expect("a tested fit has a score"))),
+                DimensionRule::LikelihoodRatio | DimensionRule::Aic | DimensionRule::Bic => {
+                    let fits: Vec<_> = (0..=largest).map(|dimension| problem.fit(dimension, Purpose::Estimate)).collect::<Result<_>>()?;
+                    if fits.iter().any(|fit| fit.family != fits[0].family) {
+                        return Err(Error::Untestable("only some dimensions fall back to normal errors, so their likelihoods are not nested"));
+                    }
+                    let path: Option<Vec<_>> = fits.iter().map(|fit| fit.likelihood(problem)).collect();
+                    compare_likelihoods(&path.ok_or(Error::Untestable("the per-row rule has no likelihood"))?, question)
+                }
+                _ => question.unsupported(Self::NAME),
+            }
+        })
     }
 }

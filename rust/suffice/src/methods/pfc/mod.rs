@@ -2,22 +2,23 @@
 
 mod structured;
 
-use std::f64::consts::TAU;
-
+use nalgebra::{DMatrix, DVector};
 use ndarray::Array1;
 
 use self::structured::Structured;
+use super::method::Method;
+use super::moment::Pir;
 use super::rank_limited::{RankLimited, Scatter, checked_dimension};
 use crate::data::Data;
 use crate::error::Result;
 use crate::exec::Execution;
 use crate::inference::{
-    Dimension, DimensionRule, DimensionTest, Likelihood, QuadraticTest, compare_likelihoods,
-    default_level, score_tests, test_quadratic,
+    CoordinateQuery, CoordinateTest, Dimension, DimensionRule, DimensionTest, Likelihood,
+    QuadraticTest, Question, Test, compare_likelihoods, score_tests, test_quadratic,
 };
 use crate::moments::{
-    Canonical, DEFAULT_RANK_TOLERANCE, Description, Extent, Regression, Survey, Whitened,
-    check_rank_tolerance, survey, whiten,
+    Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, Survey, Whitened,
+    check_rank_tolerance,
 };
 use crate::reduction::{Reduction, Units};
 use crate::response::{Basis, Sample, ScaleBasis};
@@ -43,9 +44,12 @@ pub enum Covariance {
 /// X | y  ~  Normal(mu + Delta alpha b' f(y), Delta),    alpha' Delta alpha = I.
 /// ```
 ///
+/// The automatic dimension comes from the score test, or from BIC if Delta is structured and there
+/// are fewer than about two rows per column.
+///
 /// ```
 /// # let (x, y) = suffice::doctest_data();
-/// use suffice::{Basis, Data, Pfc};
+/// use suffice::{Basis, Data, Method, Pfc};
 ///
 /// let fit = Pfc::default().dimension(1).basis(Basis::Polynomial(2)).fit(&Data::new(x.view(), y.view()))?;
 /// assert_eq!(fit.reduction.transform(x.view())?.dim(), (x.nrows(), 1));
@@ -82,6 +86,26 @@ pub struct PfcFit {
     pub warnings: Vec<Warning>,
 }
 
+impl AsRef<Reduction> for PfcFit {
+    fn as_ref(&self) -> &Reduction {
+        &self.reduction
+    }
+}
+
+/// Likelihood ratio tests between the forms of Delta.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StructureTest {
+    /// The dimension at which the forms are compared.
+    pub dimension: usize,
+    /// An isotropic Delta within a diagonal one.
+    pub isotropic_in_diagonal: Test,
+    /// A diagonal Delta within an unstructured one.
+    pub diagonal_in_unstructured: Test,
+    /// An isotropic Delta within an unstructured one.
+    pub isotropic_in_unstructured: Test,
+}
+
 impl Default for Pfc {
     fn default() -> Self {
         Self {
@@ -94,13 +118,6 @@ impl Default for Pfc {
 }
 
 impl Pfc {
-    /// Sets the dimension. The automatic one comes from the score test, or from BIC if Delta is
-    /// structured and there are fewer than about two rows per column.
-    #[must_use]
-    pub fn dimension(self, dimension: impl Into<Dimension>) -> Self {
-        Self { dimension: dimension.into(), ..self }
-    }
-
     /// Sets the basis f(y).
     #[must_use]
     pub fn basis(self, basis: Basis) -> Self {
@@ -113,52 +130,10 @@ impl Pfc {
         Self { covariance, ..self }
     }
 
-    /// Drops a column if earlier ones explain it to within this share of its standard deviation.
-    /// The default, and the least allowed, is 1e-12.
-    #[must_use]
-    pub fn rank_tolerance(self, rank_tolerance: f64) -> Self {
-        Self { rank_tolerance, ..self }
-    }
-
-    /// Fits the model.
-    ///
-    /// # Errors
-    /// If a setting or the data are unusable; the [`Error`](crate::Error) names the cause.
-    pub fn fit(&self, data: &Data<'_>) -> Result<PfcFit> {
-        self.fit_with(data, &Execution::default())
-    }
-
-    /// [`fit`](Self::fit), with control of threads and cancellation.
-    ///
-    /// # Errors
-    /// As for `fit`.
-    pub fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<PfcFit> {
-        self.solve(data, execution, |problem| {
-            let dimension = problem.dimension()?;
-            let mut fit = problem.fit(dimension)?;
-            fit.warnings.extend(problem.regression.warnings.iter().cloned());
-            fit.warnings.extend((dimension == 0).then_some(Warning::NoEvidence));
-            Ok(fit)
-        })
-    }
-
-    /// Weighs every dimension from 0 to min(rank, r), whatever dimension is set.
-    ///
-    /// # Errors
-    /// As for [`fit`](Self::fit).
-    pub fn dimension_test(
-        &self,
-        data: &Data<'_>,
-        rule: DimensionRule,
-        execution: &Execution<'_>,
-    ) -> Result<DimensionTest> {
-        self.solve(data, execution, |problem| problem.dimension_test(rule))
-    }
-
     /// Tests whether NLPFC's quadratic term adds to the unstructured fit at this dimension.
     ///
     /// # Errors
-    /// As for [`fit`](Self::fit), or if the dimension equals the rank.
+    /// As for [`fit`](Method::fit), or if the dimension equals the rank.
     pub fn quadratic_test(
         &self,
         data: &Data<'_>,
@@ -172,13 +147,44 @@ impl Pfc {
         })
     }
 
+    /// Tests each form of Delta within the larger ones, at this dimension. It assumes normal errors.
+    ///
+    /// # Errors
+    /// As for an unstructured fit.
+    pub fn structure_test(
+        &self,
+        data: &Data<'_>,
+        execution: &Execution<'_>,
+    ) -> Result<StructureTest> {
+        self.covariance(Covariance::Unstructured).solve(data, execution, |problem| {
+            let dimension = problem.dimension()?;
+            let likelihood =
+                |covariance| problem.fit(covariance, dimension).map(|fit| fit.likelihood);
+            let (isotropic, diagonal, unstructured) = (
+                likelihood(Covariance::Isotropic)?,
+                likelihood(Covariance::Diagonal)?,
+                likelihood(Covariance::Unstructured)?,
+            );
+            Ok(StructureTest {
+                dimension,
+                isotropic_in_diagonal: isotropic.test_within(&diagonal),
+                diagonal_in_unstructured: diagonal.test_within(&unstructured),
+                isotropic_in_unstructured: isotropic.test_within(&unstructured),
+            })
+        })
+    }
+
+    /// The method with the same directions as an unstructured fit, for tests that need no form of Delta.
+    fn unstructured(&self) -> Pir {
+        Pir::default().basis(self.basis).rank_tolerance(self.rank_tolerance)
+    }
+
     fn solve<T>(
         &self,
         data: &Data<'_>,
         execution: &Execution<'_>,
         finish: impl FnOnce(&Problem<'_>) -> Result<T>,
     ) -> Result<T> {
-        self.basis.check()?;
         check_rank_tolerance(self.rank_tolerance)?;
         let sample = Sample::new(data, execution)?;
         let regression = Regression::new(&sample, self.basis, execution)?;
@@ -187,32 +193,63 @@ impl Pfc {
                 .whiten(self.rank_tolerance)
                 .map(|(survey, whitened)| (survey, Some(whitened)))?
         } else {
-            self.survey_structured(&regression)?
+            regression.whiten_if_tall(self.rank_tolerance)?
         };
         let whitened = match whitened {
             Some(whitened) => Some(
-                Canonical::new(&whitened, &regression.design)
-                    .map(|canonical| (whitened, canonical))?,
+                Canonical::new(&whitened, &regression).map(|canonical| (whitened, canonical))?,
             ),
             None => None,
         };
         finish(&Problem { settings: self, regression: &regression, survey, whitened })
     }
+}
 
-    /// With too few rows every column is a combination of others, so dependence means nothing and
-    /// all columns that vary are kept.
-    fn survey_structured(&self, regression: &Regression<'_>) -> Result<(Survey, Option<Whitened>)> {
-        let (pass, x) = (regression.pass(), regression.sample.x());
-        let enough = |columns: usize| columns + regression.design.size() + 1;
-        let is_tall = |columns: usize| x.distinct_rows(enough(columns)) == enough(columns);
-        if x.rows() < enough(x.columns()) || !is_tall(x.columns()) {
-            let wide = survey(&pass, Extent::Diagonal)?;
-            if x.rows() < enough(wide.places.len()) || !is_tall(wide.places.len()) {
-                return Ok((wide, None));
-            }
+impl Method for Pfc {
+    type Fit = PfcFit;
+    const NAME: &'static str = "PFC";
+
+    fn dimension(self, dimension: impl Into<Dimension>) -> Self {
+        Self { dimension: dimension.into(), ..self }
+    }
+
+    fn rank_tolerance(self, rank_tolerance: f64) -> Self {
+        Self { rank_tolerance, ..self }
+    }
+
+    fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<PfcFit> {
+        self.solve(data, execution, |problem| {
+            let dimension = problem.dimension()?;
+            let mut fit = problem.fit(self.covariance, dimension)?;
+            fit.warnings.extend(problem.regression.warnings.iter().cloned());
+            fit.warnings.extend((dimension == 0).then_some(Warning::NoEvidence));
+            Ok(fit)
+        })
+    }
+
+    fn dimension_test(
+        &self,
+        data: &Data<'_>,
+        rule: DimensionRule,
+        level: Option<f64>,
+        execution: &Execution<'_>,
+    ) -> Result<DimensionTest> {
+        use DimensionRule::{Aic, Bic, Default, LikelihoodRatio};
+        if !matches!(rule, Default | LikelihoodRatio | Aic | Bic) {
+            return self.unstructured().dimension_test(data, rule, level, execution);
         }
-        whiten(&pass, self.rank_tolerance, |_| Ok(()))
-            .map(|(survey, whitened)| (survey, Some(whitened)))
+        self.solve(data, execution, |problem| {
+            problem.dimension_test(Question::new(rule, level, problem.regression.total())?)
+        })
+    }
+
+    fn coordinate_test(
+        &self,
+        data: &Data<'_>,
+        query: &CoordinateQuery,
+        execution: &Execution<'_>,
+    ) -> Result<CoordinateTest> {
+        self.unstructured().coordinate_test(data, query, execution)
     }
 }
 
@@ -227,17 +264,16 @@ struct Problem<'a> {
 
 impl Problem<'_> {
     fn dimension(&self) -> Result<usize> {
-        match checked_dimension(
-            self.settings.dimension,
-            self.survey.places.len(),
-            &self.regression.design,
-        )? {
+        match checked_dimension(self.settings.dimension, self.survey.places.len(), self.regression)?
+        {
             Some(dimension) => Ok(dimension),
-            None => Ok(self.dimension_test(DimensionRule::Default)?.dimension),
+            None => {
+                Ok(self.dimension_test(Question::automatic(self.regression.total()))?.dimension)
+            }
         }
     }
 
-    fn dimension_test(&self, rule: DimensionRule) -> Result<DimensionTest> {
+    fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
         let (n, rank, basis_size) =
             (self.regression.total(), self.survey.places.len(), self.regression.design.size());
         // The rank of the mean function does not depend on the form of Delta, and the score test
@@ -245,23 +281,22 @@ impl Problem<'_> {
         let unstructured = self.settings.covariance == Covariance::Unstructured;
         let can_score = unstructured || n >= (2 * rank + basis_size + 1) as f64;
         if let (DimensionRule::Default, Some((whitened, canonical)), true) =
-            (rule, &self.whitened, can_score)
+            (question.rule, &self.whitened, can_score)
         {
-            return Ok(DimensionTest::sequential(
-                "score test",
-                score_tests(self.regression, whitened, canonical)?,
-                default_level(n),
-            ));
+            return question.sequential(
+                canonical.count(),
+                score_tests(self.regression, whitened, &canonical.directions)?,
+            );
         }
         let path: Result<Vec<_>> = (0..=rank.min(basis_size))
-            .map(|dimension| Ok(self.fit(dimension)?.likelihood))
+            .map(|dimension| Ok(self.fit(self.settings.covariance, dimension)?.likelihood))
             .collect();
-        Ok(compare_likelihoods(&path?, rule, n))
+        compare_likelihoods(&path?, question)
     }
 
-    fn fit(&self, dimension: usize) -> Result<PfcFit> {
+    fn fit(&self, covariance: Covariance, dimension: usize) -> Result<PfcFit> {
         self.regression.execution.checkpoint(0, 1)?;
-        let solution = match (self.settings.covariance, &self.whitened) {
+        let solution = match (covariance, &self.whitened) {
             (Covariance::Unstructured, Some((whitened, canonical))) => {
                 let model = RankLimited {
                     whitened: whitened.clone(),
@@ -286,8 +321,7 @@ impl Problem<'_> {
             _ => Structured::new(self.regression, &self.survey)?.diagonal(dimension)?,
         };
         let Survey { places, moments, means } = &self.survey;
-        let (n, p) = (self.regression.total(), places.len() as f64);
-        let log_likelihood = -n / 2.0 * (p * (1.0 + TAU.ln()) + solution.log_determinant);
+
         let deviations = moments.variances().map(f64::sqrt);
         Ok(PfcFit {
             reduction: Units { places, means }.reduction(
@@ -299,7 +333,12 @@ impl Problem<'_> {
             dimension,
             eigenvalues: solution.eigenvalues.iter().copied().collect(),
             covariance: solution.covariance,
-            likelihood: Likelihood::new(log_likelihood, solution.parameters, n),
+            likelihood: Likelihood::normal(
+                places.len(),
+                solution.log_determinant,
+                solution.parameters,
+                self.regression.total(),
+            ),
             iterations: solution.iterations,
             description: self.regression.describe(
                 places,
@@ -312,8 +351,8 @@ impl Problem<'_> {
 
 /// The estimates under one form of Delta, with directions in placed coordinates.
 struct Solution {
-    directions: nalgebra::DMatrix<f64>,
-    eigenvalues: nalgebra::DVector<f64>,
+    directions: DMatrix<f64>,
+    eigenvalues: DVector<f64>,
     covariance: Scatter,
     log_determinant: f64,
     parameters: usize,

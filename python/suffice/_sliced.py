@@ -1,0 +1,31 @@
+"""Reducers that slice the response."""
+
+from typing import Any, Self
+
+from suffice._arguments import integer
+from suffice._reducer import Reducer
+
+
+class SlicedReducer(Reducer):
+    n_slices: int
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"n_slices": integer("n_slices", self.n_slices, 2)}
+
+
+class PartialReducer(SlicedReducer):
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the reduction. If this fails, the estimator is left as it was.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            Numbers or class labels.
+        sample_weight : array-like of shape (n_samples,), optional
+            Frequencies: 2 counts a row twice, and 0 leaves it out.
+        groups : array-like of shape (n_samples,), optional
+            The labels of a categorical predictor. X is then centred, and y sliced, within each
+            group, and the reduction is the one that suffices together with the group.
+        """
+        return self._fit(X, self._read(X, y, sample_weight).within(groups))

@@ -1,0 +1,94 @@
+//! Choosing the method and the call.
+
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use suffice::{Data, Dr, Execution, Iht, Ire, Method, Pc, Phd, Pir, Save, Sir};
+
+use crate::results::Report;
+use crate::run::{Run, unknown};
+use crate::settings::Settings;
+
+type Answer<'py> = PyResult<Bound<'py, PyDict>>;
+
+pub struct Task<'a, 'py> {
+    pub py: Python<'py>,
+    pub settings: &'a Settings<'py>,
+    pub data: &'a Data<'a>,
+    pub run: &'a Run,
+}
+
+impl<'py> Task<'_, 'py> {
+    pub fn perform(&self) -> Answer<'py> {
+        let settings = self.settings;
+        let slices = || settings.get("n_slices");
+        match (settings.get::<String>("method")?.as_str(), settings.get::<String>("task")?.as_str())
+        {
+            ("PFC", "quadratic_test") => self.call(settings.pfc()?, |method, data, execution| {
+                method.quadratic_test(data, execution)
+            }),
+            ("PFC", "structure_test") => self.call(settings.pfc()?, |method, data, execution| {
+                method.structure_test(data, execution)
+            }),
+            ("NLPFC", "quadratic_test") => self
+                .call(settings.nlpfc()?, |method, data, execution| {
+                    method.quadratic_test(data, execution)
+                }),
+            ("PFC", task) => self.shared(task, settings.pfc()?),
+            ("NLPFC", task) => self.shared(task, settings.nlpfc()?),
+            ("PC", task) => self.shared(task, Pc::default()),
+            ("SIR", task) => self.shared(task, Sir::default().slices(slices()?)),
+            ("PIR", task) => self.shared(task, Pir::default().basis(settings.basis()?)),
+            ("SAVE", task) => self.shared(task, Save::default().slices(slices()?)),
+            ("DR", task) => self.shared(task, Dr::default().slices(slices()?)),
+            ("PHD", task) => self.shared(task, Phd::default().kind(settings.hessians()?)),
+            ("IHT", task) => {
+                self.shared(task, Iht::default().scale_columns(settings.get("scale_columns")?))
+            }
+            ("IRE", task) => self.shared(
+                task,
+                Ire::default().slices(slices()?).reweightings(settings.get("n_reweightings")?),
+            ),
+            (other, _) => Err(unknown("method", other)),
+        }
+    }
+
+    /// The calls that every method answers.
+    fn shared<M: Method<Fit: Report + Send> + Send>(&self, task: &str, method: M) -> Answer<'py> {
+        let settings = self.settings;
+        match task {
+            "fit" => self.call(method, M::fit_with),
+            "dimension_test" => {
+                let (rule, level) = (settings.dimension_rule()?, settings.get("level")?);
+                self.call(method, |method, data, execution| {
+                    method.dimension_test(data, rule, level, execution)
+                })
+            }
+            "coordinate_test" => {
+                let query = settings.coordinate_query()?;
+                self.call(method, |method, data, execution| {
+                    method.coordinate_test(data, &query, execution)
+                })
+            }
+            "bootstrap" => {
+                let (resampling, confidence) =
+                    (settings.resampling()?, settings.get("confidence")?);
+                self.call(method, |method, data, execution| {
+                    method.bootstrap(data, resampling, confidence, execution)
+                })
+            }
+            other => Err(unknown("task", other)),
+        }
+    }
+
+    fn call<M: Method + Send, T: Report + Send>(
+        &self,
+        method: M,
+        work: impl FnOnce(&M, &Data<'_>, &Execution<'_>) -> suffice::Result<T> + Send,
+    ) -> Answer<'py> {
+        let method = method
+            .dimension(self.settings.dimension()?)
+            .rank_tolerance(self.settings.get("rank_tol")?);
+        let data = self.data;
+        self.run.detached(self.py, move |execution| work(&method, data, execution))?.report(self.py)
+    }
+}

@@ -1,0 +1,99 @@
+//! Asking whether some predictors can be dropped.
+
+use std::ops::Range;
+
+use nalgebra::DMatrix;
+
+use super::distributions::Test;
+use crate::error::{Error, Result, require};
+use crate::linalg::{column_norms, orthonormal_columns, scale_columns};
+use crate::moments::{Regression, Whitened};
+
+/// The reference distribution of a coordinate test. No method has every one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CoordinateRule {
+    /// Estimated from the rows: a weighted sum of chi-squares, or for IRE a Wald test.
+    #[default]
+    General,
+    /// Derived for predictors whose covariance given y is constant (SIR, PIR, PFC), or which are
+    /// normal (SAVE).
+    Constrained,
+    /// The likelihood ratio under unstructured PFC (SIR, PIR, PFC).
+    LikelihoodRatio,
+}
+
+/// Which predictors to test, and how.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CoordinateQuery {
+    /// The columns to be dropped together. `None` tests each used column by itself.
+    pub columns: Option<Vec<usize>>,
+    /// The dimension, if it is taken as known. That gains power, but misleads if it is too small.
+    pub dimension: Option<usize>,
+    /// The reference distribution.
+    pub rule: CoordinateRule,
+}
+
+/// The tests that a [`CoordinateQuery`] asked for.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct CoordinateTest {
+    /// The columns of each hypothesis.
+    pub columns: Vec<Vec<usize>>,
+    /// The test of each hypothesis. A small p-value says that its columns are needed.
+    pub tests: Vec<Test>,
+}
+
+/// Sets of columns, as the subspaces of z that a direction must avoid if it is not to use them.
+pub(crate) struct Hypotheses {
+    columns: Vec<Vec<usize>>,
+    /// Orthonormal bases H, side by side.
+    pub bases: DMatrix<f64>,
+    /// The columns of `bases` that belong to each hypothesis.
+    pub spans: Vec<Range<usize>>,
+}
+
+impl Hypotheses {
+    pub(crate) fn new(
+        query: &CoordinateQuery,
+        regression: &Regression<'_>,
+        whitened: &Whitened,
+    ) -> Result<Self> {
+        // A direction u has coefficients W u, so row j of W must be orthogonal to it.
+        let rows = scale_columns(whitened.whitening.matrix.transpose(), &whitened.deviations());
+        let Some(columns) = &query.columns else {
+            let lengths = column_norms(&rows).map(f64::recip);
+            return Ok(Self {
+                columns: whitened.places.iter().map(|place| vec![place.source]).collect(),
+                bases: scale_columns(rows, &lengths),
+                spans: (0..whitened.rank()).map(|j| j..j + 1).collect(),
+            });
+        };
+        let mut columns = columns.clone();
+        columns.sort_unstable();
+        columns.dedup();
+        require(!columns.is_empty(), "columns", "at least one column", "empty")?;
+        let position = |&column: &usize| {
+            let unused = |_| Error::UnusedColumn(regression.sample.x().matrix.name(column));
+            whitened.places.binary_search_by_key(&column, |place| place.source).map_err(unused)
+        };
+        let positions: Vec<usize> = columns.iter().map(position).collect::<Result<_>>()?;
+        let bases = orthonormal_columns(&rows.select_columns(&positions), positions.len());
+        Ok(Self {
+            columns: vec![columns],
+            bases,
+            spans: std::iter::once(0..positions.len()).collect(),
+        })
+    }
+
+    pub(crate) fn basis(&self, index: usize) -> DMatrix<f64> {
+        self.bases.columns_range(self.spans[index].clone()).into()
+    }
+
+    pub(crate) fn answer(&self, test: impl FnMut(usize) -> Result<Test>) -> Result<CoordinateTest> {
+        Ok(CoordinateTest {
+            columns: self.columns.clone(),
+            tests: (0..self.spans.len()).map(test).collect::<Result<_>>()?,
+        })
+    }
+}

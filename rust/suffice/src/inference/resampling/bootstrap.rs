@@ -1,0 +1,117 @@
+//! The bootstrap of a reduction's directions.
+
+use nalgebra::DMatrix;
+use ndarray::{Array1, Array2, Array3, ArrayView2, Axis, concatenate, s};
+
+use super::draws::{Resampling, SortedRows};
+use crate::data::{Data, median, quantile_brackets};
+use crate::error::{Error, Result, require};
+use crate::exec::Execution;
+use crate::linalg::{
+    from_array, inverse_cholesky, invert_upper, left_singular, polar_factor, to_array,
+};
+use crate::reduction::Reduction;
+use crate::response::Sample;
+
+/// How a reduction's directions vary from sample to sample.
+///
+/// Only the span of the directions is identified, so each resample's are first rotated and scaled
+/// within their span to match the estimate. Lengths and angles are those of the reduced coordinates
+/// on the original rows, so they do not depend on the units of X.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Bootstrap {
+    /// The estimate, with directions in rows.
+    pub components: Array2<f64>,
+    /// The lower ends of the percentile intervals for `components`.
+    pub lower: Array2<f64>,
+    /// Their upper ends.
+    pub upper: Array2<f64>,
+    /// The aligned directions of each resample that could be fitted.
+    pub samples: Array3<f64>,
+    /// The largest principal angle between each of those and the estimate, in radians.
+    pub angles: Array1<f64>,
+    /// The median of `angles`.
+    pub median_angle: f64,
+    /// The quantile of `angles` at the confidence level.
+    pub angle_bound: f64,
+    /// The number of resamples that could not be fitted, and are left out.
+    pub failures: usize,
+}
+
+/// `refit` must give as many directions as `estimate` has.
+pub(crate) fn bootstrap(
+    data: &Data<'_>,
+    estimate: &Reduction,
+    resampling: Resampling,
+    confidence: f64,
+    execution: &Execution<'_>,
+    refit: impl Fn(&Data<'_>, &Execution<'_>) -> Result<Reduction> + Sync,
+) -> Result<Bootstrap> {
+    require(confidence > 0.0 && confidence < 1.0, "confidence", "between 0 and 1", confidence)?;
+    let components = estimate.components();
+    if components.is_empty() {
+        return Err(Error::Untestable("the dimension is 0, so there is no direction to resample"));
+    }
+    let sample = if data.y.is_some() || data.basis_values.is_some() {
+        Sample::new(data, execution)?
+    } else {
+        Sample::without_response(data, execution)?
+    };
+    let rows = SortedRows::new(&sample);
+    let aligned =
+        resampling.run("resampling", &sample, components.len(), execution, |rng, execution| {
+            let counts = rows.draw(rng);
+            let refitted = refit(&rows.data().weights(counts.view()), execution)?;
+            align(refitted.components(), estimate, &sample, execution)
+        })?;
+
+    let (d, p) = components.dim();
+    let samples = Array3::from_shape_fn((aligned.len(), d, p), |(b, k, j)| aligned[b].0[(k, j)]);
+    let angles: Vec<f64> = aligned.iter().map(|(_, angle)| *angle).collect();
+    let quantile = |values: &[f64], probability: f64| {
+        quantile_brackets(values, None, values.len() as f64, &[probability])[0].value()
+    };
+    let bound =
+        |probability| samples.map_axis(Axis(0), |values| quantile(&values.to_vec(), probability));
+    Ok(Bootstrap {
+        components: components.to_owned(),
+        lower: bound((1.0 - confidence) / 2.0),
+        upper: bound((1.0 + confidence) / 2.0),
+        median_angle: median(&angles, None, angles.len() as f64),
+        angle_bound: quantile(&angles, confidence),
+        failures: resampling.resamples - aligned.len(),
+        angles: angles.into(),
+        samples,
+    })
+}
+
+/// The orthogonal Procrustes match of `directions` to the estimate, and the angle between the two.
+fn align(
+    directions: ArrayView2<'_, f64>,
+    estimate: &Reduction,
+    sample: &Sample<'_>,
+    execution: &Execution<'_>,
+) -> Result<(Array2<f64>, f64)> {
+    let d = directions.nrows();
+    let both = Reduction::new(
+        estimate.mean().to_owned(),
+        concatenate![Axis(0), estimate.components(), directions],
+        None,
+    )?;
+    let reduced = both.transform_with(sample.data.x.clone(), execution)?;
+    let rows = &sample.rows;
+    let frequencies = Array1::from_shape_fn(rows.count(), |row| rows.frequency(row) / rows.total());
+    let mut reduced = reduced
+        .select(Axis(0), &(0..rows.count()).map(|row| rows.original(row)).collect::<Vec<_>>());
+    reduced -= &frequencies.dot(&reduced);
+    let covariance = (&reduced.t() * &frequencies).dot(&reduced);
+    let block = |i: usize, j: usize| {
+        from_array(covariance.slice(s![i * d..(i + 1) * d, j * d..(j + 1) * d]))
+    };
+    let whitening = |i: usize| inverse_cholesky(&block(i, i)).ok_or(Error::Range);
+    let (old, new) = (whitening(0)?, whitening(1)?);
+    let overlap: DMatrix<f64> = new.tr_mul(&block(1, 0)) * &old;
+    let change = new * polar_factor(&overlap)? * invert_upper(&old);
+    Ok((to_array(&change).t().dot(&directions), left_singular(&overlap)?.0.min().min(1.0).acos()))
+}

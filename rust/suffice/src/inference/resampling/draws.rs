@@ -1,0 +1,120 @@
+//! Drawing resamples, and running a fit on each.
+
+use std::cmp::Ordering;
+
+use ndarray::Array1;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::Binomial;
+
+use crate::data::{Data, Response, Source};
+use crate::error::{Error, Result, require};
+use crate::exec::Execution;
+use crate::memory;
+use crate::response::Sample;
+
+/// A fit to more values than this keeps all threads busy by itself.
+const LARGE_FIT: usize = 1 << 22;
+
+/// How many resamples to draw, and from which seed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Resampling {
+    /// The number of resamples or permutations.
+    pub resamples: usize,
+    /// The seed of the random numbers.
+    pub seed: u64,
+}
+
+impl Resampling {
+    /// Fits each resample, and returns the results, each of `size` numbers, of those that succeed.
+    /// A few may fail, as when a small class is never drawn; half of them may not.
+    pub(super) fn run<T: Send>(
+        self,
+        stage: &'static str,
+        sample: &Sample<'_>,
+        size: usize,
+        execution: &Execution<'_>,
+        fit: impl Fn(&mut ChaCha8Rng, &Execution<'_>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let resamples = self.resamples;
+        require(resamples >= 2, "n_resamples", "at least 2", resamples)?;
+        memory::require(resamples as f64 * (3 * size + 40) as f64, || {
+            format!("keeping {resamples} resamples")
+        })?;
+        let large = sample.x().rows() * sample.x().columns() > LARGE_FIT;
+        let outcomes = execution.each(stage, resamples, large, |index, execution| {
+            let mut rng = ChaCha8Rng::seed_from_u64(self.seed);
+            rng.set_stream(index as u64);
+            fit(&mut rng, execution)
+        })?;
+        let failed = outcomes.iter().filter(|outcome| outcome.is_err()).count();
+        match outcomes.iter().find_map(|outcome| outcome.as_ref().err()) {
+            Some(cause) if 2 * failed >= resamples => {
+                Err(Error::Resamples { failed, resamples, cause: Box::new(cause.clone()) })
+            }
+            _ => Ok(outcomes.into_iter().flatten().collect()),
+        }
+    }
+}
+
+/// The rows of a sample in an order that their values decide: by group, then y, then X.
+pub(super) struct SortedRows<'a> {
+    sample: &'a Sample<'a>,
+    pub order: Vec<usize>,
+    /// One row for each distinct value, with the summed frequency of its copies.
+    distinct: Vec<(usize, f64)>,
+}
+
+impl<'a> SortedRows<'a> {
+    pub(super) fn new(sample: &'a Sample<'a>) -> Self {
+        let compare_in = |source: Source<'_>, a: usize, b: usize| {
+            let mut columns =
+                (0..source.columns()).map(|j| source.get(a, j).total_cmp(&source.get(b, j)));
+            columns.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
+        };
+        let basis = sample.data.basis_values.as_ref().map(|values| sample.rows.of(values));
+        // Codes that stand in for precomputed values follow the order of the rows, so they cannot sort them.
+        let y = sample.data.y.map(|_| &*sample.y).filter(|y| !y.is_empty());
+        let compare = |&a: &usize, &b: &usize| {
+            let group = |row: usize| sample.groups.as_ref().map(|groups| groups.labels[row]);
+            (group(a).cmp(&group(b)))
+                .then_with(|| y.map_or(Ordering::Equal, |y| y[a].total_cmp(&y[b])))
+                .then_with(|| {
+                    basis
+                        .filter(|_| y.is_none())
+                        .map_or(Ordering::Equal, |basis| compare_in(basis, a, b))
+                })
+                .then_with(|| compare_in(sample.x(), a, b))
+        };
+        let mut order: Vec<usize> = (0..sample.rows.count()).collect();
+        order.sort_unstable_by(compare);
+        let merge = |copies: &[usize]| {
+            (copies[0], copies.iter().map(|&row| sample.rows.frequency(row)).sum())
+        };
+        let distinct = order.chunk_by(|a, b| compare(a, b).is_eq()).map(merge).collect();
+        Self { sample, order, distinct }
+    }
+
+    /// How often each of the user's rows occurs in n draws with replacement.
+    pub(super) fn draw(&self, rng: &mut impl Rng) -> Array1<f64> {
+        let rows = &self.sample.rows;
+        let mut counts = Array1::zeros(self.sample.data.x.shape().0);
+        let (mut draws, mut mass) = (rows.total().round() as u64, rows.total());
+        for &(row, frequency) in &self.distinct {
+            let count = Binomial::new(draws, frequency / mass.max(frequency))
+                .map_or(0, |binomial| rng.sample(binomial));
+            counts[rows.original(row)] = count as f64;
+            (draws, mass) = (draws - count, mass - frequency);
+        }
+        counts
+    }
+
+    /// The sample's data, with y held to its present treatment however few values a resample has.
+    pub(super) fn data(&self) -> Data<'a> {
+        let mut data = self.sample.data.clone();
+        if let (Some(Response::Auto(y)), None) = (data.y, &self.sample.classes) {
+            data.y = Some(Response::Continuous(y));
+        }
+        data
+    }
+}

@@ -1,0 +1,295 @@
+//! The moment methods. Each estimates a kernel matrix from moments of the whitened rows z and of y,
+//! and takes its leading eigenvectors. This file holds what they share.
+
+mod iht;
+mod ire;
+mod phd;
+mod save;
+mod sir;
+mod slice_moments;
+
+use nalgebra::{DMatrix, DVector};
+use ndarray::Array1;
+
+pub use self::iht::Iht;
+pub use self::ire::Ire;
+pub use self::phd::{Hessians, Phd};
+pub use self::save::{Dr, Save};
+pub use self::sir::{Pir, Sir};
+use super::method::Method;
+use crate::data::Data;
+use crate::error::{Error, Result, require};
+use crate::exec::Execution;
+use crate::inference::{
+    CoordinateQuery, CoordinateTest, Dimension, DimensionRule, DimensionTest, Hypotheses,
+    KernelFit, Question, ladle, permutation_test,
+};
+use crate::moments::{
+    Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, Survey, Sweep, Whitened,
+    check_rank_tolerance,
+};
+use crate::reduction::{Reduction, Units};
+use crate::response::Sample;
+use crate::warning::Warning;
+
+/// The settings of a moment method. Name it as [`Sir`], [`Pir`], [`Save`], [`Dr`], [`Phd`], [`Iht`]
+/// or [`Ire`], and use it through [`Method`]. All are unchanged by invertible affine maps of X.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MomentMethod<K> {
+    kernel: K,
+    dimension: Dimension,
+    rank_tolerance: f64,
+}
+
+/// A fitted moment method, or fitted principal components.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct MomentFit {
+    /// The reduction. Except for principal components, its coordinates have identity covariance. At
+    /// dimension 0 it keeps the leading direction, with a warning.
+    pub reduction: Reduction,
+    /// The dimension d that was asked for or found.
+    pub dimension: usize,
+    /// The eigenvalues of the kernel, by decreasing size.
+    pub eigenvalues: Array1<f64>,
+    /// What was made of the data.
+    pub description: Description,
+    /// Caveats, which a program should show to its user.
+    pub warnings: Vec<Warning>,
+}
+
+impl AsRef<Reduction> for MomentFit {
+    fn as_ref(&self) -> &Reduction {
+        &self.reduction
+    }
+}
+
+/// The first pass, which every kernel starts from.
+struct Setup<'a> {
+    regression: &'a Regression<'a>,
+    survey: Survey,
+    whitened: Whitened,
+    canonical: Canonical,
+}
+
+impl Setup<'_> {
+    fn sweep(&self, of_z: &DMatrix<f64>) -> Sweep<'_> {
+        Sweep::new(self.regression.pass(), &self.whitened, of_z)
+    }
+
+    fn rank(&self) -> usize {
+        self.whitened.rank()
+    }
+
+    fn total(&self) -> f64 {
+        self.regression.total()
+    }
+
+    /// Coefficients of the r centred orthonormal functions F, and the mean of z F'.
+    fn functions(&self) -> Result<(DMatrix<f64>, DMatrix<f64>)> {
+        let functions = self.canonical.functions(&self.whitened, self.regression)?;
+        let correlations = self.whitened.cross.tr_mul(&functions);
+        Ok((functions, correlations))
+    }
+}
+
+/// Eigenvalues by decreasing size, and eigenvectors in whitened coordinates for those that need not be 0.
+#[derive(Clone)]
+struct Spectrum {
+    values: DVector<f64>,
+    vectors: DMatrix<f64>,
+}
+
+/// What is particular to one method's settings.
+trait Kernel: Copy + Default + Sync {
+    const NAME: &'static str;
+    /// Whether the eigenvalues have signs, so that their squares measure their sizes.
+    const SIGNED: bool = false;
+    /// Whether the permutation test, and whether the ladle, apply.
+    const RESAMPLED_BY: (bool, bool) = (true, true);
+
+    /// Checks the settings, and chooses the functions of y.
+    fn regression<'a>(
+        &self,
+        sample: &'a mut Sample<'a>,
+        execution: &'a Execution<'a>,
+    ) -> Result<Regression<'a>>;
+
+    fn analyse<'a>(&self, setup: &'a Setup<'a>) -> Result<Box<dyn Analysis + 'a>>;
+}
+
+/// A kernel's moments on one sample.
+trait Analysis {
+    /// The most directions that can be identified, and why, if the rank is not the only limit.
+    fn limit(&self) -> Option<(usize, &'static str)> {
+        None
+    }
+
+    /// The spectrum, which only for IRE depends on the dimension.
+    fn spectrum(&self, dimension: usize) -> Result<Spectrum>;
+
+    fn dimension_test(&self, question: Question) -> Result<DimensionTest>;
+
+    /// `None` if the method has no such test. `fitted` is the dimension in the method's settings.
+    fn coordinate_test(
+        &self,
+        _: &Hypotheses,
+        _: &CoordinateQuery,
+        _fitted: Option<usize>,
+    ) -> Option<Result<CoordinateTest>> {
+        None
+    }
+
+    /// Caveats about a fit of this dimension; `automatic` says whether it was chosen by the default rule.
+    fn warnings(&self, _dimension: usize, _automatic: bool) -> Result<Vec<Warning>> {
+        Ok(Vec::new())
+    }
+}
+
+impl<K: Default> Default for MomentMethod<K> {
+    fn default() -> Self {
+        Self {
+            kernel: K::default(),
+            dimension: Dimension::Auto,
+            rank_tolerance: DEFAULT_RANK_TOLERANCE,
+        }
+    }
+}
+
+fn solve<K: Kernel, T>(
+    method: &MomentMethod<K>,
+    data: &Data<'_>,
+    execution: &Execution<'_>,
+    finish: impl FnOnce(&Setup<'_>, &dyn Analysis) -> Result<T>,
+) -> Result<T> {
+    check_rank_tolerance(method.rank_tolerance)?;
+    let mut sample = Sample::new(data, execution)?;
+    let regression = method.kernel.regression(&mut sample, execution)?;
+    let (survey, whitened) = regression.whiten(method.rank_tolerance)?;
+    let canonical = Canonical::new(&whitened, &regression)?;
+    // Repeated rows can hide that there are too few, which this turns into an error.
+    regression.exact_fit_warning(&whitened, &canonical)?;
+    let setup = Setup { regression: &regression, survey, whitened, canonical };
+    finish(&setup, &*method.kernel.analyse(&setup)?)
+}
+
+fn checked(
+    dimension: Dimension,
+    setup: &Setup<'_>,
+    analysis: &dyn Analysis,
+) -> Result<Option<usize>> {
+    dimension.checked(
+        &[(setup.rank(), "the rank of X")].into_iter().chain(analysis.limit()).collect::<Vec<_>>(),
+    )
+}
+
+fn kernel_fit<K: Kernel>(setup: &Setup<'_>, analysis: &dyn Analysis) -> Result<KernelFit> {
+    let Spectrum { values, vectors } = analysis.spectrum(1)?;
+    let sizes = if K::SIGNED { values.map(|value| value * value) } else { values };
+    Ok(KernelFit { sizes, directions: vectors, root: setup.whitened.whitening.root.clone() })
+}
+
+impl<K: Kernel> Method for MomentMethod<K> {
+    type Fit = MomentFit;
+    const NAME: &'static str = K::NAME;
+
+    fn dimension(self, dimension: impl Into<Dimension>) -> Self {
+        Self { dimension: dimension.into(), ..self }
+    }
+
+    fn rank_tolerance(self, rank_tolerance: f64) -> Self {
+        Self { rank_tolerance, ..self }
+    }
+
+    fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<MomentFit> {
+        solve(self, data, execution, |setup, analysis| {
+            let Setup { regression, survey, whitened, canonical } = setup;
+            let dimension = match checked(self.dimension, setup, analysis)? {
+                Some(dimension) => dimension,
+                None => analysis.dimension_test(Question::automatic(setup.total()))?.dimension,
+            };
+            let spectrum = analysis.spectrum(dimension.max(1))?;
+            let directions =
+                &whitened.whitening.matrix * spectrum.vectors.columns(0, dimension.max(1));
+            let units = Units { places: &whitened.places, means: &survey.means };
+            let mut reduction =
+                units.reduction(&whitened.mean, directions, &whitened.deviations(), None)?;
+            if let Some(means) = regression.removed_means() {
+                reduction.shift(&means);
+            }
+            let mut warnings = regression.warnings.clone();
+            warnings.extend(regression.exact_fit_warning(whitened, canonical)?);
+            warnings.extend((dimension == 0).then_some(Warning::NoEvidence));
+            warnings.extend(analysis.warnings(dimension, self.dimension == Dimension::Auto)?);
+            let description =
+                regression.describe(&whitened.places, Some(whitened.condition_number()));
+            Ok(MomentFit {
+                reduction,
+                dimension,
+                eigenvalues: spectrum.values.iter().copied().collect(),
+                description,
+                warnings,
+            })
+        })
+    }
+
+    fn dimension_test(
+        &self,
+        data: &Data<'_>,
+        rule: DimensionRule,
+        level: Option<f64>,
+        execution: &Execution<'_>,
+    ) -> Result<DimensionTest> {
+        solve(self, data, execution, |setup, analysis| {
+            let Setup { regression, whitened, .. } = setup;
+            let question = Question::new(rule, level, setup.total())?;
+            let refit = |data: &Data<'_>, execution: &Execution<'_>| {
+                solve(self, data, execution, kernel_fit::<K>)
+            };
+            match (rule, K::RESAMPLED_BY) {
+                (DimensionRule::Permutation(resampling), (true, _)) => permutation_test(
+                    regression,
+                    whitened,
+                    &kernel_fit::<K>(setup, analysis)?,
+                    question,
+                    resampling,
+                    refit,
+                ),
+                (DimensionRule::Ladle(resampling), (_, true)) => ladle(
+                    regression,
+                    whitened,
+                    &kernel_fit::<K>(setup, analysis)?,
+                    question,
+                    resampling,
+                    refit,
+                ),
+                _ => analysis.dimension_test(question),
+            }
+        })
+    }
+
+    fn coordinate_test(
+        &self,
+        data: &Data<'_>,
+        query: &CoordinateQuery,
+        execution: &Execution<'_>,
+    ) -> Result<CoordinateTest> {
+        solve(self, data, execution, |setup, analysis| {
+            if let Some(dimension) = query.dimension {
+                require(dimension >= 1, "dimension", "at least 1", dimension)?;
+                checked(dimension.into(), setup, analysis)?;
+            }
+            let hypotheses = Hypotheses::new(query, setup.regression, &setup.whitened)?;
+            execution.enter("testing predictors", 0);
+            let test = analysis.coordinate_test(
+                &hypotheses,
+                query,
+                checked(self.dimension, setup, analysis)?,
+            );
+            test.unwrap_or(Err(Error::Unsupported {
+                feature: "this coordinate test",
+                method: K::NAME,
+            }))
+        })
+    }
+}

@@ -1,0 +1,175 @@
+//! A scatter matrix for each slice, from one pass. Rows wait in a buffer per slice until they fill
+//! a block, so the usual kernel does the work.
+
+use nalgebra::DMatrix;
+
+use super::sweep::Sweep;
+use crate::data::{blocks, weights_of};
+use crate::error::Result;
+use crate::exec::Merge;
+use crate::linalg::kernels::{
+    BLOCK_ROWS, Block, Gram, Lookahead, add_squares, dot3, multiply, vectorize,
+};
+use crate::response::Groups;
+use crate::simd::Simd;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Grouping<'a> {
+    /// The sweep's columns are z, and each row has multiplier a = 1.
+    Slices(&'a Groups),
+    /// The sweep's columns are z and then r. Group 0 has r >= 0, group 1 has r < 0, and a = |r|.
+    Signs,
+}
+
+/// The sums over one group, where w = 1/(p + |z|^2) if damped and otherwise 1.
+pub(crate) struct GroupScatter {
+    /// The sum of a w z z'.
+    pub scatter: DMatrix<f64>,
+    /// If damped, entry d is the sum of (a w |E|^2)^2, where E is z without its first d entries.
+    pub tails: Vec<f64>,
+}
+
+struct Sums {
+    gram: Gram,
+    tails: Vec<f64>,
+}
+
+impl Merge for Sums {
+    fn merge(&mut self, later: Self) {
+        self.gram.merge(later.gram);
+        self.tails.merge(later.tails);
+    }
+}
+
+/// The rows of one group that have not been summed yet.
+struct Waiting {
+    z: Block,
+    frequencies: Vec<f64>,
+    multipliers: Vec<f64>,
+    /// The rows of the block last read that belong here.
+    arrivals: Vec<usize>,
+}
+
+pub(crate) fn grouped_scatter(
+    sweep: &Sweep<'_>,
+    grouping: Grouping<'_>,
+    damped: bool,
+) -> Result<Vec<GroupScatter>> {
+    let (count, p) = match grouping {
+        Grouping::Slices(groups) => (groups.count(), sweep.width()),
+        Grouping::Signs => (2, sweep.width() - 1),
+    };
+    let (weights, simd) = (sweep.pass.weights, sweep.pass.execution.instructions());
+    // Shorter buffers keep many groups within the cache.
+    let capacity = if count <= 8 { BLOCK_ROWS } else { BLOCK_ROWS / 4 }.min(sweep.pass.x.rows());
+    sweep.reserve((count * p) as f64 * (p + capacity) as f64 / 2.0, || {
+        format!("a covariance of {p} columns for each of {count} slices")
+    })?;
+    let waiting = |_| Waiting {
+        z: Block::new(capacity, p),
+        frequencies: Vec::new(),
+        multipliers: Vec::new(),
+        arrivals: Vec::new(),
+    };
+    let sums: Vec<Sums> = sweep.fold(
+        || (0..count).map(waiting).collect::<Vec<_>>(),
+        |reader, groups, chunk| {
+            let mut sums: Vec<Sums> = (0..count)
+                .map(|_| Sums {
+                    gram: Gram::new(simd, p),
+                    tails: vec![0.0; if damped { p } else { 0 }],
+                })
+                .collect();
+            groups.iter_mut().for_each(|group| group.z.resize(capacity));
+            for rows in blocks(&chunk, BLOCK_ROWS) {
+                reader.read(&rows);
+                match grouping {
+                    Grouping::Slices(slices) => slices.labels[rows.clone()]
+                        .iter()
+                        .enumerate()
+                        .for_each(|(i, &label)| groups[label as usize].arrivals.push(i)),
+                    Grouping::Signs => reader
+                        .block
+                        .column(p)
+                        .iter()
+                        .enumerate()
+                        .for_each(|(i, &r)| groups[usize::from(r < 0.0)].arrivals.push(i)),
+                }
+                for (group, sums) in groups.iter_mut().zip(&mut sums) {
+                    while !group.arrivals.is_empty() {
+                        group.admit(&reader.block, weights_of(weights, &rows), capacity);
+                        if group.frequencies.len() == capacity {
+                            group.flush(simd, sums, reader.ahead());
+                        }
+                    }
+                }
+            }
+            groups
+                .iter_mut()
+                .zip(&mut sums)
+                .for_each(|(group, sums)| group.flush(simd, sums, reader.ahead()));
+            sums
+        },
+    )?;
+    Ok(sums
+        .into_iter()
+        .map(|sums| GroupScatter { scatter: sums.gram.to_matrix(), tails: sums.tails })
+        .collect())
+}
+
+impl Waiting {
+    /// Copies in as many arrivals as there is room for.
+    fn admit(&mut self, from: &Block, frequencies: &[f64], capacity: usize) {
+        let (filled, p) = (self.frequencies.len(), self.z.columns());
+        let admitted = &self.arrivals[..self.arrivals.len().min(capacity - filled)];
+        for j in 0..p {
+            let column = from.column(j);
+            self.z.column_mut(j)[filled..]
+                .iter_mut()
+                .zip(admitted)
+                .for_each(|(to, &i)| *to = column[i]);
+        }
+        self.frequencies.extend(admitted.iter().map(|&i| frequencies[i]));
+        if from.columns() > p {
+            self.multipliers.extend(admitted.iter().map(|&i| from.column(p)[i].abs()));
+        }
+        self.multipliers.resize(self.frequencies.len(), 1.0);
+        self.arrivals.drain(..admitted.len());
+    }
+
+    fn flush(&mut self, simd: Simd, sums: &mut Sums, ahead: &mut Lookahead) {
+        let Self { z, frequencies, multipliers, .. } = self;
+        if frequencies.is_empty() {
+            return;
+        }
+        z.resize(frequencies.len());
+        let p = z.columns();
+        if !sums.tails.is_empty() {
+            let (lengths, factors) =
+                (&mut [p as f64; BLOCK_ROWS][..z.rows()], &mut [0.0; BLOCK_ROWS][..z.rows()]);
+            (0..p).for_each(|j| add_squares(simd, lengths, z.column(j)));
+            for (((multiplier, length), factor), frequency) in
+                multipliers.iter_mut().zip(&mut *lengths).zip(&mut *factors).zip(&*frequencies)
+            {
+                *multiplier /= std::mem::take(length);
+                *factor = frequency * *multiplier * *multiplier;
+            }
+            for (j, tail) in sums.tails.iter_mut().enumerate().rev() {
+                add_squares(simd, lengths, z.column(j));
+                *tail += dot3(simd, factors, lengths, lengths);
+            }
+        }
+        multiply(simd, multipliers, frequencies);
+        if multipliers.iter().any(|&multiplier| multiplier != 1.0) {
+            vectorize(
+                simd,
+                #[inline(always)]
+                || multipliers.iter_mut().for_each(|multiplier| *multiplier = multiplier.sqrt()),
+            );
+            (0..p).for_each(|j| multiply(simd, z.column_mut(j), multipliers));
+        }
+        sums.gram.add(z, ahead);
+        frequencies.clear();
+        multipliers.clear();
+    }
+}
