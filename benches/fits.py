@@ -17,7 +17,7 @@ from suffice import _core
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from reference import bases, nlpfc, pfc
 
-METHODS = ["PFC", "NLPFC", "SIR", "PIR", "SAVE", "DR", "PHD", "IHT", "IRE", "PC"]
+METHODS = ["PFC", "NLPFC", "SIR", "PIR", "SAVE", "DR", "PHD", "IHT", "IRE", "PC", "LAD", "CORE"]
 
 
 def deciles(y):

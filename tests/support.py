@@ -56,6 +56,10 @@ CASES = [
     Case("PHD-response", suffice.PHD(2, kind="response"), many_labels=False),
     Case("IHT", suffice.IHT(2), many_labels=False),
     Case("IRE", suffice.IRE(2), lone_rows=False),
+    Case("LAD", suffice.LAD(2), lone_rows=False),
+    Case("CORE", suffice.CORE(2), lone_rows=False),
+    Case("CommonPC", suffice.CommonPC(2), unit_free=False, affine=False, lone_rows=False),
+    Case("EnvelopePFC", suffice.EnvelopePFC(2), unit_free=False, affine=False),
     Case("PC", suffice.PC(2), unit_free=False, affine=False, fits_wide=True, uses_y=False),
 ]
 

@@ -2,6 +2,8 @@
 
 from suffice import basis
 from suffice._core import VERSION as __version__
+from suffice._covariances import CORE, LAD, CommonPC
+from suffice._envelopes import EnvelopePFC, PredictorEnvelope, ResponseEnvelope
 from suffice._hessians import IHT, PHD
 from suffice._inference import (
     bootstrap,
@@ -19,9 +21,11 @@ from suffice._results import Bootstrap, CoordinateTest, DimensionTest, Quadratic
 from suffice._subspace import subspace_angle
 
 __all__ = [
+    "CORE",
     "DR",
     "IHT",
     "IRE",
+    "LAD",
     "NLPFC",
     "PC",
     "PFC",
@@ -30,9 +34,13 @@ __all__ = [
     "SAVE",
     "SIR",
     "Bootstrap",
+    "CommonPC",
     "CoordinateTest",
     "DimensionTest",
+    "EnvelopePFC",
+    "PredictorEnvelope",
     "QuadraticTest",
+    "ResponseEnvelope",
     "StructureTest",
     "__version__",
     "basis",

@@ -47,6 +47,6 @@ def seed(random_state: Any) -> int:
     return integer("random_state", random_state, 0, "None, a NumPy generator or ")
 
 
-def dimension(value: object) -> int | None:
-    """n_components, with None for "auto"."""
-    return None if is_word(value, "auto") else integer("n_components", value, 0, "'auto' or ")
+def integer_or_auto(name: str, value: object, least: int = 0) -> int | None:
+    """The number, or None for "auto"."""
+    return None if is_word(value, "auto") else integer(name, value, least, "'auto' or ")

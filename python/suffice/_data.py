@@ -37,6 +37,8 @@ class Data(NamedTuple):
     labels: Array | None = None
     groups: Array | None = None
     group_names: Sequence[str] = ()
+    covariances: tuple[list[Floats], list[float]] | None = None
+    """Matrices and sizes that stand in for the rows; `x` then gives only the columns."""
 
     @property
     def class_names(self) -> list[str]:
@@ -76,15 +78,29 @@ def read_predictors(X: Any, sample_weight: Any) -> Data:
     return Data(as_matrix(X, "X"), _read_weights(sample_weight))
 
 
+def read_covariances(covariances: Any, sizes: Any) -> Data:
+    matrices = [as_matrix(matrix, "each covariance matrix") for matrix in covariances]
+    counts = as_doubles(np.ravel(as_array(sizes, "sizes")), "sizes").tolist()
+    if not matrices or any(matrix.names != matrices[0].names for matrix in matrices):
+        raise ValueError("there must be several covariance matrices, all with the same columns")
+    arrays = [matrix.joined().astype(np.float64) for matrix in matrices]
+    return Data(matrices[0], None, labels=np.arange(len(arrays)), covariances=(arrays, counts))
+
+
+def read_responses(X: Any, y: Any, sample_weight: Any) -> Data:
+    """Data whose response is one or more columns of numbers."""
+    if y is None:
+        raise ValueError("this estimator requires y to be passed, but the target y is None")
+    return read_predictors(X, sample_weight)._replace(basis_values=_read_columns(y, "y"))
+
+
 def read_data(X: Any, y: Any, sample_weight: Any, response: object, basis: object) -> Data:
     treatment = choice("response", response, "auto", "categorical", "continuous")
     basis_settings(basis)
-    if y is None:
-        raise ValueError("this estimator requires y to be passed, but the target y is None")
-    data = read_predictors(X, sample_weight)
-    if is_word(basis, "precomputed"):
-        return data._replace(basis_values=_read_columns(y, "y"))
+    if y is None or is_word(basis, "precomputed"):
+        return read_responses(X, y, sample_weight)
 
+    data = read_predictors(X, sample_weight)
     values = _flatten(as_array(y, "y"))
     if treatment == "continuous" or not _holds_labels(y, values, treatment):
         numbers, labels = as_doubles(values, "y"), None
@@ -154,8 +170,7 @@ def _evaluate(basis: Callable[[Array], Any], y: Array, weights: Floats | None) -
     used = np.arange(y.size) if weights is None else np.flatnonzero(weights > 0)
     if used.size == 0:
         return None
-    columns = _read_columns(basis(y[used]), "the basis").values
-    values = np.column_stack(columns) if isinstance(columns, list) else columns
+    values = _read_columns(basis(y[used]), "the basis").joined()
     if len(values) != used.size:
         raise ValueError(f"the basis returned shape {values.shape} for {used.size} values of y")
     if used.size < y.size:

@@ -7,6 +7,7 @@ from typing import Any
 
 from suffice._arguments import choice, integer, number, seed
 from suffice._data import Data
+from suffice._estimator import Estimator
 from suffice._matrix import plain_text
 from suffice._nlpfc import NLPFC
 from suffice._pfc import PFC
@@ -17,7 +18,7 @@ from suffice._table import column_names
 
 
 def dimension_test(
-    estimator: Reducer,
+    estimator: Estimator,
     X: Any,
     y: Any,
     *,
@@ -32,10 +33,11 @@ def dimension_test(
 
     Parameters
     ----------
-    estimator : reducer
-        Fitted or not. Its ``n_components`` is ignored.
+    estimator : estimator
+        Fitted or not. Its ``n_components`` is ignored. For an envelope, the dimension in question
+        is that of the envelope.
     X, y, sample_weight, groups
-        As for `fit`.
+        As for `fit`. For `CORE`, X and y may also be the arguments of `fit_covariances`.
     method : str, default="auto"
         "auto" is the rule behind ``n_components="auto"``, and the one to trust. Where they apply,
         the others are "chi-square", "weighted-chi-square", "independence", "wald", "lrt", "aic",
@@ -169,6 +171,7 @@ def bootstrap(
     confidence : float, default=0.95
     random_state : int, NumPy generator or None, default=0
     """
+    _check_estimator(estimator, Reducer, "a reducer from suffice")
     data = _read(estimator, X, y, sample_weight, groups)
     result = estimator._perform(
         "bootstrap",
@@ -191,8 +194,8 @@ def _check_estimator(estimator: object, kinds: type | tuple[type, ...], expected
         raise TypeError(f"estimator must be {expected}, but is {estimator!r}")
 
 
-def _read(estimator: Reducer, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Data:
-    _check_estimator(estimator, Reducer, "a reducer from suffice")
+def _read(estimator: Estimator, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Data:
+    _check_estimator(estimator, Estimator, "an estimator from suffice")
     if groups is not None:
         _check_estimator(estimator, PartialReducer, "SIR or SAVE if groups are given")
     return estimator._read(X, y, sample_weight).within(groups)

@@ -28,15 +28,3 @@ class LikelihoodReducer(Reducer):
 
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {"basis": basis_settings(self.basis)}
-
-    def _facts(self) -> list[tuple[str, object]]:
-        def rounded(value: float | None) -> str | None:
-            return None if value is None else f"{value:.3f}"
-
-        return [
-            ("log likelihood", rounded(self.loglik_)),
-            ("parameters", self.n_params_),
-            ("AIC", rounded(self.aic_)),
-            ("BIC", rounded(self.bic_)),
-            ("iterations", self.n_iter_),
-        ]

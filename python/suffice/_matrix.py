@@ -24,6 +24,9 @@ class Matrix(NamedTuple):
     def width(self) -> int:
         return len(self.values if isinstance(self.values, list) else self.values.T)
 
+    def joined(self) -> Array:
+        return np.column_stack(self.values) if isinstance(self.values, list) else self.values
+
 
 def plain_text(label: object) -> str:
     """A user's name or label, with control characters spelled out."""

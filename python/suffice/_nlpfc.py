@@ -128,11 +128,11 @@ class NLPFC(LikelihoodReducer):
 
     def _facts(self) -> list[tuple[str, object]]:
         nu = self.nu_ if self.errors_ == "t" else None
-        return [("errors", self.errors_), ("nu", nu), *super()._facts()]
+        return [*super()._facts(), ("errors", self.errors_), ("nu", nu)]
 
-    def _sections(self) -> list[Section]:
+    def _sections(self, names: list[str]) -> list[Section]:
         places: Array | None = self.knots_ if self.classes_ is None else self.classes_
         if places is None or len(self.scale_) == 1:
-            return []
+            return super()._sections(names)
         header = ["y" if self.classes_ is None else "class", "scale c(y)"]
-        return [Section(header, zip(places, self.scale_, strict=True))]
+        return [Section(header, zip(places, self.scale_, strict=True)), *super()._sections(names)]

@@ -27,6 +27,21 @@ class Section(NamedTuple):
     rows: Iterable[Sequence[object]]
 
 
+def listed(items: Iterable[object], most: int = 10) -> str:
+    cells = [cell(item) for item in items]
+    return ", ".join(cells[:most]) + (f" and {len(cells) - most} more" if cells[most:] else "")
+
+
+def by_column(
+    header: Sequence[object], names: list[str], values: Iterable[Iterable[object]], most: int = 60
+) -> Section:
+    """A row for each of the first columns of X; `values` has a vector for each later heading."""
+    rows: list[Sequence[object]] = list(zip(names[:most], *values, strict=False))
+    if names[most:]:
+        rows.append([f"{len(names) - most} more", *["..."] * (len(header) - 1)])
+    return Section(header, rows)
+
+
 class Table:
     """A title, sections and notes. It prints as text, and renders as HTML in a notebook."""
 

@@ -1,4 +1,4 @@
-"""Inverse regressions with one known direction."""
+"""Random predictors, and inverse regressions with one known direction."""
 
 import numpy as np
 from scipy.linalg import toeplitz
@@ -6,6 +6,16 @@ from scipy.linalg import toeplitz
 from suffice.basis import Polynomial
 
 CUBIC = Polynomial(3)
+SIZES = [(200, 6), (500, 10), (5000, 20)]
+LAWS = ["normal", "t5", "uniform"]
+
+
+def predictors(rng, law, n, p):
+    """Uncorrelated columns of variance 1."""
+    if law == "uniform":
+        return rng.uniform(-np.sqrt(3), np.sqrt(3), (n, p))
+    X = rng.standard_normal((n, p))
+    return X * np.sqrt(3 / rng.chisquare(5, (n, 1))) if law == "t5" else X
 
 
 def t_scales(rng, n, nu):

@@ -7,9 +7,10 @@ import functools
 
 import numpy as np
 import pytest
+from designs import LAWS, SIZES, predictors
 
 import suffice
-from suffice import DR, IHT, IRE, NLPFC, PFC, PHD, PIR, SAVE, SIR
+from suffice import CORE, DR, IHT, IRE, LAD, NLPFC, PFC, PHD, PIR, SAVE, SIR
 from support import quietly
 
 # Each model, and the dimension that means, slice covariances, pHd and IHT can identify in it.
@@ -22,8 +23,6 @@ MODELS = {
     "product": (lambda a, b, e: a * b + e / 2, (0, 2, 2, 0)),
     "mixed": (lambda a, b, e: a + b**2 + e / 2, (1, 2, 1, 1)),
 }
-SIZES = [(200, 6), (500, 10), (5000, 20)]
-LAWS = ["normal", "t5", "uniform"]
 # Each method, its place among the dimensions above, and its percentages by size and then law.
 METHODS = {
     "SIR": (SIR(), 0, [(92, 88, 96), (98, 95, 98), (100, 100, 100)]),
@@ -31,6 +30,8 @@ METHODS = {
     "PFC": (PFC(), 0, [(95, 93, 94), (98, 97, 98), (100, 100, 100)]),
     "SAVE": (SAVE(), 1, [(78, 62, 77), (91, 79, 87), (100, 100, 99)]),
     "DR": (DR(), 1, [(80, 61, 75), (92, 81, 87), (100, 100, 100)]),
+    "LAD": (LAD(), 1, [(78, 62, 77), (92, 81, 87), (100, 100, 100)]),
+    "CORE": (CORE(), 1, [(87, 72, 79), (94, 86, 88), (100, 100, 100)]),
     "PHD response": (PHD(kind="response"), 2, [(90, 80, 93), (97, 85, 99), (100, 94, 100)]),
     "PHD residual": (PHD(), 2, [(94, 86, 94), (97, 93, 98), (100, 95, 100)]),
     "IHT": (IHT(), 3, [(94, 80, 96), (98, 84, 99), (100, 95, 100)]),
@@ -38,11 +39,7 @@ METHODS = {
 
 
 def draw(rng, model, law, n, p):
-    if law == "uniform":
-        X = rng.uniform(-np.sqrt(3), np.sqrt(3), (n, p))
-    else:
-        X = rng.standard_normal((n, p))
-        X *= np.sqrt(3 / rng.chisquare(5, (n, 1))) if law == "t5" else 1
+    X = predictors(rng, law, n, p)
     return X, MODELS[model][0](X[:, 0], X[:, 1], rng.standard_normal(n))
 
 
@@ -71,11 +68,15 @@ def test_share_of_right_dimensions(name, size, law):
     _, place, expected = METHODS[name]
     found = chosen_in_cell(size, law)[:, :, list(METHODS).index(name)]
     errors = found - np.array([[truths[place]] for _, truths in MODELS.values()])
+    if name == "CORE":
+        errors = errors[
+            [model in ("noise", "quadratic", "variance", "product") for model in MODELS]
+        ]
     right, over, on_noise = (
         100 * np.mean(hits) for hits in (errors == 0, errors > 0, found[0] == 0)
     )
     print(f"{name} {size} {law}: right {right:.0f}, over {over:.0f}, 0 on noise {on_noise:.0f}")
-    assert right >= expected[SIZES.index(size)][LAWS.index(law)] - 7
+    assert right >= expected[SIZES.index(size)][LAWS.index(law)] - (9 if name == "CORE" else 7)
     assert over <= 11
     assert on_noise >= [85, 88, 92][SIZES.index(size)]
 
@@ -121,7 +122,11 @@ def test_size_of_dimension_tests(estimator, place, signal):
         # At this level even the tests that stop early go on to the hypothesis that is wanted.
         return suffice.dimension_test(estimator, X, y, level=1 - 1e-12).pvalue[int(signal)]
 
-    model = ("quadratic" if place == 2 else "linear") if signal else "noise"
+    model = (
+        ("quadratic" if place == 2 or isinstance(estimator, CORE) else "linear")
+        if signal
+        else "noise"
+    )
     assert_size(f"dimension, {estimator}", pvalue, model)
 
 

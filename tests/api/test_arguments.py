@@ -7,7 +7,7 @@ import pytest
 import suffice
 from suffice import NLPFC, PFC
 from suffice.basis import Fourier, Polynomial, Slices, Spline
-from support import assert_close, assert_same, cases, quietly, supervised
+from support import assert_close, assert_same, cases, quietly
 
 BAD_VALUES = {
     "n_components": [-1, 1.5, True, None, "all"],
@@ -20,6 +20,9 @@ BAD_VALUES = {
     "max_iter": [0, 2.0],
     "tol": [0, np.nan],
     "n_slices": [1, 2.5, None],
+    "shrinkage": [-0.1, 2, np.nan, "auto"],
+    "n_random_starts": [-1],
+    "envelope_dim": [-1, 0.5],
     "kind": ["y"],
     "scale_columns": [1, None],
     "n_reweightings": [-1, 1000],
@@ -133,7 +136,7 @@ def test_dimension_zero(X, y):
     assert list(model.get_feature_names_out()) == ["nlpfc_quadratic"]
 
 
-@supervised
+@cases(lambda case: case.estimator._dimension_rules and not case.takes("envelope_dim"))
 def test_automatic_dimension_is_the_tested_one(case, X, y):
     with quietly():
         model = case.make(n_components="auto").fit(X, y)

@@ -1,5 +1,7 @@
 """What is particular to the moment methods: limits, groups, warnings and named columns."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,3 +121,55 @@ def test_a_missing_test_names_the_ones_there_are(X, y):
         coordinate_test(NLPFC(), X, y, 0)
     with pytest.raises(TypeError, match="SIR or SAVE if groups"):
         dimension_test(DR(), X, y, groups=GROUPS)
+
+
+def test_general_tests_of_partial_save_see_a_trend_and_ignore_unequal_groups():
+    rng, groups = np.random.default_rng(0), np.arange(4000) % 2
+    X = rng.standard_normal((4000, 5))
+    X[groups == 1, 3] *= 2
+    y = X[:, 0] + rng.standard_normal(4000)
+    pvalues = coordinate_test(SAVE(), X, y, groups=groups).pvalue
+    assert pvalues[0] < 1e-20
+    assert pvalues[1:].min() > 1e-3
+    with pytest.warns(UserWarning, match="unequal covariances of the groups"):
+        SAVE(1).fit(X, y, groups=groups)
+
+
+def test_many_small_groups_show_no_false_direction():
+    rng, rows = np.random.default_rng(0), np.arange(500)
+    y, groups, rejected = rows % 5 < 2, rows // 5, []
+    for _ in range(300):
+        call = SIR(), rng.standard_normal((500, 5)), y
+        tests = dimension_test(*call, groups=groups), coordinate_test(*call, groups=groups)
+        rejected.append([test.pvalue[0] < 0.05 for test in tests])
+    assert np.mean(rejected, axis=0).max() < 0.09
+    with pytest.raises(ValueError, match="too many and too small"):
+        SAVE().fit(call[1], y, groups=groups)
+
+
+def test_iht_on_a_balanced_design_without_a_trend():
+    X = np.array(list(itertools.product([-1.0, 1.0], repeat=3)) * 10)
+    with pytest.warns(UserWarning, match="no evidence"):
+        model = IHT().fit(X, X[:, 0] * X[:, 1])
+    assert np.isfinite(model.transform(X)).all()
+    assert model.eigenvalues_.max() < 1e-20
+
+
+def test_redundant_dummy_within_groups_is_dropped():
+    for seed in range(50):
+        rng = np.random.default_rng(seed)
+        groups, X = rng.integers(4, size=200), rng.standard_normal((200, 3))
+        dummy = (groups == 0) | (np.arange(200) < 4)
+        model = SIR(1).fit(np.c_[X, dummy, 2 * dummy], X[:, 0] + rng.random(200), groups=groups)
+        assert 4 in model.dropped_columns_
+
+
+def test_a_rare_count_gets_no_slice_of_its_own(X):
+    counts = np.repeat([0, 1, 2, 3, 4], [240, 120, 30, 9, 1])
+    assert list(DR(1, response="continuous").fit(X, counts).slice_counts_) == [240, 120, 30, 10]
+
+
+def test_a_whole_one_hot_block_can_be_tested(X, y):
+    padded = np.c_[X, np.eye(3)[np.arange(400) % 3]]
+    whole, kept = (coordinate_test(SIR(), padded, y, block) for block in ([6, 7, 8], [6, 7]))
+    assert whole.pvalue == kept.pvalue

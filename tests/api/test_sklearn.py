@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import is_regressor
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -15,14 +16,22 @@ from sklearn.utils import estimator_checks
 import suffice
 from support import CASES, cases, quietly
 
-DEFAULTS = [kind() for kind in dict.fromkeys(type(case.estimator) for case in CASES)]
+REDUCERS = [kind() for kind in dict.fromkeys(type(case.estimator) for case in CASES)]
+DEFAULTS = [*REDUCERS, suffice.ResponseEnvelope(), suffice.PredictorEnvelope()]
 
 
 def expected_failures(estimator):
-    if isinstance(estimator, suffice.PC):
-        return {}
-    reason = "15 rows by 30 columns fit any y perfectly, which is refused with an error"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    """Checks whose data leave a covariance singular, which is refused with an error."""
+    name, failures = type(estimator).__name__, {}
+    if name != "PC":
+        failures["check_sample_weight_equivalence_on_dense_data"] = "15 rows by 30 columns"
+    if name == "LAD" or "Envelope" in name:
+        for check in ("shape", "not_overwritten"):
+            failures[f"check_sample_weights_{check}"] = "a column of X is a function of y"
+    if is_regressor(estimator):
+        failures["check_regressor_multioutput"] = "11 rows for 10 columns and 5 responses"
+        failures["check_regressors_no_decision_function"] = "y is a column of X"
+    return {check: f"singular covariance: {reason}" for check, reason in failures.items()}
 
 
 @estimator_checks.parametrize_with_checks(DEFAULTS, expected_failed_checks=expected_failures)
@@ -32,7 +41,7 @@ def test_common_checks(estimator, check, monkeypatch):
         check(estimator)
 
 
-@pytest.mark.parametrize("estimator", DEFAULTS, ids=str)
+@pytest.mark.parametrize("estimator", REDUCERS, ids=str)
 @pytest.mark.parametrize(
     "check",
     [

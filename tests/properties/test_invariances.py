@@ -45,9 +45,12 @@ def test_weights_are_repeats(case, problem, seed):
     repeated = np.repeat(X, weights, axis=0), np.repeat(y, weights)
     weighted = case.make().fit(X, y, sample_weight=weights)
     assert_close(weighted.transform(X), case.make().fit(*repeated).transform(X), 1e-10)
-    if case.uses_y:
+    if case.estimator._dimension_rules:
         test = suffice.dimension_test(weighted, X, y, sample_weight=weights)
-        assert_close(test.statistic, suffice.dimension_test(weighted, *repeated).statistic, 1e-9)
+        clean = suffice.dimension_test(weighted, *repeated)
+        assert_close(
+            np.r_[test.statistic, test.criterion], np.r_[clean.statistic, clean.criterion], 1e-9
+        )
 
 
 @given(plain_problems, seeds)

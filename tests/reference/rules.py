@@ -38,8 +38,8 @@ def spread(E, F):
     return chi_square(v @ F @ np.linalg.solve((F.T * v**2) @ F, v @ F), F.shape[1])
 
 
-def slice_shapes(z, labels, d):
-    """Rule for SAVE and DR."""
+def slice_shapes(z, labels, d, with_means=True):
+    """Rule for SAVE, DR and LAD, and without the means for CORE."""
     n, p = z.shape
     members = indicators(labels).T.astype(bool)
     w = 1 / (p + np.sum(z**2, axis=1))
@@ -61,7 +61,7 @@ def slice_shapes(z, labels, d):
         parts = [(a, G.T @ D @ G) for a, D in contrasts(d)]
         statistic = sum(a * (np.sum(Q**2) - np.trace(Q) ** 2 / k) for a, Q in parts)
         test = chi_square(statistic, F.shape[1] * (k * (k + 1) // 2 - 1))
-    if d >= F.shape[1]:
+    if d >= F.shape[1] or not with_means:
         return test
     statistic, df, pvalue = min(test, score(z, F, basis, d), key=lambda test: test[2])
     return statistic, df, min(1, 2 * pvalue)

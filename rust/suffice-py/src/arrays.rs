@@ -2,7 +2,7 @@
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use suffice::{ColumnView, Data, Matrix, Response};
+use suffice::{ColumnView, Covariances, Data, Matrix, Response};
 
 use crate::run::to_exception;
 
@@ -60,9 +60,19 @@ pub struct DataArgument<'py> {
     groups: Option<PyReadonlyArray1<'py, usize>>,
     class_names: Vec<String>,
     group_names: Vec<String>,
+    covariances: Option<(Vec<PyReadonlyArray2<'py, f64>>, Vec<f64>)>,
 }
 
 impl DataArgument<'_> {
+    /// The covariance matrices that stand in for the rows, if there are any.
+    pub fn covariances(&self) -> PyResult<Option<Covariances>> {
+        let Some((matrices, sizes)) = &self.covariances else {
+            return Ok(None);
+        };
+        let views: Vec<_> = matrices.iter().map(PyReadonlyArray2::as_array).collect();
+        Covariances::new(&views, sizes).map(Some).map_err(to_exception)
+    }
+
     pub fn view(&self) -> PyResult<Data<'_>> {
         let x = self.x.view()?;
         let response = match (&self.y, self.treatment.as_str()) {

@@ -9,7 +9,7 @@ mod task;
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use suffice::{Quadratic, Reduction, Simd};
+use suffice::{Execution, Quadratic, Reduction, Simd};
 
 use crate::arrays::{DataArgument, MatrixArgument};
 use crate::run::{Run, to_exception};
@@ -24,7 +24,12 @@ fn perform<'py>(
     data: DataArgument<'py>,
     run: Run,
 ) -> PyResult<Bound<'py, PyDict>> {
-    Task { py, settings: &settings, data: &data.view()?, run: &run }.perform()
+    let covariances = data.covariances()?;
+    let data = match &covariances {
+        Some(covariances) => covariances.data(),
+        None => data.view()?,
+    };
+    Task { py, settings: &settings, data: &data, run: &run }.perform()
 }
 
 #[pyfunction]
@@ -52,6 +57,25 @@ fn subspace_angle(a: PyReadonlyArray2<'_, f64>, b: PyReadonlyArray2<'_, f64>) ->
     suffice::subspace_angle(a.as_array(), b.as_array()).map_err(to_exception)
 }
 
+/// One run of the Grassmann solver, for tests and benchmarks.
+#[pyfunction]
+fn minimise_log_determinants<'py>(
+    py: Python<'py>,
+    matrices: Vec<PyReadonlyArray2<'py, f64>>,
+    weights: Vec<f64>,
+    start: PyReadonlyArray2<'py, f64>,
+) -> PyResult<(Bound<'py, PyArray2<f64>>, f64)> {
+    let matrices: Vec<_> = matrices.iter().map(PyReadonlyArray2::as_array).collect();
+    let minimum = suffice::minimise_log_determinants(
+        &matrices,
+        &weights,
+        start.as_array(),
+        &Execution::default(),
+    )
+    .map_err(to_exception)?;
+    Ok((minimum.basis.into_pyarray(py), minimum.value))
+}
+
 #[pyfunction]
 fn simd_paths() -> Vec<&'static str> {
     Simd::available().into_iter().map(Simd::name).collect()
@@ -60,7 +84,7 @@ fn simd_paths() -> Vec<&'static str> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::{perform, simd_paths, subspace_angle, transform};
+    use super::{minimise_log_determinants, perform, simd_paths, subspace_angle, transform};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -5,8 +5,9 @@ use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use suffice::{
-    Bootstrap, CoordinateTest, Description, DimensionTest, Errors, Likelihood, MomentFit, NlpfcFit,
-    PfcFit, QuadraticTest, Reduction, Scatter, StructureTest, Test, Warning,
+    Bootstrap, CommonPcFit, Convergence, CoordinateTest, Description, DimensionTest,
+    EnvelopePfcFit, EnvelopeRegressionFit, Errors, Likelihood, MomentFit, NlpfcFit, PfcFit,
+    QuadraticTest, Reduction, Scatter, Stop, StructureTest, Test, Warning,
 };
 
 pub trait Report: Sized {
@@ -54,10 +55,11 @@ impl Report for Description {
 
 impl Report for Option<Likelihood> {
     fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        let valid = self.filter(|likelihood| likelihood.is_true);
         to.set_item("loglik_", self.map(|likelihood| likelihood.log))?;
         to.set_item("n_params_", self.map(|likelihood| likelihood.parameters))?;
-        to.set_item("aic_", self.map(|likelihood| likelihood.aic))?;
-        to.set_item("bic_", self.map(|likelihood| likelihood.bic))
+        to.set_item("aic_", valid.map(|likelihood| likelihood.aic))?;
+        to.set_item("bic_", valid.map(|likelihood| likelihood.bic))
     }
 }
 
@@ -123,8 +125,80 @@ impl Report for MomentFit {
     fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
         to.set_item("dimension_", self.dimension)?;
         to.set_item("eigenvalues_", self.eigenvalues.into_pyarray(to.py()))?;
+        if let Some(convergence) = self.convergence {
+            self.likelihood.write(to)?;
+            convergence.write(to)?;
+        }
         self.reduction.write(to)?;
         self.description.write(to)?;
+        self.warnings.write(to)
+    }
+}
+
+impl Report for Convergence {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        let reason = match self.stop {
+            Stop::Gradient => "gradient",
+            Stop::Rounding => "rounding",
+            Stop::Radius => "radius",
+            Stop::Trivial => "trivial",
+            _ => "iteration limit",
+        };
+        to.set_item("stop_reason_", reason)?;
+        to.set_item("n_iter_", self.iterations)?;
+        to.set_item("gradient_norm_", self.gradient_norm)
+    }
+}
+
+impl Report for CommonPcFit {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("dimension_", self.reduction.outputs())?;
+        to.set_item("eigenvalues_", self.eigenvalues.into_pyarray(to.py()))?;
+        to.set_item("variances_", self.variances.into_pyarray(to.py()))?;
+        to.set_item("statistic_", self.test.statistic)?;
+        to.set_item("df_", self.test.df)?;
+        to.set_item("pvalue_", self.test.pvalue)?;
+        to.set_item("n_iter_", self.iterations)?;
+        self.reduction.write(to)?;
+        Some(self.likelihood).write(to)?;
+        self.description.write(to)?;
+        self.warnings.write(to)
+    }
+}
+
+impl Report for EnvelopePfcFit {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("dimension_", self.dimension)?;
+        to.set_item("envelope_dim_", self.envelope.nrows())?;
+        to.set_item("envelope_", self.envelope.into_pyarray(to.py()))?;
+        to.set_item("eigenvalues_", self.eigenvalues.into_pyarray(to.py()))?;
+        self.reduction.write(to)?;
+        self.covariance.write(to)?;
+        self.convergence.write(to)?;
+        Some(self.likelihood).write(to)?;
+        self.description.write(to)?;
+        self.warnings.write(to)
+    }
+}
+
+impl Report for EnvelopeRegressionFit {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        let py = to.py();
+        to.set_item("envelope_dim_", self.envelope.nrows())?;
+        to.set_item("dimension_", self.envelope.nrows())?;
+        to.set_item("components_", self.envelope.into_pyarray(py))?;
+        to.set_item("mean_", self.linear.mean().to_pyarray(py))?;
+        to.set_item("coef_", self.linear.components().to_pyarray(py))?;
+        to.set_item("y_mean_", self.response_mean.into_pyarray(py))?;
+        to.set_item("intercept_", self.intercept.into_pyarray(py))?;
+        to.set_item("coef_se_", self.standard_errors.into_pyarray(py))?;
+        to.set_item("se_ratio_", self.error_ratios.into_pyarray(py))?;
+        self.convergence.write(to)?;
+        Some(self.likelihood).write(to)?;
+        self.description.write(to)?;
+        ["response_", "classes_", "slice_counts_", "basis_size_"]
+            .into_iter()
+            .try_for_each(|name| to.del_item(name))?;
         self.warnings.write(to)
     }
 }

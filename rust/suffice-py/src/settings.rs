@@ -1,10 +1,11 @@
 //! Python's checked arguments as the crate's settings.
 
+use numpy::{PyArrayMethods, PyReadonlyArray2};
 use pyo3::conversion::FromPyObjectOwned;
 use pyo3::prelude::*;
 use suffice::{
-    Basis, CoordinateQuery, CoordinateRule, Covariance, Dimension, DimensionRule, Errors, Hessians,
-    Nlpfc, Pfc, QuadraticForm, Resampling, Scale,
+    Basis, CoordinateQuery, CoordinateRule, Covariance, Dimension, DimensionRule, EnvelopePfc,
+    Errors, ExtraStarts, Hessians, Nlpfc, Pfc, QuadraticForm, Resampling, Scale,
 };
 
 use crate::run::unknown;
@@ -27,8 +28,8 @@ impl<'py> Settings<'py> {
             .ok_or_else(|| unknown(name, &chosen))
     }
 
-    pub fn dimension(&self) -> PyResult<Dimension> {
-        Ok(self.get::<Option<usize>>("n_components")?.map_or(Dimension::Auto, Dimension::Fixed))
+    pub fn dimension(&self, name: &str) -> PyResult<Dimension> {
+        Ok(self.get::<Option<usize>>(name)?.map_or(Dimension::Auto, Dimension::Fixed))
     }
 
     pub fn basis(&self) -> PyResult<Basis> {
@@ -71,6 +72,24 @@ impl<'py> Settings<'py> {
             )?)
             .max_iterations(self.get("max_iter")?)
             .tolerance(self.get("tol")?))
+    }
+
+    pub fn starts(&self) -> PyResult<ExtraStarts> {
+        let directions = self
+            .get::<Option<PyReadonlyArray2<'py, f64>>>("init")?
+            .map(|array| array.to_owned_array());
+        Ok(ExtraStarts {
+            random: self.get("n_random_starts")?,
+            seed: self.get("start_seed")?,
+            directions,
+        })
+    }
+
+    pub fn envelope_pfc(&self) -> PyResult<EnvelopePfc> {
+        Ok(EnvelopePfc::default()
+            .envelope_dimension(self.dimension("envelope_dim")?)
+            .basis(self.basis()?)
+            .starts(self.starts()?))
     }
 
     pub fn hessians(&self) -> PyResult<Hessians> {

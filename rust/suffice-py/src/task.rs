@@ -2,7 +2,10 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use suffice::{Data, Dr, Execution, Iht, Ire, Method, Pc, Phd, Pir, Save, Sir};
+use suffice::{
+    CommonPc, Core, Data, Dr, EnvelopeRegression, Execution, Iht, Ire, Lad, Method, Pc, Phd, Pir,
+    Save, Sir,
+};
 
 use crate::results::Report;
 use crate::run::{Run, unknown};
@@ -48,6 +51,30 @@ impl<'py> Task<'_, 'py> {
                 task,
                 Ire::default().slices(slices()?).reweightings(settings.get("n_reweightings")?),
             ),
+            ("LAD", task) => {
+                let method =
+                    Lad::default().shrinkage(settings.get("shrinkage")?).starts(settings.starts()?);
+                match settings.get("n_slices")? {
+                    Some(slices) => self.shared(task, method.slices(slices)),
+                    None => self.shared(task, method),
+                }
+            }
+            ("CORE", task) => self.shared(
+                task,
+                Core::default()
+                    .slices(slices()?)
+                    .shrinkage(settings.get("shrinkage")?)
+                    .starts(settings.starts()?),
+            ),
+            ("CommonPC", task) => self.shared(
+                task,
+                CommonPc::default()
+                    .slices(slices()?)
+                    .random_starts(settings.get("n_random_starts")?, settings.get("start_seed")?),
+            ),
+            ("EnvelopePFC", task) => self.shared(task, settings.envelope_pfc()?),
+            ("ResponseEnvelope", task) => self.regress(task, EnvelopeRegression::of_responses()),
+            ("PredictorEnvelope", task) => self.regress(task, EnvelopeRegression::of_predictors()),
             (other, _) => Err(unknown("method", other)),
         }
     }
@@ -80,13 +107,27 @@ impl<'py> Task<'_, 'py> {
         }
     }
 
+    fn regress(&self, task: &str, method: EnvelopeRegression) -> Answer<'py> {
+        let Self { py, settings, data, run } = *self;
+        let method = method
+            .dimension(settings.dimension("envelope_dim")?)
+            .starts(settings.starts()?)
+            .rank_tolerance(settings.get("rank_tol")?);
+        if task == "fit" {
+            return run.detached(py, |execution| method.fit_with(data, execution))?.report(py);
+        }
+        let (rule, level) = (settings.dimension_rule()?, settings.get("level")?);
+        run.detached(py, |execution| method.dimension_test(data, rule, level, execution))?
+            .report(py)
+    }
+
     fn call<M: Method + Send, T: Report + Send>(
         &self,
         method: M,
         work: impl FnOnce(&M, &Data<'_>, &Execution<'_>) -> suffice::Result<T> + Send,
     ) -> Answer<'py> {
         let method = method
-            .dimension(self.settings.dimension()?)
+            .dimension(self.settings.dimension("n_components")?)
             .rank_tolerance(self.settings.get("rank_tol")?);
         let data = self.data;
         self.run.detached(self.py, move |execution| work(&method, data, execution))?.report(self.py)

@@ -105,8 +105,8 @@ pub enum Error {
 
     /// So many classes or basis functions that every column is fitted perfectly.
     #[error(
-        "too few rows: n = {rows}, but f(y) has {basis_size} functions (one per class, less one), \
-         so nothing is left to estimate the errors from. Use fewer classes or a smaller basis"
+        "too few rows: n = {rows}, but f(y) has {basis_size} functions (one per class or slice in each group, less one), \
+         so nothing is left to estimate the errors from. Use fewer classes or groups, or a smaller basis"
     )]
     SaturatedBasis { rows: usize, basis_size: usize },
 
@@ -117,9 +117,56 @@ pub enum Error {
     )]
     ExtremeOutlier { row: usize, column: Column, value: f64 },
 
+    /// A class or slice has a singular covariance, so the likelihood is unbounded.
+    #[error(
+        "the covariance of {slice} is singular: it has {rows} rows, and rank {rank} in {columns} columns. \
+         Use fewer slices or columns{}",
+        if *shrinkable { ", or shrinkage=0.1" } else { "" }
+    )]
+    SingularSlice { slice: String, rows: usize, columns: usize, rank: usize, shrinkable: bool },
+
+    /// The residual covariance is singular, so the likelihood is unbounded.
+    #[error(
+        "{column} of X, alone or with other columns, is an exact function of y, so the residual covariance \
+         is singular and {method} has no fit. Shrinkage cannot repair that: remove the column"
+    )]
+    ExactFit { column: Column, method: &'static str },
+
+    /// Some combination of the responses has no error.
+    #[error(
+        "a combination of y's columns is an exact linear function of X, so the residual covariance is singular. Use least squares"
+    )]
+    NoResiduals,
+
+    /// The responses are collinear.
+    #[error("{0} of y is explained by earlier ones, so their covariance is singular. Remove it")]
+    DependentResponse(Column),
+
+    /// So few rows that the residual covariance of an envelope regression must be singular.
+    #[error(
+        "too few rows: n = {rows} distinct rows, but X and y together have rank {rank} or more, so the residual \
+         covariance is singular. Use more rows or fewer columns, or partial least squares"
+    )]
+    TooFewForEnvelope { rows: usize, rank: usize },
+
+    /// An envelope cannot be resolved in `f64`.
+    #[error(
+        "the spread of {argument} differs more than 1e13-fold between directions, and an envelope depends \
+         on units. Put its columns on comparable scales"
+    )]
+    UnequalUnits { argument: &'static str },
+
+    /// A given matrix is not a covariance matrix.
+    #[error("covariance matrix {group} {fault}")]
+    NotCovariance { group: usize, fault: &'static str },
+
+    /// A matrix of the solver's objective is not positive definite.
+    #[error("a covariance matrix is not positive definite to working precision")]
+    NotPositiveDefinite,
+
     /// More directions were asked for than can be identified.
-    #[error("n_components={asked} is too large: the maximum is {maximum}, {reason}")]
-    DimensionTooLarge { asked: usize, maximum: usize, reason: &'static str },
+    #[error("{name}={asked} is too large: the maximum is {maximum}, {reason}")]
+    DimensionTooLarge { name: &'static str, asked: usize, maximum: usize, reason: &'static str },
 
     /// The method needs amounts, but y holds more than two class labels.
     #[error(
@@ -129,7 +176,8 @@ pub enum Error {
 
     /// A class or slice has no covariance.
     #[error(
-        "{slice} has only one row, but {method} needs a covariance within each. Merge or drop it, or use SIR"
+        "{slice} has only one row, but {method} needs a covariance within each. Merge or drop it, \
+         slice a numeric y with response='continuous', or use SIR"
     )]
     LoneRow { slice: String, method: &'static str },
 
@@ -140,7 +188,7 @@ pub enum Error {
     /// IRE's weight matrix cannot be inverted.
     #[error(
         "IRE weights {moments} moments by their covariance, which is singular with these {rows} rows. \
-         Use fewer slices or columns, or SIR"
+         Use fewer slices (or response='continuous' if y has rare values) or columns, or SIR"
     )]
     SingularMoments { moments: usize, rows: usize },
 

@@ -40,13 +40,15 @@ mod response;
 
 mod moments;
 
+mod optim;
+
 mod reduction;
 
 mod inference;
 
 mod methods;
 
-pub use data::{ColumnView, Data, Matrix, Response};
+pub use data::{ColumnView, Covariances, Data, Matrix, Response};
 pub use error::{Column, Error, Result};
 pub use exec::{Execution, Progress};
 pub use inference::{
@@ -57,6 +59,7 @@ pub use linalg::subspace_angle;
 pub use methods::*;
 pub use moments::Description;
 pub use ndarray;
+pub use optim::{Convergence, LocalMinimum, Stop, minimise_log_determinants};
 pub use reduction::{Quadratic, Reduction};
 pub use response::Basis;
 pub use simd::Simd;

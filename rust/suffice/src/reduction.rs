@@ -214,14 +214,12 @@ impl Units<'_> {
         (rounded, lost)
     }
 
-    /// The reduction with these directions, signed by the rule of [`Reduction::components`].
-    pub(crate) fn reduction(
+    /// `coefficients`, signed by the rule of [`Reduction::components`].
+    pub(crate) fn signed(
         &self,
-        centre: &DVector<f64>,
         mut directions: DMatrix<f64>,
         deviations: &DVector<f64>,
-        quadratic: Option<Quadratic>,
-    ) -> Result<Reduction> {
+    ) -> Array2<f64> {
         for mut direction in directions.column_iter_mut() {
             let loadings = direction.component_mul(deviations);
             // The margin keeps rounding from choosing between entries that are equal by symmetry.
@@ -234,7 +232,23 @@ impl Units<'_> {
                 direction.neg_mut();
             }
         }
-        Reduction::new(self.point(centre).0, self.coefficients(&directions), quadratic)
+        self.coefficients(&directions)
+    }
+
+    /// The reduction with these directions, signed.
+    pub(crate) fn reduction(
+        &self,
+        centre: &DVector<f64>,
+        directions: DMatrix<f64>,
+        deviations: &DVector<f64>,
+        quadratic: Option<Quadratic>,
+    ) -> Result<Reduction> {
+        Reduction::new(self.point(centre).0, self.signed(directions, deviations), quadratic)
             .map_err(|_| Error::Range)
     }
+}
+
+/// The size, in the user's units, of one unit of each placed column.
+pub(crate) fn units_of(places: &[Placement]) -> DVector<f64> {
+    DVector::from_iterator(places.len(), places.iter().map(|place| place.scale.recip()))
 }

@@ -14,6 +14,25 @@ pub enum Warning {
     )]
     NoEvidence,
 
+    /// The automatic envelope is empty.
+    #[error(
+        "no evidence was found that y depends on X: the envelope has dimension 0, and every coefficient is 0"
+    )]
+    NoRegression,
+
+    /// Partial SAVE has picked up a difference between the groups.
+    #[error(
+        "direction {direction} mostly reflects unequal covariances of the groups, not y: partial SAVE assumes \
+         that they are equal. Fit each group by itself, or use SIR"
+    )]
+    UnequalGroups { direction: usize },
+
+    /// A covariance rests on so few rows that the optimum follows its noise.
+    #[error(
+        "{slice} has only {rows} rows for {columns} columns, so the fit may follow noise. Try shrinkage=0.1"
+    )]
+    SmallSlice { slice: String, rows: usize, columns: usize },
+
     /// The dimension is 0, although the size of X depends on y.
     #[error(
         "no direction stands out, but the overall spread of X changes with y (p = {pvalue:.1e}). \
@@ -31,7 +50,7 @@ pub enum Warning {
     /// The residual covariance is singular.
     #[error(
         "{column} of X, alone or with other columns, is an exact function of y, so tests and \
-         likelihoods have no meaning. If it was derived from y, remove it"
+         likelihoods have no meaning. Check that neither was computed from the other"
     )]
     ExactFit { column: Column },
 
@@ -60,9 +79,12 @@ pub enum Warning {
 impl Warning {
     /// Whether this is about an iteration that did not end as intended.
     pub fn concerns_convergence(&self) -> bool {
-        !matches!(
+        matches!(
             self,
-            Self::NoEvidence | Self::Spread { .. } | Self::Leverage { .. } | Self::ExactFit { .. }
+            Self::Unbounded { .. }
+                | Self::SlowTails { .. }
+                | Self::VanishingScale
+                | Self::NotConverged { .. }
         )
     }
 }

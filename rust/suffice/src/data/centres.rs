@@ -8,16 +8,16 @@ use crate::memory;
 
 /// Each centre is one of the group's rows plus a correction. Subtracting the row first removes any
 /// offset exactly, and turns a column that is constant within groups into zeros.
-pub(crate) struct GroupCentres<'a> {
-    labels: &'a [u32],
+pub(crate) struct GroupCentres {
+    labels: Vec<u32>,
     /// A row per group and a column per predictor.
     pivots: DMatrix<f64>,
     /// Each group's mean, less its pivot.
     pub means: DMatrix<f64>,
 }
 
-impl<'a> GroupCentres<'a> {
-    pub(crate) fn at_first_rows(x: Source<'_>, labels: &'a [u32], groups: usize) -> Result<Self> {
+impl GroupCentres {
+    pub(crate) fn at_first_rows(x: Source<'_>, labels: &[u32], groups: usize) -> Result<Self> {
         memory::require(2.0 * groups as f64 * x.columns() as f64, || {
             format!("the means of {groups} groups")
         })?;
@@ -27,7 +27,7 @@ impl<'a> GroupCentres<'a> {
         let pivots = DMatrix::from_fn(groups, x.columns(), |group, j| {
             Some(x.get(first[group], j)).filter(|value| value.is_finite()).unwrap_or(0.0)
         });
-        Ok(Self { labels, pivots, means: DMatrix::zeros(groups, x.columns()) })
+        Ok(Self { labels: labels.to_vec(), pivots, means: DMatrix::zeros(groups, x.columns()) })
     }
 
     #[inline]

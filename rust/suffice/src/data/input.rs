@@ -42,6 +42,8 @@ pub struct Data<'a> {
     pub(crate) groups: Option<View<'a, usize, Ix1>>,
     pub(crate) class_names: &'a [String],
     pub(crate) group_names: &'a [String],
+    /// Whether the rows are made up, and only their covariance in each class is real.
+    pub(crate) from_covariances: bool,
 }
 
 impl<'a> Data<'a> {
@@ -61,6 +63,7 @@ impl<'a> Data<'a> {
             groups: None,
             class_names: &[],
             group_names: &[],
+            from_covariances: false,
         }
     }
 
@@ -70,6 +73,11 @@ impl<'a> Data<'a> {
     /// them, or at most one more than it has columns. Otherwise y is the first column that varies.
     pub fn precomputed(x: impl Into<Matrix<'a>>, f: impl Into<Matrix<'a>>) -> Self {
         Self { basis_values: Some(f.into().called("y")), ..Self::without_response(x) }
+    }
+
+    /// Several numeric responses, in the columns of `y`, for an envelope regression.
+    pub fn multivariate(x: impl Into<Matrix<'a>>, y: impl Into<Matrix<'a>>) -> Self {
+        Self::precomputed(x, y)
     }
 
     /// Uses the columns of `f` as f(y), in place of the basis in the method's settings.

@@ -1,6 +1,7 @@
 //! Checked views of the user's arrays, weights, and reading rows block by block.
 
 mod centres;
+mod covariances;
 mod frame;
 mod input;
 mod matrix;
@@ -9,6 +10,7 @@ mod rows;
 mod source;
 
 pub(crate) use centres::GroupCentres;
+pub use covariances::Covariances;
 pub(crate) use frame::{Frame, FrameReader, Whitening};
 pub use input::{Data, Response};
 pub use matrix::{ColumnView, Matrix};

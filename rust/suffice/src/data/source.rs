@@ -17,7 +17,7 @@ use crate::simd::Simd;
 pub(crate) struct Source<'a> {
     pub matrix: &'a Matrix<'a>,
     selection: Option<&'a [usize]>,
-    centres: Option<&'a GroupCentres<'a>>,
+    centres: Option<&'a GroupCentres>,
 }
 
 /// The least and the greatest value of a column.
@@ -42,7 +42,7 @@ impl<'a> Source<'a> {
     }
 
     /// The same rows, each less the centre of its group.
-    pub(crate) fn less(self, centres: Option<&'a GroupCentres<'a>>) -> Self {
+    pub(crate) fn less(self, centres: Option<&'a GroupCentres>) -> Self {
         Self { centres, ..self }
     }
 

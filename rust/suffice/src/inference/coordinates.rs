@@ -73,11 +73,17 @@ impl Hypotheses {
         columns.sort_unstable();
         columns.dedup();
         require(!columns.is_empty(), "columns", "at least one column", "empty")?;
-        let position = |&column: &usize| {
-            let unused = |_| Error::UnusedColumn(regression.sample.x().matrix.name(column));
-            whitened.places.binary_search_by_key(&column, |place| place.source).map_err(unused)
+        // A dropped column, such as the last of a one-hot block, is already out of every direction.
+        let position = |column: &usize| {
+            whitened.places.binary_search_by_key(column, |place| place.source).ok()
         };
-        let positions: Vec<usize> = columns.iter().map(position).collect::<Result<_>>()?;
+        let (x, positions) =
+            (regression.sample.x(), columns.iter().filter_map(position).collect::<Vec<_>>());
+        if let Some(&column) =
+            columns.last().filter(|&&last| positions.is_empty() || last >= x.columns())
+        {
+            return Err(Error::UnusedColumn(x.matrix.name(column)));
+        }
         let bases = orthonormal_columns(&rows.select_columns(&positions), positions.len());
         Ok(Self {
             columns: vec![columns],

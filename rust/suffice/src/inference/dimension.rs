@@ -23,12 +23,24 @@ impl From<usize> for Dimension {
 impl Dimension {
     /// The fixed dimension, once checked against each limit and its reason.
     pub(crate) fn checked(self, limits: &[(usize, &'static str)]) -> Result<Option<usize>> {
+        self.checked_as("n_components", limits)
+    }
+
+    pub(crate) fn fixed(self) -> Option<usize> {
+        if let Self::Fixed(dimension) = self { Some(dimension) } else { None }
+    }
+
+    pub(crate) fn checked_as(
+        self,
+        name: &'static str,
+        limits: &[(usize, &'static str)],
+    ) -> Result<Option<usize>> {
         let Self::Fixed(asked) = self else {
             return Ok(None);
         };
         match limits.iter().min_by_key(|limit| limit.0) {
             Some(&(maximum, reason)) if asked > maximum => {
-                Err(Error::DimensionTooLarge { asked, maximum, reason })
+                Err(Error::DimensionTooLarge { name, asked, maximum, reason })
             }
             _ => Ok(Some(asked)),
         }
@@ -67,7 +79,7 @@ pub enum DimensionRule {
 impl DimensionRule {
     pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Default => "the default test",
+            Self::Default => "the default rule",
             Self::ChiSquare => "the chi-square test",
             Self::WeightedChiSquare => "the weighted chi-square test",
             Self::Independence => "the independence test",
@@ -163,6 +175,19 @@ impl Question {
             level: self.level,
             criterion,
         }
+    }
+
+    /// Goes up from dimension 0 to at most `largest`, and stops where the criterion no longer falls.
+    pub(crate) fn first_minimum(
+        self,
+        largest: usize,
+        mut criterion: impl FnMut(usize) -> Result<f64>,
+    ) -> Result<DimensionTest> {
+        let mut values = vec![criterion(0)?];
+        while values.len() <= largest && values.is_sorted_by(|a, b| a > b) {
+            values.push(criterion(values.len())?);
+        }
+        Ok(self.minimising(values))
     }
 
     pub(crate) fn unsupported<T>(self, method: &'static str) -> Result<T> {

@@ -16,12 +16,20 @@ pub struct Likelihood {
     pub aic: f64,
     /// -2 L + k log n.
     pub bic: f64,
+    /// False after shrinkage, when AIC, BIC and likelihood ratios are not valid.
+    pub is_true: bool,
 }
 
 impl Likelihood {
     pub(crate) fn new(log: f64, parameters: usize, sample_size: f64) -> Self {
         let penalised = |price: f64| -2.0 * log + price * parameters as f64;
-        Self { log, parameters, aic: penalised(2.0), bic: penalised(sample_size.ln()) }
+        Self {
+            log,
+            parameters,
+            aic: penalised(2.0),
+            bic: penalised(sample_size.ln()),
+            is_true: true,
+        }
     }
 
     /// The likelihood of p normal columns whose fitted covariance has this log determinant.

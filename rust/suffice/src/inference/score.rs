@@ -74,6 +74,8 @@ pub(crate) fn score_tests<'a>(
             spreads
         },
     )?;
+    let spreads: Vec<_> =
+        spreads.into_iter().map(|spread| regression.restore_centring(spread)).collect();
     let cross = &whitened.cross * directions;
     Ok(move |dimension: usize| {
         regression.execution.checkpoint(dimension, count)?;

@@ -1,12 +1,16 @@
 //! Factorisations, ranks, subspaces, and the kernels that read rows.
 
+mod cholesky;
 mod dense;
 mod graded;
 pub(crate) mod kernels;
 mod rank;
 mod subspace;
+mod thin;
 
+pub(crate) use cholesky::Cholesky;
 pub(crate) use dense::*;
 pub(crate) use graded::graded_left_singular;
 pub(crate) use rank::independent_columns;
 pub use subspace::subspace_angle;
+pub(crate) use thin::{Stack, add_thin_product, thin_cross_product};

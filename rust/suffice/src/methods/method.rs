@@ -11,7 +11,7 @@ use crate::reduction::Reduction;
 
 /// The settings of a method. Each call that reads data fails, with an [`Error`] that names the
 /// cause, if a setting or the data are unusable or if the method lacks the test that is asked for.
-pub trait Method: Copy + Sync {
+pub trait Method: Clone + Sync {
     /// The fitted type.
     type Fit: AsRef<Reduction>;
 
@@ -67,7 +67,7 @@ pub trait Method: Copy + Sync {
         execution: &Execution<'_>,
     ) -> Result<Bootstrap> {
         let fit = self.fit_with(data, execution)?;
-        let method = self.dimension(fit.as_ref().components().nrows());
+        let method = self.clone().dimension(fit.as_ref().components().nrows());
         bootstrap(data, fit.as_ref(), resampling, confidence, execution, |data, execution| {
             Ok(method.fit_with(data, execution)?.as_ref().clone())
         })

@@ -1,15 +1,21 @@
 //! The estimators, named as in the literature.
 
+mod common_pc;
+mod envelope;
 mod method;
 mod moment;
 mod nlpfc;
 mod pc;
 mod pfc;
 mod rank_limited;
+mod starts;
 
+pub use common_pc::{CommonPc, CommonPcFit};
+pub use envelope::{EnvelopePfc, EnvelopePfcFit, EnvelopeRegression, EnvelopeRegressionFit};
 pub use method::Method;
-pub use moment::{Dr, Hessians, Iht, Ire, MomentFit, MomentMethod, Phd, Pir, Save, Sir};
+pub use moment::{Core, Dr, Hessians, Iht, Ire, Lad, MomentFit, MomentMethod, Phd, Pir, Save, Sir};
 pub use nlpfc::{Errors, Nlpfc, NlpfcFit, QuadraticForm, Scale};
 pub use pc::Pc;
 pub use pfc::{Covariance, Pfc, PfcFit, StructureTest};
 pub use rank_limited::Scatter;
+pub use starts::ExtraStarts;

@@ -1,6 +1,6 @@
 //! Principal components.
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 
 use super::method::Method;
 use super::moment::MomentFit;
@@ -11,7 +11,7 @@ use crate::inference::Dimension;
 use crate::linalg::{left_singular, scale_rows};
 use crate::memory;
 use crate::moments::{DEFAULT_RANK_TOLERANCE, Regression, Survey, check_rank_tolerance};
-use crate::reduction::Units;
+use crate::reduction::{Units, units_of};
 use crate::response::Sample;
 
 /// Principal components: the leading eigenvectors of cov(X), with unit length. They ignore y, and
@@ -58,8 +58,7 @@ impl Method for Pc {
             Some(whitened) => whitened.whitening.root.transpose(),
             None => centred_rows(&sample, &survey)?,
         };
-        let units =
-            DVector::from_iterator(places.len(), places.iter().map(|place| place.scale.recip()));
+        let units = units_of(places);
         let (values, vectors) = left_singular(&scale_rows(root, &units))?;
         let rank = if whitened.is_some() {
             places.len()
@@ -83,6 +82,8 @@ impl Method for Pc {
             eigenvalues: eigenvalues.iter().copied().collect(),
             description: regression
                 .describe(places, whitened.map(|whitened| whitened.condition_number())),
+            likelihood: None,
+            convergence: None,
             warnings: Vec::new(),
         })
     }

@@ -13,7 +13,7 @@ use crate::data::{Frame, GroupCentres, Matrix, Rows, Source, blocks};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::linalg::kernels::{BLOCK_ROWS, Placement};
-use crate::response::{Basis, Design, Functions, Groups, Sample, cells, functions};
+use crate::response::{Basis, Design, Functions, Groups, Products, Sample, cells, functions};
 use crate::warning::Warning;
 
 /// What a fit made of its data.
@@ -45,7 +45,7 @@ pub(crate) struct Regression<'a> {
     pub warnings: Vec<Warning>,
     /// The group that each function of the design belongs to.
     pub strata: Vec<usize>,
-    centres: Option<GroupCentres<'a>>,
+    centres: Option<GroupCentres>,
 }
 
 impl<'a> Regression<'a> {
@@ -55,7 +55,8 @@ impl<'a> Regression<'a> {
         execution: &'a Execution<'a>,
     ) -> Result<Self> {
         basis.check()?;
-        let mut regression = Self::on(functions(basis, sample)?, sample, execution)?;
+        let mut regression =
+            Self::on(functions(basis, sample)?, sample, DEFAULT_RANK_TOLERANCE, execution)?;
         let computed = sample.data.basis_values.is_none() && regression.design.groups().is_none();
         if matches!(basis, Basis::Polynomial(_)) && computed {
             regression.warnings.extend(regression.leverage_warning());
@@ -82,7 +83,59 @@ impl<'a> Regression<'a> {
     /// The regression on y itself.
     pub(crate) fn linear(sample: &'a Sample<'a>, execution: &'a Execution<'a>) -> Result<Self> {
         let y = ArrayView1::from(&*sample.y).insert_axis(Axis(1));
-        Self::on(Functions::Computed(Matrix::from(y).called("y")), sample, execution)
+        Self::on(
+            Functions::Computed(Matrix::from(y).called("y")),
+            sample,
+            DEFAULT_RANK_TOLERANCE,
+            execution,
+        )
+    }
+
+    /// The regression on the columns that the data gives as its basis.
+    pub(crate) fn on_columns(
+        sample: &'a Sample<'a>,
+        tolerance: f64,
+        execution: &'a Execution<'a>,
+    ) -> Result<Self> {
+        let columns = sample
+            .data
+            .basis_values
+            .as_ref()
+            .expect("the caller has checked that there are columns");
+        columns.check_shape(2)?;
+        Self::on(Functions::Given(columns), sample, tolerance, execution)
+    }
+
+    /// The slices, with X centred within each, so that it is whitened by the pooled covariance.
+    pub(crate) fn within_slices(
+        sample: &'a Sample<'a>,
+        slices: usize,
+        execution: &'a Execution<'a>,
+    ) -> Result<Self> {
+        Basis::Slices(slices).check()?;
+        let (Functions::Indicators(groups), None) =
+            (functions(Basis::Slices(slices), sample)?, &sample.groups)
+        else {
+            return Err(Error::Unsupported {
+                feature: "a basis of functions or a reduction within groups",
+                method: "CORE or CommonPC",
+            });
+        };
+        let regression = Self {
+            sample,
+            strata: vec![0; groups.count()],
+            design: Design::Indicators(groups),
+            execution,
+            warnings: Vec::new(),
+            centres: None,
+        }
+        .checked()?;
+        let centres = regression
+            .design
+            .groups()
+            .map(|groups| group_centres(sample, groups, execution))
+            .transpose()?;
+        Ok(Self { centres, ..regression })
     }
 
     /// The regression on slices, which are made within each group if the sample has groups.
@@ -118,6 +171,7 @@ impl<'a> Regression<'a> {
     fn on(
         functions: Functions<'a>,
         sample: &'a Sample<'a>,
+        tolerance: f64,
         execution: &'a Execution<'a>,
     ) -> Result<Self> {
         if sample.groups.is_some() {
@@ -126,7 +180,13 @@ impl<'a> Regression<'a> {
                 method: "methods other than SIR and SAVE",
             });
         }
-        let design = design_of(functions, sample, execution)?;
+        if sample.data.from_covariances {
+            return Err(Error::Unsupported {
+                feature: "fitting covariance matrices",
+                method: "methods other than CORE and CommonPC",
+            });
+        }
+        let design = design_of(functions, sample, tolerance, execution)?;
         let strata = vec![0; design.width()];
         Self { sample, design, execution, warnings: Vec::new(), strata, centres: None }.checked()
     }
@@ -160,6 +220,20 @@ impl<'a> Regression<'a> {
         })
     }
 
+    /// Centring a group of m rows shrinks their squares by (m - 1)/m. Over many small groups that
+    /// would bias a test, so this undoes it in sums over cells.
+    pub(crate) fn restore_centring(&self, sums: Products) -> Products {
+        match (sums, self.sample.groups.as_ref().filter(|groups| groups.count() > 1)) {
+            (Products::Diagonal(sums), Some(groups)) => {
+                Products::Diagonal(sums.map_with_location(|cell, _, sum| {
+                    let size = groups.sizes[self.strata[cell]];
+                    sum * size / (size - 1.0).max(1.0)
+                }))
+            }
+            (sums, _) => sums,
+        }
+    }
+
     /// A class or slice of the design, as messages name it.
     pub(crate) fn slice_name(&self, index: usize) -> String {
         let (sample, bound) =
@@ -176,9 +250,13 @@ impl<'a> Regression<'a> {
         }
     }
 
-    /// What a partial reduction has taken out of the mean of each column.
+    /// What centring within groups or slices has taken out of the mean of each column.
     pub(crate) fn removed_means(&self) -> Option<Vec<f64>> {
-        Some(self.centres.as_ref()?.average(&self.sample.groups.as_ref()?.sizes))
+        Some(
+            self.centres
+                .as_ref()?
+                .average(&self.sample.groups.as_ref().or(self.design.groups())?.sizes),
+        )
     }
 
     pub(crate) fn total(&self) -> f64 {
@@ -202,8 +280,17 @@ impl<'a> Regression<'a> {
         let (x, basis_size) = (self.sample.x(), self.design.size());
         whiten(&self.pass(), tolerance, |rank| {
             let least = rank + basis_size + 1;
-            if x.rows() < least {
-                return Err(Error::TooFewRows { rows: x.rows(), rank, basis_size });
+            // Centring within slices caps the rank at n - slices, so reaching the cap is the sign.
+            let capped = self.centres.is_some()
+                && self.sample.groups.is_none()
+                && !self.sample.data.from_covariances;
+            let rows = if capped { x.distinct_rows(least + 1) } else { x.rows() };
+            if rows < least + usize::from(capped) {
+                return Err(Error::TooFewRows {
+                    rows,
+                    rank: rank + usize::from(capped) * basis_size,
+                    basis_size,
+                });
             }
             self.sample.rows.check_total(least)
         })
@@ -284,6 +371,7 @@ impl<'a> Regression<'a> {
 fn design_of<'a>(
     functions: Functions<'a>,
     sample: &'a Sample<'a>,
+    tolerance: f64,
     execution: &Execution<'_>,
 ) -> Result<Design<'a>> {
     let (matrix, rows): (_, Option<&Rows<'_>>) = match functions {
@@ -301,17 +389,17 @@ fn design_of<'a>(
         total: sample.rows.total(),
         execution,
     };
-    let (_, whitened) = whiten(&pass, DEFAULT_RANK_TOLERANCE, |_| Ok(()))?;
+    let (_, whitened) = whiten(&pass, tolerance, |_| Ok(()))?;
     let frame = Box::new(Frame::whitened(whitened.frame().places().to_vec(), whitened.whitening));
     Ok(Design::Columns { matrix, rows, frame })
 }
 
 /// The mean of X in each group, from one pass.
-fn group_centres<'a>(
-    sample: &'a Sample<'a>,
-    groups: &'a Groups,
+fn group_centres(
+    sample: &Sample<'_>,
+    groups: &Groups,
     execution: &Execution<'_>,
-) -> Result<GroupCentres<'a>> {
+) -> Result<GroupCentres> {
     let mut centres = GroupCentres::at_first_rows(sample.x(), &groups.labels, groups.count())?;
     let (design, total) = (Design::Indicators(Cow::Borrowed(groups)), sample.rows.total());
     let pass = Pass {

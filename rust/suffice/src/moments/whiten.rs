@@ -208,7 +208,7 @@ fn independent(
     let storage_noise =
         noise_levels(pass.x, places, &moments.mean, &deviations, DEFAULT_RANK_TOLERANCE);
     for j in (0..places.len()).filter(|j| kept.binary_search(j).is_err()) {
-        check_not_swamped(pass.x, places[j], deviations[j], storage_noise[j])?;
+        check_not_swamped(pass.x.less(None), places[j], deviations[j], storage_noise[j])?;
     }
     Ok((kept, None))
 }

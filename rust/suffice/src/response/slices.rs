@@ -29,7 +29,10 @@ pub(super) fn slice(y: &[f64], rows: &Rows<'_>, count: usize) -> Result<Groups> 
     Ok(Groups::from_bounds(
         y,
         rows,
-        cut(&sizes, count).into_iter().map(|last| masses[last].0).collect(),
+        without_lone_rows(cut(&sizes, count), &sizes)
+            .into_iter()
+            .map(|last| masses[last].0)
+            .collect(),
     ))
 }
 
@@ -76,6 +79,17 @@ fn cut(sizes: &[f64], count: usize) -> Vec<usize> {
     };
     let slices: Vec<usize> = sizes.iter().map(&mut place).collect();
     (0..sizes.len()).filter(|&i| slices.get(i + 1) != Some(&slices[i])).collect()
+}
+
+/// Joins a slice of one row, which has no covariance, to the slice before it, or else after it.
+fn without_lone_rows(mut lasts: Vec<usize>, sizes: &[f64]) -> Vec<usize> {
+    let size = |lasts: &[usize], k: usize| {
+        sizes[k.checked_sub(1).map_or(0, |before| lasts[before] + 1)..=lasts[k]].iter().sum::<f64>()
+    };
+    while let Some(lone) = (0..lasts.len()).find(|&k| lasts.len() > 2 && size(&lasts, k) <= 1.0) {
+        lasts.remove(lone.saturating_sub(1));
+    }
+    lasts
 }
 
 /// Settles exact ties the same way whatever the rounding.

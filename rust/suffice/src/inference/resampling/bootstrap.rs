@@ -50,6 +50,9 @@ pub(crate) fn bootstrap(
 ) -> Result<Bootstrap> {
     require(confidence > 0.0 && confidence < 1.0, "confidence", "between 0 and 1", confidence)?;
     let components = estimate.components();
+    if data.from_covariances {
+        return Err(Error::Untestable("covariance matrices have no rows to resample"));
+    }
     if components.is_empty() {
         return Err(Error::Untestable("the dimension is 0, so there is no direction to resample"));
     }

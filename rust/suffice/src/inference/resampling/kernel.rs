@@ -105,6 +105,11 @@ pub(crate) fn ladle(
     refit: impl Fn(&Data<'_>, &Execution<'_>) -> Result<KernelFit> + Sync,
 ) -> Result<DimensionTest> {
     let p = whitened.rank();
+    if p == 1 {
+        return Err(Error::Untestable(
+            "the ladle chooses a dimension below the rank of X, which is 1",
+        ));
+    }
     let largest = if p <= 10 { p - 1 } else { (p as f64 / (p as f64).ln()) as usize }
         .min(fit.directions.ncols());
     let (z, rows) =
@@ -121,7 +126,9 @@ pub(crate) fn ladle(
                 execution,
             )?;
             if refitted.root.ncols() < p {
-                return Err(Error::Untestable("a resample has a lower rank than X"));
+                return Err(Error::Untestable(
+                    "a resample has a lower rank than X. Drop columns that vary in only a few rows",
+                ));
             }
             // The eigenvectors as they would be after whitening by the symmetric root, which turns z least.
             let vectors = cross_product(&polar_factor(&refitted.root)?, &refitted.directions);

@@ -24,7 +24,10 @@ pub(crate) use gram::Gram;
 pub(crate) use lookahead::{Lookahead, fetch_following, stream};
 pub(crate) use pack::{Picked, Placement, pack_column, pack_rows};
 pub(crate) use project::Projector;
-pub(crate) use vector::{add_scaled, add_squares, dot, dot3, exp, ln, ln_1p, multiply, vectorize};
+pub(crate) use vector::{
+    add_combination, add_scaled, add_squares, dot, dot3, exp, ln, ln_1p, multiply, solve_cholesky,
+    vectorize,
+};
 
 use crate::simd::{Level, Simd};
 

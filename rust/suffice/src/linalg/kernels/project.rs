@@ -38,8 +38,14 @@ impl Projector {
             let used = |&i: &usize| outputs.clone().any(|j| matrix[(i, j)] != 0.0);
             let start = (0..matrix.nrows()).find(used).unwrap_or(0);
             let inputs = start..(0..matrix.nrows()).rfind(used).map_or(0, |last| last + 1);
-            let coefficients =
-                inputs.clone().flat_map(|i| outputs.clone().map(move |j| matrix[(i, j)])).collect();
+            let mut coefficients = vec![0.0; inputs.len() * outputs.len()];
+            for (k, j) in outputs.clone().enumerate() {
+                let column = &matrix.as_slice()[j * matrix.nrows()..][inputs.clone()];
+                coefficients
+                    .chunks_exact_mut(outputs.len())
+                    .zip(column)
+                    .for_each(|(row, &value)| row[k] = value);
+            }
             let bias = outputs.clone().map(|j| bias.get(j).copied().unwrap_or(0.0)).collect();
             Panel { outputs, inputs, coefficients, bias }
         };

@@ -86,6 +86,44 @@ pub(crate) fn add_scaled(simd: Simd, to: &mut [f64], factor: f64, from: &[f64]) 
     );
 }
 
+/// `to += columns * coefficients`, where each column is as long as `to`.
+pub(crate) fn add_combination(simd: Simd, to: &mut [f64], columns: &[f64], coefficients: &[f64]) {
+    vectorize(
+        simd,
+        #[inline(always)]
+        move || {
+            let len = to.len();
+            let (wide, rest) = to.as_chunks_mut::<{ 2 * PARTS }>();
+            let (narrow, single) = rest.as_chunks_mut::<4>();
+            let mut start = 0;
+            add_to_pieces(wide, &mut start, len, columns, coefficients);
+            add_to_pieces(narrow, &mut start, len, columns, coefficients);
+            add_to_pieces(single.as_chunks_mut::<1>().0, &mut start, len, columns, coefficients);
+        },
+    );
+}
+
+/// Keeps each piece in registers while all columns are added to it.
+#[inline(always)]
+fn add_to_pieces<const N: usize>(
+    pieces: &mut [[f64; N]],
+    start: &mut usize,
+    len: usize,
+    columns: &[f64],
+    coefficients: &[f64],
+) {
+    for piece in pieces {
+        let mut sums = *piece;
+        for (k, coefficient) in coefficients.iter().enumerate() {
+            let values = &columns[k * len + *start..][..N];
+            for i in 0..N {
+                sums[i] += coefficient * values[i];
+            }
+        }
+        (*piece, *start) = (sums, *start + N);
+    }
+}
+
 /// `to += from * from`.
 pub(crate) fn add_squares(simd: Simd, to: &mut [f64], from: &[f64]) {
     vectorize(
@@ -101,6 +139,29 @@ pub(crate) fn multiply(simd: Simd, to: &mut [f64], by: &[f64]) {
         simd,
         #[inline(always)]
         || to.iter_mut().zip(by).for_each(|(to, by)| *to *= by),
+    );
+}
+
+/// Replaces b by (LL')^-1 b, for a lower triangular L stored column by column.
+pub(crate) fn solve_cholesky(simd: Simd, lower: &[f64], vector: &mut [f64]) {
+    let order = vector.len();
+    vectorize(
+        simd,
+        #[inline(always)]
+        move || {
+            for (j, column) in lower.chunks_exact(order).enumerate() {
+                let value = vector[j] * column[j].recip();
+                vector[j] = value;
+                vector[j + 1..]
+                    .iter_mut()
+                    .zip(&column[j + 1..])
+                    .for_each(|(to, entry)| *to -= value * entry);
+            }
+            for (j, column) in lower.chunks_exact(order).enumerate().rev() {
+                vector[j] = (vector[j] - sum_of_products([&column[j + 1..], &vector[j + 1..]]))
+                    * column[j].recip();
+            }
+        },
     );
 }
 

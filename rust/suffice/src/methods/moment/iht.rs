@@ -6,7 +6,7 @@ use super::phd::{Hessian, Hessians, on_amounts};
 use super::{Analysis, Kernel, MomentMethod, Setup, Spectrum};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
-use crate::inference::{DimensionRule, DimensionTest, Question, Test};
+use crate::inference::{Dimension, DimensionRule, DimensionTest, Question, Test};
 use crate::linalg::kernels::Block;
 use crate::linalg::{graded_left_singular, scale_columns, scale_rows};
 use crate::moments::Regression;
@@ -43,7 +43,7 @@ impl Kernel for IhtKernel {
         on_amounts(sample, Self::NAME, execution)
     }
 
-    fn analyse<'a>(&self, setup: &'a Setup<'a>) -> Result<Box<dyn Analysis + 'a>> {
+    fn analyse<'a>(&self, setup: &'a Setup<'a>, _: Dimension) -> Result<Box<dyn Analysis + 'a>> {
         let hessian = Hessian::new(setup, Hessians::Response)?;
         let slope = hessian.spectrum.vectors.tr_mul(&hessian.slope);
         Ok(Box::new(Krylov { setup, hessian, slope, scale_columns: self.scale_columns }))
@@ -79,8 +79,9 @@ impl Analysis for Krylov<'_> {
             column.copy_from(&power);
             power.component_mul_assign(values);
         }
-        // An eigenvalue of H above 1 makes its row dwarf all the others.
-        let (singular, left) = graded_left_singular(&powers);
+        // An eigenvalue of H above 1 makes its row dwarf all the others. A hint of I keeps the
+        // problem regular where b is exactly 0, as in a balanced design.
+        let (singular, left) = graded_left_singular(&(powers + DMatrix::identity(p, p) * 1e-100));
         Ok(Spectrum { values: singular.map(|value| value * value), vectors: vectors * left })
     }
 

@@ -5,12 +5,12 @@ use std::cell::{Cell, OnceCell};
 use nalgebra::{DMatrix, DVector};
 
 use super::sir::{InverseMeans, residual_product_covariances};
-use super::{Analysis, Kernel, MomentMethod, Setup, Spectrum};
+use super::{Analysis, Kernel, MomentFit, MomentMethod, Setup, Spectrum};
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::inference::{
-    CoordinateQuery, CoordinateRule, CoordinateTest, DimensionRule, DimensionTest, Hypotheses,
-    Question, Test,
+    CoordinateQuery, CoordinateRule, CoordinateTest, Dimension, DimensionRule, DimensionTest,
+    Hypotheses, Question, Test,
 };
 use crate::linalg::{
     cross_product, inverse_cholesky, inverse_form, left_singular, orthonormal_columns, side_by_side,
@@ -21,7 +21,7 @@ use crate::response::{Basis, Sample};
 use crate::warning::Warning;
 
 const TOLERANCE: f64 = 1e-12;
-const MOST_ITERATIONS: usize = 10_000;
+const MOST_ITERATIONS: usize = 1000;
 
 /// The inverse regression estimator (Cook and Ni 2005): the rank d matrix nearest to the slice means
 /// of z in the metric of their estimated covariance. That has p (slices - 1) rows and columns, so IRE
@@ -68,7 +68,7 @@ impl Kernel for IreKernel {
         Regression::new(sample, Basis::Slices(self.slices), execution)
     }
 
-    fn analyse<'a>(&self, setup: &'a Setup<'a>) -> Result<Box<dyn Analysis + 'a>> {
+    fn analyse<'a>(&self, setup: &'a Setup<'a>, _: Dimension) -> Result<Box<dyn Analysis + 'a>> {
         if setup.canonical.is_exact() {
             // Moments without noise have no metric, and every metric gives them the same span.
             return Ok(Box::new(InverseMeans { setup, sliced: true }));
@@ -202,7 +202,7 @@ impl Discrepancy<'_> {
                 break;
             }
         }
-        self.converged.set(converged);
+        self.converged.set(converged && self.converged.get());
         Ok(self.value(metric, &(&self.means - &*basis * loadings_for(basis)?)))
     }
 
@@ -262,10 +262,11 @@ impl Analysis for Discrepancy<'_> {
             .then(|| self.wald(hypotheses, query.dimension.or(fitted)))
     }
 
-    fn warnings(&self, _: usize, _: bool) -> Result<Vec<Warning>> {
-        Ok(Vec::from_iter(
+    fn complete(&self, fit: &mut MomentFit, _: bool) -> Result<()> {
+        fit.warnings.extend(
             (!self.converged.get())
                 .then_some(Warning::NotConverged { iterations: MOST_ITERATIONS }),
-        ))
+        );
+        Ok(())
     }
 }

@@ -1,8 +1,10 @@
 //! The moment methods. Each estimates a kernel matrix from moments of the whitened rows z and of y,
-//! and takes its leading eigenvectors. This file holds what they share.
+//! and takes its leading eigenvectors, or starts from them to search for a better subspace. This
+//! file holds what they share.
 
 mod iht;
 mod ire;
+mod lad;
 mod phd;
 mod save;
 mod sir;
@@ -13,6 +15,7 @@ use ndarray::Array1;
 
 pub use self::iht::Iht;
 pub use self::ire::Ire;
+pub use self::lad::{Core, Lad};
 pub use self::phd::{Hessians, Phd};
 pub use self::save::{Dr, Save};
 pub use self::sir::{Pir, Sir};
@@ -22,18 +25,19 @@ use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::inference::{
     CoordinateQuery, CoordinateTest, Dimension, DimensionRule, DimensionTest, Hypotheses,
-    KernelFit, Question, ladle, permutation_test,
+    KernelFit, Likelihood, Question, ladle, permutation_test,
 };
 use crate::moments::{
     Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, Survey, Sweep, Whitened,
     check_rank_tolerance,
 };
+use crate::optim::Convergence;
 use crate::reduction::{Reduction, Units};
 use crate::response::Sample;
 use crate::warning::Warning;
 
-/// The settings of a moment method. Name it as [`Sir`], [`Pir`], [`Save`], [`Dr`], [`Phd`], [`Iht`]
-/// or [`Ire`], and use it through [`Method`]. All are unchanged by invertible affine maps of X.
+/// The settings of a moment method. Name it as [`Sir`], [`Pir`], [`Save`], [`Dr`], [`Phd`], [`Iht`],
+/// [`Ire`], [`Lad`] or [`Core`], and use it through [`Method`]. All are unchanged by invertible affine maps of X.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MomentMethod<K> {
     kernel: K,
@@ -52,6 +56,10 @@ pub struct MomentFit {
     pub dimension: usize,
     /// The eigenvalues of the kernel, by decreasing size.
     pub eigenvalues: Array1<f64>,
+    /// The likelihood of X given y, for LAD and CORE.
+    pub likelihood: Option<Likelihood>,
+    /// How their best search ended.
+    pub convergence: Option<Convergence>,
     /// What was made of the data.
     pub description: Description,
     /// Caveats, which a program should show to its user.
@@ -101,7 +109,7 @@ struct Spectrum {
 }
 
 /// What is particular to one method's settings.
-trait Kernel: Copy + Default + Sync {
+trait Kernel: Clone + Default + Sync {
     const NAME: &'static str;
     /// Whether the eigenvalues have signs, so that their squares measure their sizes.
     const SIGNED: bool = false;
@@ -115,7 +123,16 @@ trait Kernel: Copy + Default + Sync {
         execution: &'a Execution<'a>,
     ) -> Result<Regression<'a>>;
 
-    fn analyse<'a>(&self, setup: &'a Setup<'a>) -> Result<Box<dyn Analysis + 'a>>;
+    /// The settings to start again with, if the rank turns out to change a default.
+    fn for_rank(&self, _: &Setup<'_>) -> Option<Self> {
+        None
+    }
+
+    fn analyse<'a>(
+        &self,
+        setup: &'a Setup<'a>,
+        dimension: Dimension,
+    ) -> Result<Box<dyn Analysis + 'a>>;
 }
 
 /// A kernel's moments on one sample.
@@ -125,7 +142,7 @@ trait Analysis {
         None
     }
 
-    /// The spectrum, which only for IRE depends on the dimension.
+    /// The spectrum, which depends on the dimension for the methods that optimise.
     fn spectrum(&self, dimension: usize) -> Result<Spectrum>;
 
     fn dimension_test(&self, question: Question) -> Result<DimensionTest>;
@@ -140,9 +157,9 @@ trait Analysis {
         None
     }
 
-    /// Caveats about a fit of this dimension; `automatic` says whether it was chosen by the default rule.
-    fn warnings(&self, _dimension: usize, _automatic: bool) -> Result<Vec<Warning>> {
-        Ok(Vec::new())
+    /// Adds the method's own results and caveats; `automatic` says whether the default rule chose the dimension.
+    fn complete(&self, _: &mut MomentFit, _automatic: bool) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -170,15 +187,20 @@ fn solve<K: Kernel, T>(
     // Repeated rows can hide that there are too few, which this turns into an error.
     regression.exact_fit_warning(&whitened, &canonical)?;
     let setup = Setup { regression: &regression, survey, whitened, canonical };
-    finish(&setup, &*method.kernel.analyse(&setup)?)
+    if let Some(kernel) = method.kernel.for_rank(&setup) {
+        return solve(&MomentMethod { kernel, ..*method }, data, execution, finish);
+    }
+    finish(&setup, &*method.kernel.analyse(&setup, method.dimension)?)
 }
 
 fn checked(
+    name: &'static str,
     dimension: Dimension,
     setup: &Setup<'_>,
     analysis: &dyn Analysis,
 ) -> Result<Option<usize>> {
-    dimension.checked(
+    dimension.checked_as(
+        name,
         &[(setup.rank(), "the rank of X")].into_iter().chain(analysis.limit()).collect::<Vec<_>>(),
     )
 }
@@ -204,7 +226,7 @@ impl<K: Kernel> Method for MomentMethod<K> {
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<MomentFit> {
         solve(self, data, execution, |setup, analysis| {
             let Setup { regression, survey, whitened, canonical } = setup;
-            let dimension = match checked(self.dimension, setup, analysis)? {
+            let dimension = match checked("n_components", self.dimension, setup, analysis)? {
                 Some(dimension) => dimension,
                 None => analysis.dimension_test(Question::automatic(setup.total()))?.dimension,
             };
@@ -220,16 +242,20 @@ impl<K: Kernel> Method for MomentMethod<K> {
             let mut warnings = regression.warnings.clone();
             warnings.extend(regression.exact_fit_warning(whitened, canonical)?);
             warnings.extend((dimension == 0).then_some(Warning::NoEvidence));
-            warnings.extend(analysis.warnings(dimension, self.dimension == Dimension::Auto)?);
+
             let description =
                 regression.describe(&whitened.places, Some(whitened.condition_number()));
-            Ok(MomentFit {
+            let mut fit = MomentFit {
                 reduction,
                 dimension,
                 eigenvalues: spectrum.values.iter().copied().collect(),
+                likelihood: None,
+                convergence: None,
                 description,
                 warnings,
-            })
+            };
+            analysis.complete(&mut fit, self.dimension == Dimension::Auto)?;
+            Ok(fit)
         })
     }
 
@@ -277,14 +303,14 @@ impl<K: Kernel> Method for MomentMethod<K> {
         solve(self, data, execution, |setup, analysis| {
             if let Some(dimension) = query.dimension {
                 require(dimension >= 1, "dimension", "at least 1", dimension)?;
-                checked(dimension.into(), setup, analysis)?;
+                checked("dimension", dimension.into(), setup, analysis)?;
             }
             let hypotheses = Hypotheses::new(query, setup.regression, &setup.whitened)?;
             execution.enter("testing predictors", 0);
             let test = analysis.coordinate_test(
                 &hypotheses,
                 query,
-                checked(self.dimension, setup, analysis)?,
+                checked("n_components", self.dimension, setup, analysis)?,
             );
             test.unwrap_or(Err(Error::Unsupported {
                 feature: "this coordinate test",

@@ -6,7 +6,7 @@ use super::{Analysis, Kernel, MomentMethod, Setup, Spectrum};
 use crate::data::Response;
 use crate::error::{Error, Result};
 use crate::exec::Execution;
-use crate::inference::{DimensionRule, DimensionTest, Question, Test, spread_test};
+use crate::inference::{Dimension, DimensionRule, DimensionTest, Question, Test, spread_test};
 use crate::linalg::{eigen_by_size, orthonormal_columns, side_by_side};
 use crate::moments::{Grouping, Product, Regression, Sweep, grouped_scatter};
 use crate::response::Sample;
@@ -45,7 +45,7 @@ impl Kernel for Hessians {
         on_amounts(sample, Self::NAME, execution)
     }
 
-    fn analyse<'a>(&self, setup: &'a Setup<'a>) -> Result<Box<dyn Analysis + 'a>> {
+    fn analyse<'a>(&self, setup: &'a Setup<'a>, _: Dimension) -> Result<Box<dyn Analysis + 'a>> {
         Ok(Box::new(Hessian::new(setup, *self)?))
     }
 }

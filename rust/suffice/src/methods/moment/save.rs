@@ -3,20 +3,17 @@
 use nalgebra::DMatrix;
 
 use super::slice_moments::SliceMoments;
-use super::{Analysis, Kernel, MomentMethod, Setup, Spectrum};
+use super::{Analysis, Kernel, MomentFit, MomentMethod, Setup, Spectrum};
 use crate::error::Result;
 use crate::exec::Execution;
 use crate::inference::{
-    CoordinateQuery, CoordinateRule, CoordinateTest, DimensionRule, DimensionTest, Hypotheses,
-    Question, Test,
+    CoordinateQuery, CoordinateRule, CoordinateTest, Dimension, DimensionRule, DimensionTest,
+    Hypotheses, Question, Test,
 };
 use crate::linalg::{congruent, symmetric_eigen};
 use crate::moments::{Product, Regression};
 use crate::response::{Basis, Sample};
 use crate::warning::Warning;
-
-/// A dimension of 0 comes with a warning if the spread of X changes with y at this p-value.
-const SPREAD_LEVEL: f64 = 1e-4;
 
 /// Sliced average variance estimation (Cook and Weisberg 1991): the kernel is the mean of
 /// (I - C)^2 over the slices' covariances C of z. It finds symmetric dependence, but is weak on
@@ -76,7 +73,7 @@ impl Kernel for SaveKernel {
         Regression::sliced(sample, self.slices, execution)
     }
 
-    fn analyse<'a>(&self, setup: &'a Setup<'a>) -> Result<Box<dyn Analysis + 'a>> {
+    fn analyse<'a>(&self, setup: &'a Setup<'a>, _: Dimension) -> Result<Box<dyn Analysis + 'a>> {
         let moments = SliceMoments::new(setup, Self::NAME)?;
         SecondMoments::boxed(setup, &moments.save(), moments, true)
     }
@@ -93,7 +90,7 @@ impl Kernel for DrKernel {
         Regression::new(sample, Basis::Slices(self.slices), execution)
     }
 
-    fn analyse<'a>(&self, setup: &'a Setup<'a>) -> Result<Box<dyn Analysis + 'a>> {
+    fn analyse<'a>(&self, setup: &'a Setup<'a>, _: Dimension) -> Result<Box<dyn Analysis + 'a>> {
         let moments = SliceMoments::new(setup, Self::NAME)?;
         SecondMoments::boxed(setup, &moments.dr(), moments, false)
     }
@@ -134,9 +131,17 @@ impl<'a> SecondMoments<'a> {
         }
     }
 
-    /// The classical tests keep their published form, which with groups has too few degrees of freedom.
+    /// The general tests compare each slice with its own group. The classical ones keep their
+    /// published form, in which differences between groups, even chance ones, count too.
     fn deficits(&self, general: bool) -> Vec<DMatrix<f64>> {
-        if general { self.moments.deficits_within_groups() } else { self.moments.deficits.clone() }
+        let mut deficits = self.moments.deficits.clone();
+        if general {
+            deficits
+                .iter_mut()
+                .zip(self.moments.group_deficits())
+                .for_each(|(deficit, of_group)| *deficit -= of_group);
+        }
+        deficits
     }
 
     fn test_predictors(&self, hypotheses: &Hypotheses, general: bool) -> Result<CoordinateTest> {
@@ -169,7 +174,7 @@ impl Analysis for SecondMoments<'_> {
     fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
         let (n, p, basis) = (self.setup.total(), self.setup.rank(), &self.spectrum.vectors);
         let products = match (question.rule, self.is_save) {
-            (DimensionRule::Default, _) => return self.moments.shape_test(question),
+            (DimensionRule::Default, _) => return self.moments.shape_test(question, true),
             (DimensionRule::ChiSquare, true) => None,
             (DimensionRule::WeightedChiSquare, true) => Some(
                 self.setup.sweep(basis).product_covariance(Product::symmetric(0..p, None))?
@@ -200,14 +205,24 @@ impl Analysis for SecondMoments<'_> {
         available.then(|| self.test_predictors(hypotheses, query.rule == CoordinateRule::General))
     }
 
-    fn warnings(&self, dimension: usize, automatic: bool) -> Result<Vec<Warning>> {
-        if dimension > 0 || !automatic {
-            return Ok(Vec::new());
+    fn complete(&self, fit: &mut MomentFit, automatic: bool) -> Result<()> {
+        if self.setup.regression.group_count() > 1 {
+            let directions = self.spectrum.vectors.columns(0, fit.dimension.max(1));
+            let of_groups = self.moments.group_deficits();
+            let part = |j: usize| {
+                of_groups
+                    .iter()
+                    .zip(&self.moments.shares)
+                    .map(|(deficit, share)| share * (deficit * directions.column(j)).norm_squared())
+                    .sum::<f64>()
+            };
+            let direction =
+                (0..directions.ncols()).find(|&j| part(j) > 0.5 * self.spectrum.values[j]);
+            fit.warnings.extend(direction.map(|direction| Warning::UnequalGroups { direction }));
         }
-        let pvalue = self
-            .moments
-            .spread_test(DMatrix::identity(self.setup.rank(), self.setup.rank()))?
-            .pvalue;
-        Ok(Vec::from_iter((pvalue < SPREAD_LEVEL).then_some(Warning::Spread { pvalue })))
+        if automatic && fit.dimension == 0 {
+            fit.warnings.extend(self.moments.spread_warning()?);
+        }
+        Ok(())
     }
 }

@@ -6,8 +6,8 @@ use super::{Analysis, Kernel, MomentMethod, Setup, Spectrum};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::inference::{
-    CoordinateQuery, CoordinateRule, CoordinateTest, DimensionRule, DimensionTest, Hypotheses,
-    Likelihood, Question, Test, compare_likelihoods, score_tests,
+    CoordinateQuery, CoordinateRule, CoordinateTest, Dimension, DimensionRule, DimensionTest,
+    Hypotheses, Likelihood, Question, Test, compare_likelihoods, score_tests,
 };
 use crate::linalg::{
     cross_product, inverse_form, left_singular, orthonormal_columns, scale_columns, side_by_side,
@@ -77,7 +77,7 @@ impl Kernel for SirKernel {
         Regression::sliced(sample, self.slices, execution)
     }
 
-    fn analyse<'a>(&self, setup: &'a Setup<'a>) -> Result<Box<dyn Analysis + 'a>> {
+    fn analyse<'a>(&self, setup: &'a Setup<'a>, _: Dimension) -> Result<Box<dyn Analysis + 'a>> {
         Ok(Box::new(InverseMeans { setup, sliced: true }))
     }
 }
@@ -93,7 +93,7 @@ impl Kernel for PirKernel {
         Regression::new(sample, self.basis, execution)
     }
 
-    fn analyse<'a>(&self, setup: &'a Setup<'a>) -> Result<Box<dyn Analysis + 'a>> {
+    fn analyse<'a>(&self, setup: &'a Setup<'a>, _: Dimension) -> Result<Box<dyn Analysis + 'a>> {
         Ok(Box::new(InverseMeans { setup, sliced: false }))
     }
 }
@@ -205,6 +205,9 @@ impl InverseMeans<'_> {
         let (p, r) = correlations.shape();
         let kept = query.dimension.unwrap_or(r);
         let d = kept.min(p);
+        // Each further group takes one degree of freedom from the rows.
+        let centring =
+            setup.total() / (setup.total() - (setup.regression.group_count() - 1) as f64);
         let covariances = if query.rule == CoordinateRule::General {
             residual_product_covariances(
                 setup,
@@ -223,7 +226,9 @@ impl InverseMeans<'_> {
             let statistic =
                 setup.total() * (canonical.explained.rows(0, d).sum() - restricted.sum()).max(0.0);
             Ok(match query.rule {
-                CoordinateRule::General => Test::weighted(statistic, &covariances[index], 1),
+                CoordinateRule::General => {
+                    Test::weighted(statistic, &(&covariances[index] * centring), 1)
+                }
                 CoordinateRule::Constrained => Test::weighted(
                     statistic,
                     &DMatrix::from_diagonal(

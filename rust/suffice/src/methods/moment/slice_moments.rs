@@ -8,6 +8,10 @@ use crate::inference::{DimensionTest, Question, Test, score_tests, spread_test};
 use crate::linalg::{congruent, scale_columns, symmetric_eigen};
 use crate::moments::{GroupScatter, Grouping, grouped_scatter};
 use crate::response::Groups;
+use crate::warning::Warning;
+
+/// A dimension of 0 comes with a warning if the spread of X changes with y at this p-value.
+const SPREAD_LEVEL: f64 = 1e-4;
 
 pub(super) struct SliceMoments<'a> {
     setup: &'a Setup<'a>,
@@ -45,8 +49,16 @@ impl<'a> SliceMoments<'a> {
         Ok(Self { setup, slices, shares, means, deficits })
     }
 
+    /// The covariances C.
+    pub(super) fn covariances(&self) -> Vec<DMatrix<f64>> {
+        self.deficits
+            .iter()
+            .map(|deficit| DMatrix::identity(deficit.nrows(), deficit.ncols()) - deficit)
+            .collect()
+    }
+
     /// sum f m m'.
-    fn sir(&self) -> DMatrix<f64> {
+    pub(super) fn sir(&self) -> DMatrix<f64> {
         scale_columns(self.means.clone(), &self.shares) * self.means.transpose()
     }
 
@@ -73,8 +85,15 @@ impl<'a> SliceMoments<'a> {
             * 2.0
     }
 
+    /// The caveat for a dimension of 0 if the length of z differs between slices.
+    pub(super) fn spread_warning(&self) -> Result<Option<Warning>> {
+        let pvalue =
+            self.spread_test(DMatrix::identity(self.setup.rank(), self.setup.rank()))?.pvalue;
+        Ok((pvalue < SPREAD_LEVEL).then_some(Warning::Spread { pvalue }))
+    }
+
     /// Whether the length of these coordinates of z differs between slices.
-    pub(super) fn spread_test(&self, coordinates: DMatrix<f64>) -> Result<Test> {
+    fn spread_test(&self, coordinates: DMatrix<f64>) -> Result<Test> {
         let (k, functions) = (coordinates.ncols(), self.setup.functions()?.0);
         spread_test(
             &self
@@ -89,9 +108,18 @@ impl<'a> SliceMoments<'a> {
     ///
     /// With heavy tails every direction's variance changes with y, so a test of constant variance
     /// would choose d = p. This one compares the slice means B of z z'/(p + |z|^2) apart from their
-    /// traces, and is joined by Bonferroni's rule to the score test of the means.
-    pub(super) fn shape_test(&self, question: Question) -> Result<DimensionTest> {
+    /// traces. `with_means` joins it by Bonferroni's rule to the score test of the means.
+    pub(super) fn shape_test(&self, question: Question, with_means: bool) -> Result<DimensionTest> {
         let (setup, regression, p) = (self.setup, self.setup.regression, self.setup.rank());
+        // Centring biases each group's share of the statistic a little, and many groups add that up.
+        let df = (regression.basis_size() * p * (p + 1) / 2) as f64;
+        if regression.group_count() > 1
+            && setup.total() / (self.shares.len() as f64) < df.sqrt() / 2.0
+        {
+            return Err(Error::Untestable(
+                "the groups are too many and too small to choose the dimension. Give n_components, or use SIR",
+            ));
+        }
         regression.execution.enter("choosing the dimension", 0);
         let dr_basis = symmetric_eigen(&self.dr())?.1;
         let sums = grouped_scatter(&setup.sweep(&dr_basis), Grouping::Slices(self.slices), true)?;
@@ -113,7 +141,8 @@ impl<'a> SliceMoments<'a> {
         let rotation = symmetric_eigen(&kernel)?.1;
         let shapes: Vec<_> = shapes.iter().map(|shape| congruent(shape, &rotation)).collect();
         let basis = dr_basis * rotation;
-        let score_test = score_tests(regression, &setup.whitened, &basis)?;
+        let score_test =
+            with_means.then(|| score_tests(regression, &setup.whitened, &basis)).transpose()?;
         question.sequential(p, |d| {
             let k = p - d;
             let of_shapes = if k == 1 {
@@ -133,23 +162,29 @@ impl<'a> SliceMoments<'a> {
                     (regression.basis_size() * (k * (k + 1) / 2 - 1)) as f64,
                 )
             };
-            if d >= regression.basis_size() {
+            let Some(score_test) = score_test.as_ref().filter(|_| d < regression.basis_size())
+            else {
                 return Ok(of_shapes);
-            }
+            };
             let of_means = score_test(d)?;
             let stronger = if of_means.pvalue < of_shapes.pvalue { of_means } else { of_shapes };
             Ok(Test { pvalue: (2.0 * stronger.pvalue).min(1.0), ..stronger })
         })
     }
 
-    /// I - C for each slice, less its mean in the slice's group if there are several groups.
-    /// Otherwise differences between groups, even chance ones, would count as dependence on y.
-    pub(super) fn deficits_within_groups(&self) -> Vec<DMatrix<f64>> {
-        if self.setup.regression.group_count() == 1 {
-            self.deficits.clone()
-        } else {
-            self.contrasts(&self.deficits, self.shares.as_slice(), 0)
-        }
+    /// I less the covariance of z in each slice's group. It is zero without groups.
+    pub(super) fn group_deficits(&self) -> Vec<DMatrix<f64>> {
+        let seconds: Vec<_> = self
+            .deficits
+            .iter()
+            .zip(self.means.column_iter())
+            .map(|(deficit, mean)| deficit - mean * mean.transpose())
+            .collect();
+        self.contrasts(&seconds, self.shares.as_slice(), 0)
+            .iter()
+            .zip(&seconds)
+            .map(|(contrast, second)| second - contrast)
+            .collect()
     }
 
     /// The part of each shape after the first d directions, less the weighted mean in its group.

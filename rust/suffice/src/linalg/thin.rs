@@ -1,0 +1,87 @@
+//! Products with a matrix of a few long columns, for which a general product is mostly overhead.
+
+use std::ops::Range;
+
+use nalgebra::DMatrix;
+
+use super::dense::cross_product;
+use super::kernels::{Block, Lookahead, Projector, ROW_MULTIPLE, add_combination, dot};
+use crate::simd::Simd;
+
+/// Beyond this many columns the general product wins.
+const MOST_COLUMNS: usize = 4;
+
+/// A'B.
+pub(crate) fn thin_cross_product(simd: Simd, a: &DMatrix<f64>, b: &DMatrix<f64>) -> DMatrix<f64> {
+    if b.ncols() > MOST_COLUMNS {
+        return cross_product(a, b);
+    }
+    DMatrix::from_fn(a.ncols(), b.ncols(), |i, j| {
+        dot(simd, a.column(i).as_slice(), b.column(j).as_slice())
+    })
+}
+
+/// `to += A B`, where A has few columns too.
+pub(crate) fn add_thin_product(
+    simd: Simd,
+    to: &mut DMatrix<f64>,
+    a: &DMatrix<f64>,
+    b: &DMatrix<f64>,
+) {
+    if b.ncols() > MOST_COLUMNS {
+        return to.gemm(1.0, a, b, 1.0);
+    }
+    for (to, coefficients) in to.as_mut_slice().chunks_mut(a.nrows()).zip(b.column_iter()) {
+        add_combination(simd, to, a.as_slice(), coefficients.as_slice());
+    }
+}
+
+/// Square matrices A_k one above another, cut into aligned strips for the projection kernel.
+pub(crate) struct Stack {
+    strips: Vec<Block>,
+    count: usize,
+}
+
+impl Stack {
+    pub(crate) fn new(matrices: &[DMatrix<f64>]) -> Self {
+        let (p, count) = (matrices[0].nrows(), matrices.len());
+        let strip = |start: usize| {
+            let (mut strip, end) =
+                (Block::new(ROW_MULTIPLE, p), (start + ROW_MULTIPLE).min(count * p));
+            strip.resize(end - start);
+            for (k, rows, offset) in pieces(start..end, p) {
+                (0..p).for_each(|j| {
+                    strip.column_mut(j)[offset..][..rows.len()]
+                        .copy_from_slice(&matrices[k].column(j).as_slice()[rows.clone()])
+                });
+            }
+            strip
+        };
+        Self { strips: (0..count * p).step_by(ROW_MULTIPLE).map(strip).collect(), count }
+    }
+
+    /// [A_1 B, A_2 B, ...].
+    pub(crate) fn times(&self, simd: Simd, b: &DMatrix<f64>) -> DMatrix<f64> {
+        let ((p, d), projector) = (b.shape(), Projector::new(b, &[]));
+        let (mut all, mut images) =
+            (DMatrix::zeros(p, self.count * d), Block::new(ROW_MULTIPLE, d));
+        for (strip, start) in self.strips.iter().zip((0..).step_by(ROW_MULTIPLE)) {
+            projector.apply(simd, strip, &mut images, &mut Lookahead::default());
+            for (k, rows, offset) in pieces(start..start + strip.rows(), p) {
+                (0..d).for_each(|j| {
+                    all.column_mut(k * d + j).as_mut_slice()[rows.clone()]
+                        .copy_from_slice(&images.column(j)[offset..][..rows.len()])
+                });
+            }
+        }
+        all
+    }
+}
+
+/// Each matrix that these rows of a stack meet, its own rows among them, and where those begin.
+fn pieces(rows: Range<usize>, p: usize) -> impl Iterator<Item = (usize, Range<usize>, usize)> {
+    (rows.start / p..rows.end.div_ceil(p)).map(move |k| {
+        let (first, last) = (rows.start.max(k * p), rows.end.min((k + 1) * p));
+        (k, first - k * p..last - k * p, first - rows.start)
+    })
+}

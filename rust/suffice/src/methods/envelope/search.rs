@@ -1,0 +1,198 @@
+//! The search that all envelopes share.
+//!
+//! With S the covariance of the enveloped columns, and CC' the part of it that the other variables
+//! explain, the envelope G minimises f = log det(G'(S - CC')G) + log det(G'S^-1 G). If the
+//! coefficients have rank d below min(u, r), only the best rank d part of CC' is taken away.
+
+use std::collections::BTreeMap;
+
+use nalgebra::{DMatrix, DVector};
+
+use crate::error::{Error, Result};
+use crate::inference::{DimensionRule, DimensionTest, Likelihood, Question, compare_likelihoods};
+use crate::linalg::{
+    column_norms, cross_product, graded_left_singular, scale_columns, scale_rows, symmetric_eigen,
+};
+use crate::methods::ExtraStarts;
+use crate::moments::{Canonical, Regression, Whitened};
+use crate::optim::{Candidates, LogDeterminants, Optimum, Preconditioning, Starts, best_optima};
+use crate::reduction::units_of;
+
+/// Everything is in the eigenbasis of S, in units of its largest standard deviation.
+pub(super) struct Envelopes<'a> {
+    regression: &'a Regression<'a>,
+    /// The eigenvectors of S over the used columns.
+    pub rotation: DMatrix<f64>,
+    pub unit: f64,
+    /// The eigenvalues of S.
+    pub variances: DVector<f64>,
+    /// Coefficients on the design of the orthonormal functions F.
+    pub functions: DMatrix<f64>,
+    /// C: the covariances with F.
+    pub fitted: DMatrix<f64>,
+    /// (S - CC', S^-1) and (S, S^-1).
+    full_rank: [DMatrix<f64>; 2],
+    rank_limited: [DMatrix<f64>; 2],
+    guesses: Vec<DMatrix<f64>>,
+    given: Option<DMatrix<f64>>,
+    random: (usize, u64),
+    log_determinant: f64,
+    /// The best optima of each cell (u, d) solved so far.
+    cells: BTreeMap<(usize, usize), Vec<Optimum>>,
+}
+
+impl<'a> Envelopes<'a> {
+    /// `dimension` is that of the envelope, if it is known in advance.
+    pub(super) fn new(
+        regression: &'a Regression<'a>,
+        whitened: &Whitened,
+        canonical: &Canonical,
+        starts: &ExtraStarts,
+        dimension: Option<usize>,
+    ) -> Result<Self> {
+        let root = scale_columns(whitened.whitening.root.clone(), &units_of(&whitened.places));
+        let unit = root.amax();
+        let root = root / unit;
+        let (deviations, rotation) = graded_left_singular(&root.transpose());
+        if deviations.min() < 1e-13 * deviations.max() {
+            return Err(Error::UnequalUnits { argument: regression.sample.x().matrix.argument() });
+        }
+        let functions = canonical.functions(whitened, regression)?;
+        let fitted = cross_product(&(root * &rotation), &whitened.cross.tr_mul(&functions));
+        let variances = deviations.map(|deviation| deviation * deviation);
+        let (total, inverse) = (
+            DMatrix::from_diagonal(&variances),
+            DMatrix::from_diagonal(&variances.map(f64::recip)),
+        );
+        let residual = &total - &fitted * fitted.transpose();
+
+        // The eigenvectors of S - CC' and of S, ranked by their signal and by its ratio to their variance.
+        let mut guesses = Vec::new();
+        for (values, vectors) in [
+            symmetric_eigen(&residual)?,
+            (variances.clone(), DMatrix::identity(variances.len(), variances.len())),
+        ] {
+            let signals = column_norms(&cross_product(&fitted, &vectors)).map(|norm| norm * norm);
+            for scores in [signals.component_div(&values.abs()), signals] {
+                let mut order: Vec<usize> = (0..scores.len()).collect();
+                order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+                guesses.push(vectors.select_columns(&order));
+            }
+        }
+        Ok(Self {
+            regression,
+            given: starts.converted(
+                regression.sample.x().columns(),
+                &whitened.places,
+                dimension,
+                |start| cross_product(&rotation, &start),
+            )?,
+            cells: BTreeMap::from([((0, 0), vec![Optimum::empty(variances.len())])]),
+            rotation,
+            unit,
+            variances,
+            functions,
+            fitted,
+            full_rank: [residual, inverse.clone()],
+            rank_limited: [total, inverse],
+            guesses,
+            random: (starts.random, starts.seed),
+            log_determinant: whitened.log_determinant(),
+        })
+    }
+
+    /// The best envelope of dimension u for coefficients of rank at most d.
+    pub(super) fn optimum(&mut self, u: usize, d: usize) -> Result<Optimum> {
+        let r = self.fitted.ncols();
+        let d = d.min(u).min(r);
+        // A cell needs the one before it in u, and a rank-limited cell the one before it in d too.
+        let is_limited = |u: usize, d: usize| d < u.min(r);
+        let least = |size: usize| if is_limited(u, d) { 1 } else { size.min(r) };
+        for (size, rank) in
+            (1..=u).flat_map(|size| (least(size)..=d.min(size)).map(move |rank| (size, rank)))
+        {
+            if self.cells.contains_key(&(size, rank)) {
+                continue;
+            }
+            let matrices =
+                if is_limited(size, rank) { &self.rank_limited } else { &self.full_rank };
+            let objective = LogDeterminants::new(
+                matrices,
+                &[1.0, 1.0],
+                Preconditioning::Diagonal,
+                self.regression.execution.instructions(),
+            )
+            .deflated(is_limited(size, rank).then_some((&self.fitted, rank)));
+            let mut direct: Vec<DMatrix<f64>> =
+                self.guesses.iter().map(|guess| guess.columns(0, size).into()).collect();
+            direct.extend(self.given.clone().filter(|given| given.ncols() == size));
+            if is_limited(size, rank) && rank > 1 {
+                direct.push(self.cells[&(size, rank - 1)][0].basis.clone());
+            }
+            let parents = &self.cells[&(size - 1, rank.min(size - 1))];
+            let starts = Starts {
+                dimension: size,
+                direct,
+                parents,
+                candidates: Candidates::All,
+                random: self.random,
+            };
+            let optima = best_optima(&objective, starts, self.regression.execution)?;
+            self.cells.insert((size, rank), optima);
+        }
+        Ok(self.cells[&(u, d)][0].clone())
+    }
+
+    /// The likelihood of the enveloped columns given the others.
+    pub(super) fn likelihood(&mut self, u: usize, d: usize) -> Result<Likelihood> {
+        let (p, r) = self.fitted.shape();
+        let d = d.min(u).min(r);
+        let parameters = p + p * (p + 1) / 2 + d * (u + r - d);
+        Ok(Likelihood::normal(
+            p,
+            self.log_determinant + self.optimum(u, d)?.value,
+            parameters,
+            self.regression.total(),
+        ))
+    }
+
+    /// Chooses u for coefficients of full rank. `adjust` turns the likelihood into the model's own.
+    ///
+    /// The default is the first u at which n f falls by no more than r log n + log p at the next. That
+    /// is BIC with a charge for the search among p eigenvectors.
+    pub(super) fn dimension_test(
+        &mut self,
+        question: Question,
+        adjust: impl Fn(Likelihood) -> Likelihood,
+    ) -> Result<DimensionTest> {
+        let (p, r) = self.fitted.shape();
+        match question.rule {
+            DimensionRule::Default => question.first_minimum(p, |u| {
+                Ok(adjust(self.likelihood(u, r)?).bic + u as f64 * (p as f64).ln())
+            }),
+            DimensionRule::LikelihoodRatio | DimensionRule::Aic | DimensionRule::Bic => {
+                compare_likelihoods(
+                    &(0..=p)
+                        .map(|u| self.likelihood(u, r).map(&adjust))
+                        .collect::<Result<Vec<_>>>()?,
+                    question,
+                )
+            }
+            _ => question.unsupported("envelopes"),
+        }
+    }
+
+    /// G'SG.
+    pub(super) fn variance_within(&self, basis: &DMatrix<f64>) -> DMatrix<f64> {
+        cross_product(basis, &scale_rows(basis.clone(), &self.variances))
+    }
+
+    /// The envelope's basis turned to the eigenvectors of G'SG.
+    pub(super) fn principal(&self, basis: &DMatrix<f64>) -> Result<DMatrix<f64>> {
+        Ok(if basis.is_empty() {
+            basis.clone()
+        } else {
+            basis * symmetric_eigen(&self.variance_within(basis))?.1
+        })
+    }
+}

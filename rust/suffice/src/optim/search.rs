@@ -1,0 +1,141 @@
+//! The search for the global minimum: a narrow beam over dimensions 1, 2, and so on.
+//!
+//! Each dimension starts from the caller's guesses and from the best optima one dimension lower,
+//! each extended by the columns that lower f most. So the result at a dimension never depends on
+//! how many more are solved.
+
+use nalgebra::{DMatrix, DVector};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
+
+use super::objective::LogDeterminants;
+use super::trust_region::{Optimum, minimise, polish};
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+use crate::linalg::{congruent, orthonormal_columns, side_by_side, symmetric_eigen};
+use crate::memory;
+
+const BEAM_WIDTH: usize = 2;
+/// Optima whose values are closer than this count as one.
+const SAME_VALUE: f64 = 1e-7;
+/// A candidate column is skipped if its cosine with a better one is at least this.
+const SAME_DIRECTION: f64 = 0.9;
+
+/// Which eigenvectors of each remainder may extend a parent.
+#[derive(Clone, Copy)]
+pub(crate) enum Candidates {
+    FirstAndLast,
+    All,
+}
+
+/// The starts for one dimension.
+pub(crate) struct Starts<'a> {
+    pub dimension: usize,
+    pub direct: Vec<DMatrix<f64>>,
+    /// The best optima one dimension lower.
+    pub parents: &'a [Optimum],
+    pub candidates: Candidates,
+    /// How many more are random, and their seed.
+    pub random: (usize, u64),
+}
+
+/// The best distinct optima, the very best first.
+pub(crate) fn best_optima(
+    objective: &LogDeterminants<'_>,
+    starts: Starts<'_>,
+    execution: &Execution<'_>,
+) -> Result<Vec<Optimum>> {
+    let Starts { dimension, mut direct, parents, candidates, random: (random, seed) } = starts;
+    let p = objective.matrices[0].nrows();
+    if dimension == p {
+        return Ok(vec![minimise(objective, &DMatrix::identity(p, p), execution)?]);
+    }
+    memory::require(random as f64 * (p * dimension + 20) as f64, || {
+        format!("keeping {random} random starts")
+    })?;
+    for parent in parents {
+        execution.checkpoint(0, 1)?;
+        direct.extend(extensions(objective, &parent.basis, candidates)?);
+    }
+    let solve = |index: usize, execution: &Execution<'_>| match direct.get(index) {
+        Some(start) => minimise(objective, start, execution),
+        None => {
+            let mut rng = ChaCha8Rng::seed_from_u64(seed);
+            rng.set_stream((dimension as u64) << 40 | (index - direct.len()) as u64);
+            minimise(
+                objective,
+                &DMatrix::from_fn(p, dimension, |_, _| rng.sample(StandardNormal)),
+                execution,
+            )
+        }
+    };
+    let mut optima: Vec<Optimum> = execution
+        .each("searching", direct.len() + random, p * dimension > 10_000, solve)?
+        .into_iter()
+        .collect::<Result<_>>()?;
+    optima.sort_by(|a, b| a.value.total_cmp(&b.value));
+    optima.dedup_by(|worse, better| worse.value - better.value <= SAME_VALUE);
+    optima.truncate(BEAM_WIDTH);
+    if let Some(polished) = polish(objective, &optima[0]) {
+        optima[0] = polished;
+    }
+    Ok(optima)
+}
+
+/// The parent with each of a few good columns appended.
+fn extensions(
+    objective: &LogDeterminants<'_>,
+    parent: &DMatrix<f64>,
+    candidates: Candidates,
+) -> Result<Vec<DMatrix<f64>>> {
+    let (p, d) = parent.shape();
+    let (complement, remainders) = if d == 0 {
+        (DMatrix::identity(p, p), objective.matrices.to_vec())
+    } else {
+        let complement: DMatrix<f64> = orthonormal_columns(parent, p).columns_range(d..).into();
+        let point = objective.at(parent).ok_or(Error::NotPositiveDefinite)?;
+        let remainders = objective
+            .remainders(&point)
+            .iter()
+            .map(|remainder| congruent(remainder, &complement))
+            .collect();
+        (complement, remainders)
+    };
+    let mut scored: Vec<(f64, DVector<f64>)> = Vec::new();
+    for remainder in &remainders {
+        let vectors = symmetric_eigen(remainder)?.1;
+        let vectors = match candidates {
+            Candidates::All => vectors,
+            Candidates::FirstAndLast => vectors.select_columns(&[0, p - d - 1]),
+        };
+        let log_forms = |(other, weight): (&DMatrix<f64>, &f64)| {
+            (other * &vectors)
+                .component_mul(&vectors)
+                .row_sum_tr()
+                .map(|form| weight * form.max(f64::MIN_POSITIVE).ln())
+        };
+        let scores: DVector<f64> = remainders.iter().zip(objective.weights).map(log_forms).sum();
+        scored.extend(
+            scores.iter().copied().zip(vectors.column_iter().map(|vector| vector.into_owned())),
+        );
+    }
+    scored.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut taken: Vec<DVector<f64>> = Vec::new();
+    for (_, vector) in scored {
+        if taken.len() < if d == 0 { 10 } else { 5 }
+            && taken.iter().all(|better| better.dot(&vector).abs() < SAME_DIRECTION)
+        {
+            taken.push(vector);
+        }
+    }
+    Ok(taken
+        .iter()
+        .map(|vector| {
+            side_by_side(
+                parent,
+                &DMatrix::from_column_slice(p, 1, (&complement * vector).as_slice()),
+            )
+        })
+        .collect())
+}

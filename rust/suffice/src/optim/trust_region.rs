@@ -1,0 +1,213 @@
+//! Newton's method in a trust region, with steps from truncated conjugate gradients (Steihaug and
+//! Toint). Lengths are measured in the norm of the preconditioner.
+
+use nalgebra::DMatrix;
+
+use super::objective::{LogDeterminants, Point, Preconditioner};
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+use crate::linalg::kernels::{add_scaled, dot};
+use crate::warning::Warning;
+
+const GRADIENT_TOLERANCE: f64 = 1e-7;
+const MOST_ITERATIONS: usize = 200;
+const LARGEST_RADIUS: f64 = 16.0;
+const SMALLEST_RADIUS: f64 = 1e-10;
+
+/// Why the solver stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stop {
+    /// The gradient's norm fell below 1e-7.
+    Gradient,
+    /// A step promised less than the rounding error of the objective.
+    Rounding,
+    /// The trust region shrank to nothing.
+    Radius,
+    /// 200 iterations passed.
+    IterationLimit,
+    /// The subspace is the zero space or the whole space, so there was nothing to search.
+    Trivial,
+}
+
+/// How a local search ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Convergence {
+    /// The reason.
+    pub stop: Stop,
+    /// Trust-region iterations, rejected steps included.
+    pub iterations: usize,
+    /// The final norm of the gradient, in the preconditioner's metric.
+    pub gradient_norm: f64,
+}
+
+impl Convergence {
+    pub(crate) fn warning(&self) -> Option<Warning> {
+        (self.stop == Stop::IterationLimit)
+            .then_some(Warning::NotConverged { iterations: self.iterations })
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Optimum {
+    pub basis: DMatrix<f64>,
+    pub value: f64,
+    pub convergence: Convergence,
+}
+
+impl Optimum {
+    /// The subspace of dimension 0.
+    pub(crate) fn empty(p: usize) -> Self {
+        Self::trivial(DMatrix::zeros(p, 0), 0.0)
+    }
+
+    fn trivial(basis: DMatrix<f64>, value: f64) -> Self {
+        Self {
+            basis,
+            value,
+            convergence: Convergence { stop: Stop::Trivial, iterations: 0, gradient_norm: 0.0 },
+        }
+    }
+}
+
+/// A point with the quadratic model around it.
+struct Model<'a> {
+    objective: &'a LogDeterminants<'a>,
+    point: Point,
+    preconditioner: Preconditioner,
+    gradient: DMatrix<f64>,
+    scaled_gradient: DMatrix<f64>,
+    gradient_norm: f64,
+}
+
+struct Step {
+    tangent: DMatrix<f64>,
+    length: f64,
+    /// The decrease that the model predicts.
+    promise: f64,
+    on_boundary: bool,
+}
+
+impl<'a> Model<'a> {
+    fn new(objective: &'a LogDeterminants<'a>, point: Point) -> Result<Self> {
+        let preconditioner = objective.preconditioner(&point).ok_or(Error::NotPositiveDefinite)?;
+        let gradient = objective.gradient(&point);
+        let scaled_gradient = preconditioner.apply(&point, &gradient);
+        let gradient_norm = gradient.dot(&scaled_gradient).max(0.0).sqrt();
+        Ok(Self { objective, point, preconditioner, gradient, scaled_gradient, gradient_norm })
+    }
+
+    /// Conjugate gradients, until the residual is `tolerance`, the curvature is negative, or the
+    /// step reaches the radius. `ee`, `ev` and `vv` are the inner products of step and direction.
+    fn step(&self, radius: f64, tolerance: f64) -> Step {
+        let (mut residual, mut direction) = (self.gradient.clone(), -&self.scaled_gradient);
+        let mut tangent = DMatrix::zeros(residual.nrows(), residual.ncols());
+        let (mut size, simd) = (self.gradient_norm.powi(2), self.objective.simd);
+        let (mut ee, mut ev, mut vv, mut on_boundary) = (0.0, 0.0, size, false);
+        for _ in 0..(2 * residual.len()).min(200) {
+            let bent = self.objective.hessian(&self.point, &direction);
+            let curvature = dot(simd, direction.as_slice(), bent.as_slice());
+            let mut length = size / curvature;
+            on_boundary = !(curvature > 0.0
+                && ee + 2.0 * length * ev + length * length * vv < radius * radius);
+            if on_boundary {
+                length = ((ev * ev + vv * (radius * radius - ee)).sqrt() - ev) / vv;
+            }
+            ee += 2.0 * length * ev + length * length * vv;
+            add_scaled(simd, tangent.as_mut_slice(), length, direction.as_slice());
+            add_scaled(simd, residual.as_mut_slice(), length, bent.as_slice());
+            if on_boundary {
+                break;
+            }
+            let scaled = self.preconditioner.apply(&self.point, &residual);
+            let next_size = dot(simd, residual.as_slice(), scaled.as_slice());
+            if next_size <= tolerance * tolerance {
+                break;
+            }
+            let ratio = next_size / size;
+            (ev, vv, size) =
+                (ratio * (ev + length * vv), next_size + ratio * ratio * vv, next_size);
+            direction = direction * ratio - scaled;
+        }
+        // The residual is the gradient plus the Hessian times the step.
+        let promise = -(self.gradient.dot(&tangent) + residual.dot(&tangent)) / 2.0;
+        Step { tangent, length: ee.sqrt(), promise, on_boundary }
+    }
+
+    fn after(&self, step: &Step) -> Option<Point> {
+        self.objective.at(&(&self.point.basis + &step.tangent))
+    }
+
+    fn finish(self, stop: Stop, iterations: usize) -> Optimum {
+        Optimum {
+            basis: self.point.basis,
+            value: self.point.value,
+            convergence: Convergence { stop, iterations, gradient_norm: self.gradient_norm },
+        }
+    }
+}
+
+/// Descends from the span of `start` to a local minimum.
+pub(super) fn minimise(
+    objective: &LogDeterminants<'_>,
+    start: &DMatrix<f64>,
+    execution: &Execution<'_>,
+) -> Result<Optimum> {
+    let point = objective.at(start).ok_or(Error::NotPositiveDefinite)?;
+    if start.is_square() {
+        return Ok(Optimum::trivial(point.basis, point.value));
+    }
+    let (mut model, mut radius) = (Model::new(objective, point)?, 1.0);
+    for iteration in 0..MOST_ITERATIONS {
+        execution.checkpoint(0, 1)?;
+        let norm = model.gradient_norm;
+        if norm < GRADIENT_TOLERANCE || radius < SMALLEST_RADIUS {
+            return Ok(model.finish(
+                if norm < GRADIENT_TOLERANCE { Stop::Gradient } else { Stop::Radius },
+                iteration,
+            ));
+        }
+        let step = model.step(radius, (norm * norm.min(0.1)).max(1e-8));
+        let rounding = 1e-12 * model.point.value.abs().max(1.0);
+        let trial = model.after(&step);
+        let ratio = trial.as_ref().map_or(f64::NAN, |trial| {
+            (model.point.value - trial.value + rounding) / (step.promise + rounding)
+        });
+        if ratio.is_nan() || ratio < 0.25 {
+            radius = step.length / 4.0;
+        } else if ratio > 0.75 && step.on_boundary {
+            radius = (2.0 * radius).min(LARGEST_RADIUS);
+        }
+        if let Some(trial) = trial.filter(|_| ratio > 0.1) {
+            model = Model::new(objective, trial)?;
+        }
+        if step.promise < rounding / 100.0 {
+            return Ok(model.finish(Stop::Rounding, iteration + 1));
+        }
+    }
+    Ok(model.finish(Stop::IterationLimit, MOST_ITERATIONS))
+}
+
+/// Takes full Newton steps while they shrink the gradient. Values of f cannot tell points this close
+/// apart, so without it the last digits would depend on which start happened to win.
+pub(super) fn polish(objective: &LogDeterminants<'_>, optimum: &Optimum) -> Option<Optimum> {
+    let Convergence { stop: stop @ (Stop::Gradient | Stop::Rounding), iterations, .. } =
+        optimum.convergence
+    else {
+        return None;
+    };
+    let mut model = Model::new(objective, objective.at(&optimum.basis)?).ok()?;
+    for _ in 0..3 {
+        if model.gradient_norm < 1e-14 {
+            break;
+        }
+        let step = model.step(1e-3, (1e-6 * model.gradient_norm).max(1e-15));
+        let next = model.after(&step).and_then(|point| Model::new(objective, point).ok());
+        match next.filter(|next| next.gradient_norm < model.gradient_norm) {
+            Some(next) => model = next,
+            None => break,
+        }
+    }
+    Some(model.finish(stop, iterations))
+}
