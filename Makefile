@@ -4,7 +4,7 @@ VENV := $(CURDIR)/.venv
 export VIRTUAL_ENV := $(VENV)
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: demo test lint build bench bench-rust test-long test-install format
+.PHONY: demo test lint build bench bench-rust figures test-long test-install format
 
 demo: build
 	$(VENV)/bin/python examples/demo.py
@@ -28,6 +28,9 @@ build: $(VENV)/installed
 bench: build
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/fits.py
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/grassmann.py
+
+figures: build
+	for script in examples/*_figures.py; do $(VENV)/bin/python $$script docs/figures || exit; done
 
 bench-rust:
 	cargo bench --locked --package suffice

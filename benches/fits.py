@@ -53,6 +53,22 @@ def compare(n, p):
         print(f"{name:<30}{1e3 * seconds:>8.0f}{seconds / unit:>8.2f}")
 
 
+def prediction():
+    X, y = standard_data(1_000_000, 50)
+    unit = gram(X)
+    print("\nGrams of the training array to predict 100,000 rows, trained on 1,000,000 x 50")
+    print(f"{'':<30}{'fit':>8}{'means':>8}{'quantiles':>12}")
+    for rule in ("auto", "inverse", "forward"):
+        model, new = suffice.SufficientRegressor(rule=rule), X[:100_000]
+        calls = (
+            partial(model.fit, X, y),
+            partial(model.predict, new),
+            partial(model.predict_quantiles, new, [0.05, 0.95]),
+        )
+        fit, means, quantiles = (best_time(call, runs=2) / unit for call in calls)
+        print(f"{rule:<30}{fit:>8.1f}{means:>8.2f}{quantiles:>12.2f}")
+
+
 def growth():
     X, y = standard_data(10_000_000, 50)
     print("\nTime at 10,000,000 x 50 over time at 1,000,000 x 50")
@@ -69,4 +85,5 @@ if __name__ == "__main__":
     print(f"({blas.get('architecture')}), {blas['num_threads']} threads")
     compare(1_000_000, 50)
     compare(200_000, 200)
+    prediction()
     growth()

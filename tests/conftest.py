@@ -1,8 +1,11 @@
 import os
 
+import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
+from matplotlib import pyplot
 
+matplotlib.use("agg")
 pytest.register_assert_rewrite("support")
 
 settings.register_profile(
@@ -17,6 +20,12 @@ settings.register_profile(
     "long", settings.get_profile("quick"), max_examples=1000, derandomize=False
 )
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,6 +1,6 @@
 """Sufficient dimension reduction: the few functions of X that carry all it says about y."""
 
-from suffice import basis
+from suffice import basis, datasets, plot
 from suffice._core import VERSION as __version__
 from suffice._covariances import CORE, LAD, CommonPC
 from suffice._envelopes import EnvelopePFC, PredictorEnvelope, ResponseEnvelope
@@ -17,6 +17,7 @@ from suffice._inverse_variances import DR, SAVE
 from suffice._nlpfc import NLPFC
 from suffice._pc import PC
 from suffice._pfc import PFC
+from suffice._prediction import SufficientClassifier, SufficientRegressor
 from suffice._results import Bootstrap, CoordinateTest, DimensionTest, QuadraticTest, StructureTest
 from suffice._subspace import subspace_angle
 
@@ -42,11 +43,15 @@ __all__ = [
     "QuadraticTest",
     "ResponseEnvelope",
     "StructureTest",
+    "SufficientClassifier",
+    "SufficientRegressor",
     "__version__",
     "basis",
     "bootstrap",
     "coordinate_test",
+    "datasets",
     "dimension_test",
+    "plot",
     "quadratic_test",
     "structure_test",
     "subspace_angle",

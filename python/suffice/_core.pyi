@@ -14,6 +14,13 @@ def transform(
     x: Matrix,
     run: Run,
 ) -> Floats: ...
+def predict(
+    rule: dict[str, Any],
+    reduced: Floats,
+    probabilities: list[float] | None,
+    classes: bool,
+    run: Run,
+) -> Floats: ...
 def subspace_angle(a: Floats, b: Floats) -> float: ...
 def minimise_log_determinants(
     matrices: list[Floats], weights: list[float], start: Floats

@@ -23,7 +23,7 @@ class LAD(Reducer):
         The number of directions. "auto" uses the test of `DR`, before any optimisation.
     n_slices : int or "auto", default="auto"
         Slices of a continuous y. "auto" is n / (10 p) held between 4 and 10, and then lowered to
-        n / (2 p), but not below 2.
+        n / (2 p), or further if ties leave a slice under 1.5 p rows, but not below 2.
     shrinkage : float, default=0
         Moves each slice's covariance this share of the way to the pooled one; 0.1 rescues small
         slices. The likelihood is then not a true one, and ``aic_`` and ``bic_`` are None.
@@ -99,8 +99,9 @@ class _CovarianceReducer(SlicedReducer):
         sizes : sequence of float
             The weight of each matrix: its number of rows, or one less if that was its divisor.
         """
-        data = read_covariances(covariances, sizes)
-        self._fit(next(iter(covariances)), data).mean_ = np.zeros(data.x.width)
+        matrices = list(covariances)
+        data = read_covariances(matrices, sizes)
+        self._fit(matrices[0], data).mean_ = np.zeros(data.x.width)
         return self
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:

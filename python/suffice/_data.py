@@ -24,6 +24,7 @@ from suffice.basis import Basis
 
 BasisArgument = str | Basis | Callable[[Array], Any]
 
+TREATMENTS = "auto", "categorical", "continuous"
 _LARGEST_EXACT_INTEGER = 2**53
 
 
@@ -95,7 +96,7 @@ def read_responses(X: Any, y: Any, sample_weight: Any) -> Data:
 
 
 def read_data(X: Any, y: Any, sample_weight: Any, response: object, basis: object) -> Data:
-    treatment = choice("response", response, "auto", "categorical", "continuous")
+    treatment = choice("response", response, *TREATMENTS)
     basis_settings(basis)
     if y is None or is_word(basis, "precomputed"):
         return read_responses(X, y, sample_weight)
@@ -133,7 +134,7 @@ def _flatten(y: Array) -> Array:
     if y.ndim != 1:
         raise ValueError(
             f"y should be a 1d array, but has shape {y.shape}. If its columns are functions of "
-            "the response, pass basis='precomputed'"
+            "the response, a method that has a basis takes them with basis='precomputed'"
         )
     return y
 

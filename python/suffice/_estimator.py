@@ -24,7 +24,25 @@ _LIKELIHOOD = {"log likelihood": "loglik_", "AIC": "aic_", "BIC": "bic_"}
 _SEARCH = {"parameters": "n_params_", "iterations": "n_iter_", "stopped by": "stop_reason_"}
 
 
-class Estimator(BaseEstimator):  # type: ignore[misc]
+class Saved(BaseEstimator):  # type: ignore[misc]
+    """An estimator that needs y, and whose saved form has a version."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        version = state.get("format_version_", FORMAT_VERSION)
+        if version > FORMAT_VERSION:
+            raise ValueError(
+                f"this model was saved in format {version}, but suffice {_core.VERSION} reads "
+                f"formats up to {FORMAT_VERSION}. Upgrade suffice"
+            )
+        super().__setstate__(state)
+
+
+class Estimator(Saved):
     _method: ClassVar[str]
     _dimension_rules: ClassVar[tuple[str, ...]] = ()
     _coordinate_rules: ClassVar[tuple[str, ...]] = ()
@@ -91,11 +109,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         with running(self._method, self.n_threads, self.verbose) as run:
             return _core.perform(settings, data, run)
 
-    def _learn(self, X: Any, data: Data) -> Self:
+    def _learn(self, X: Any, data: Data, task: str = "fit", **options: object) -> Self:
         """Fit, and change the estimator only once nothing more can fail."""
         names = BaseEstimator()
         validate_data(names, X, skip_check_array=True)
-        fitted = self._perform("fit", data)
+        fitted = self._perform(task, data, **options)
         caveats = fitted.pop("warnings")
         for message, concerns_convergence in caveats:
             category = ConvergenceWarning if concerns_convergence else UserWarning
@@ -116,25 +134,11 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         # scikit-learn compares only labels that are strings.
         if x.names and self._column_names and x.names != self._column_names:
             raise ValueError(f"X has columns {x.names}, but the fit had {self._column_names}")
-        quadratic = form and (_aligned(form[0]), _aligned(form[1]), form[2])
+        quadratic = form and (aligned(form[0]), aligned(form[1]), form[2])
         with running(self._method, self.n_threads, self.verbose) as run:
-            return _core.transform(_aligned(self.mean_), _aligned(matrix), quadratic, x, run)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        version = state.get("format_version_", FORMAT_VERSION)
-        if version > FORMAT_VERSION:
-            raise ValueError(
-                f"this model was saved in format {version}, but suffice {_core.VERSION} reads "
-                f"formats up to {FORMAT_VERSION}. Upgrade suffice"
-            )
-        super().__setstate__(state)
+            return _core.transform(aligned(self.mean_), aligned(matrix), quadratic, x, run)
 
 
-def _aligned(array: Floats) -> Floats:
+def aligned(array: Floats) -> Floats:
     """A loaded model's arrays may be views at any offset of a file or buffer."""
     return np.require(array, np.float64, ["ALIGNED"])

@@ -102,7 +102,7 @@ def coordinate_test(
         "coordinate_test",
         data,
         rule=choice(f"method for {estimator._method}", method, *estimator._coordinate_rules),
-        columns=None if columns is None else _positions(columns, names),
+        columns=None if columns is None else positions(columns, names),
         dimension=None if dimension is None else integer("dimension", dimension, 1),
     )
     tested = [names[j] for hypothesis in result.pop("columns") for j in hypothesis]
@@ -201,7 +201,7 @@ def _read(estimator: Estimator, X: Any, y: Any, sample_weight: Any, groups: Any 
     return estimator._read(X, y, sample_weight).within(groups)
 
 
-def _positions(columns: Any, names: list[str]) -> list[int]:
+def positions(columns: Any, names: list[str]) -> list[int]:
     def position(column: Any) -> int:
         if isinstance(column, str) and names.count(plain_text(column)) == 1:
             return names.index(plain_text(column))

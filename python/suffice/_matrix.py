@@ -24,6 +24,9 @@ class Matrix(NamedTuple):
     def width(self) -> int:
         return len(self.values if isinstance(self.values, list) else self.values.T)
 
+    def column(self, index: int) -> Array:
+        return self.values[index] if isinstance(self.values, list) else self.values[:, index]
+
     def joined(self) -> Array:
         return np.column_stack(self.values) if isinstance(self.values, list) else self.values
 

@@ -46,7 +46,10 @@ class PC(Reducer):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the components. y is ignored, and `sample_weight` holds frequencies."""
-        self._fit(X, self._read(X, y, sample_weight)).response_ = None
+        return self._fit(X, self._read(X, y, sample_weight))
+
+    def _fit(self, X: Any, data: Data, task: str = "fit", **options: object) -> Self:
+        super()._fit(X, data, task, **options).response_ = None
         return self
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:

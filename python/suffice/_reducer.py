@@ -61,8 +61,8 @@ class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
         names = [f"{prefix}{j}" for j in range(self.n_components_)]
         return np.array(names + [f"{prefix}_quadratic"] * bool(self._quadratic), dtype=object)
 
-    def _fit(self, X: Any, data: Data) -> Self:
-        self._learn(X, data)
+    def _fit(self, X: Any, data: Data, task: str = "fit", **options: object) -> Self:
+        self._learn(X, data, task, **options)
         self.classes_ = data.class_labels(self.classes_)
         return self
 

@@ -19,6 +19,8 @@ class DimensionTest(Table):
 
     Attributes
     ----------
+    name : str
+        The rule.
     dimension : int
         The chosen dimension: the first that is not rejected, or the one of least criterion.
     statistic, df, pvalue : ndarray
@@ -40,7 +42,7 @@ class DimensionTest(Table):
         pvalue: Floats,
         criterion: Floats,
     ) -> None:
-        self.dimension, self.level, self.criterion = dimension, level, criterion
+        self.name, self.dimension, self.level, self.criterion = name, dimension, level, criterion
         self.statistic, self.df, self.pvalue = statistic, df, pvalue
         if criterion.size:
             section = Section(["dimension", name], enumerate(criterion))
@@ -151,6 +153,7 @@ class Bootstrap(Table):
         The largest angle in degrees between each resample's reduced coordinates and the estimate's.
     median_angle, angle_bound : float
         The median of the angles, and their quantile at ``confidence``.
+    columns : list of str
     confidence : float
     n_failed : int
         Resamples that could not be fitted, and are left out.
@@ -171,7 +174,7 @@ class Bootstrap(Table):
     ) -> None:
         self.components, self.lower, self.upper, self.samples = components, lower, upper, samples
         self.angles, self.median_angle, self.angle_bound = angles, median_angle, angle_bound
-        self.confidence, self.n_failed = confidence, n_failed
+        self.columns, self.confidence, self.n_failed = names, confidence, n_failed
         sections = [
             Section(
                 [f"direction {k}", "estimate", "lower", "upper"], zip(names, *rows, strict=True)

@@ -194,8 +194,6 @@ def test_automatic_envelope_dimension(method, expected, size, law):
         100 * np.mean([is_right(columns) for _ in range(100)])
         for columns in ([], [1], [0, p // 2 - 1, p - 1])
     ]
-    print(
-        f"{method.__name__} {n, p} {LAWS[law]}: right {np.mean(rates):.0f}, 0 on noise {rates[0]:.0f}"
-    )
+    print(f"{method.__name__} {n, p} {LAWS[law]}: right {np.mean(rates):.0f}, on noise {rates[0]}")
     assert np.mean(rates) >= expected[size][law] - 7
     assert rates[0] >= [85, 88, 92][size]

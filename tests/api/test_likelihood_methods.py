@@ -3,9 +3,19 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_digits, load_wine
+from sklearn.datasets import load_digits, load_iris, load_wine
 
-from suffice import CORE, LAD, SIR, CommonPC, EnvelopePFC, bootstrap, dimension_test
+from suffice import (
+    CORE,
+    LAD,
+    SIR,
+    CommonPC,
+    EnvelopePFC,
+    PredictorEnvelope,
+    bootstrap,
+    dimension_test,
+    subspace_angle,
+)
 from support import assert_close, assert_same, two_signals
 
 both = pytest.mark.parametrize("method", [LAD, CORE])
@@ -116,3 +126,49 @@ def test_envelope_limits(X, y):
         EnvelopePFC(envelope_dim=7).fit(X, y)
     with pytest.raises(ValueError, match="comparable scales"):
         EnvelopePFC().fit(X * np.logspace(-8, 8, 6), y)
+
+
+def test_bootstrap_of_common_components_matches_plain_refits():
+    X, y = load_iris(return_X_y=True)
+    result = bootstrap(CommonPC(), X, y, n_resamples=300)
+    draws = np.random.default_rng(0).integers(150, size=(300, 150))
+    first = np.array([CommonPC().fit(X[rows], y[rows]).components_[0] for rows in draws])
+    first *= np.sign(first @ result.components[0])[:, None]
+    np.testing.assert_allclose(result.samples[:, 0].std(axis=0), first.std(axis=0), rtol=0.25)
+
+
+def test_common_components_of_mirrored_groups():
+    matrices = ([[1, r], [r, 1]] for r in (0.8, -0.8))
+    model = CommonPC().fit_covariances(matrices, [50, 50])
+    assert model.statistic_ < 1e-8
+    np.testing.assert_allclose(abs(model.components_), 0.5**0.5)
+
+
+def test_default_slices_allow_for_ties():
+    X = np.random.default_rng(0).normal(size=(200, 12))
+    y = np.where(X[:, 0] < 0.67, 0, np.exp(X[:, 0]))
+    model = LAD(1).fit(X, y)
+    assert min(model.slice_counts_) >= 18
+    assert subspace_angle(model.components_, np.eye(12)[:1]) < 25
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("envelope_dim", ["auto", 2, 6])
+def test_envelope_of_a_nearly_exact_regression(seed, envelope_dim):
+    rng = np.random.default_rng(seed)
+    X, slopes = rng.normal(size=(100, 6)), rng.normal(size=6)
+    y = X @ slopes + 1e-5 * rng.normal(size=100)
+    model = PredictorEnvelope(envelope_dim).fit(X, y)
+    np.testing.assert_allclose(model.coef_[0], slopes, atol=1e-4)
+
+
+def test_an_unusable_random_start_is_passed_over():
+    X, y = load_iris(return_X_y=True)
+    X[0, 0] = 1e9
+    plain, more = (PredictorEnvelope(2, n_random_starts=k).fit(X, y) for k in (0, 5))
+    assert more.loglik_ >= plain.loglik_ - 1e-6
+
+
+def test_an_envelope_needs_a_direction():
+    with pytest.raises(ValueError, match="at least 1 if envelope_dim is"):
+        EnvelopePFC(0, envelope_dim=2).fit(*load_iris(return_X_y=True))

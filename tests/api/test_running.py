@@ -61,7 +61,9 @@ def test_progress_names_its_missing_package(X, y, monkeypatch):
 
 
 def test_optional_packages_are_not_imported():
-    program = "import sys, suffice; sys.exit('tqdm' in sys.modules or 'polars' in sys.modules)"
+    program = (
+        "import sys, suffice; sys.exit(bool({'tqdm', 'polars', 'matplotlib'} & {*sys.modules}))"
+    )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 

@@ -18,6 +18,7 @@ from support import CASES, cases, quietly
 
 REDUCERS = [kind() for kind in dict.fromkeys(type(case.estimator) for case in CASES)]
 DEFAULTS = [*REDUCERS, suffice.ResponseEnvelope(), suffice.PredictorEnvelope()]
+DEFAULTS += [suffice.SufficientRegressor(), suffice.SufficientClassifier()]
 
 
 def expected_failures(estimator):
@@ -28,7 +29,7 @@ def expected_failures(estimator):
     if name == "LAD" or "Envelope" in name:
         for check in ("shape", "not_overwritten"):
             failures[f"check_sample_weights_{check}"] = "a column of X is a function of y"
-    if is_regressor(estimator):
+    if is_regressor(estimator) and "Envelope" in name:
         failures["check_regressor_multioutput"] = "11 rows for 10 columns and 5 responses"
         failures["check_regressors_no_decision_function"] = "y is a column of X"
     return {check: f"singular covariance: {reason}" for check, reason in failures.items()}

@@ -83,7 +83,7 @@ def nlpfc(X, f, g, d, nu=None, tol=1e-6, max_iter=200):
         fit.converged = settled(fit.w, w, tol)
         if fit.converged:
             break
-    fit.W, fit.alpha = fit.W * np.exp(-level / 2), fit.alpha * np.exp(-level / 2)
+    fit.W, fit.alpha, fit.v = (part * np.exp(-level / 2) for part in (fit.W, fit.alpha, fit.v))
     fit.nu, fit.scale = nu, np.exp(theta)
     fit.loglik = log_densities(m, eta, nu, p).sum() - n / 2 * (fit.log_det + p * level)
     fit.objective = fit.loglik - penalty(theta, p)

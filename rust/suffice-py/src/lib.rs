@@ -1,15 +1,17 @@
 //! `suffice._core`: arrays in, plain dictionaries out. The package's Python code validates first.
 
 mod arrays;
+mod predictors;
 mod results;
 mod run;
 mod settings;
 mod task;
 
+use ndarray::Axis;
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use suffice::{Execution, Quadratic, Reduction, Simd};
+use suffice::{Execution, Predictor, Quadratic, Reduction, Simd};
 
 use crate::arrays::{DataArgument, MatrixArgument};
 use crate::run::{Run, to_exception};
@@ -57,6 +59,26 @@ fn subspace_angle(a: PyReadonlyArray2<'_, f64>, b: PyReadonlyArray2<'_, f64>) ->
     suffice::subspace_angle(a.as_array(), b.as_array()).map_err(to_exception)
 }
 
+/// For each reduced row: the mean of y, or its quantiles if `probabilities` are given, or with
+/// `classes` the probability of each.
+#[pyfunction]
+fn predict<'py>(
+    py: Python<'py>,
+    rule: Settings<'py>,
+    reduced: PyReadonlyArray2<'py, f64>,
+    probabilities: Option<Vec<f64>>,
+    classes: bool,
+    run: Run,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let (predictor, reduced) = (predictors::read(&rule)?, reduced.as_array());
+    let predictions = run.detached(py, |execution| match (&predictor, probabilities) {
+        (Predictor::Inverse(mixture), _) if classes => mixture.probabilities(reduced, execution),
+        (_, Some(probabilities)) => predictor.quantiles(reduced, &probabilities, execution),
+        _ => Ok(predictor.predict(reduced, execution)?.insert_axis(Axis(1))),
+    })?;
+    Ok(predictions.into_pyarray(py))
+}
+
 /// One run of the Grassmann solver, for tests and benchmarks.
 #[pyfunction]
 fn minimise_log_determinants<'py>(
@@ -84,7 +106,9 @@ fn simd_paths() -> Vec<&'static str> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::{minimise_log_determinants, perform, simd_paths, subspace_angle, transform};
+    use super::{
+        minimise_log_determinants, perform, predict, simd_paths, subspace_angle, transform,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -1,6 +1,7 @@
 //! The crate's results as dictionaries of numbers and arrays. A fit's keys, but for `warnings`,
 //! are the names of the estimator's attributes.
 
+use ndarray::{Array1, Array2};
 use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -266,5 +267,23 @@ impl Report for QuadraticTest {
         to.set_item("df", self.df)?;
         to.set_item("pvalue", self.pvalue)?;
         to.set_item("dimension", self.dimension)
+    }
+}
+
+pub struct RowWeights(pub Array1<f64>);
+
+impl Report for RowWeights {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("weights", self.0.into_pyarray(to.py()))
+    }
+}
+
+/// Values of y, and each column's fit at them.
+pub struct Curves(pub Array1<f64>, pub Array2<f64>);
+
+impl Report for Curves {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("values", self.0.into_pyarray(to.py()))?;
+        to.set_item("fitted", self.1.into_pyarray(to.py()))
     }
 }

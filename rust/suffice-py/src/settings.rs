@@ -10,6 +10,12 @@ use suffice::{
 
 use crate::run::unknown;
 
+pub const QUADRATIC_FORMS: [(&str, QuadraticForm); 3] = [
+    ("log", QuadraticForm::Log),
+    ("residual", QuadraticForm::Residual),
+    ("mahalanobis", QuadraticForm::Mahalanobis),
+];
+
 /// A dictionary of arguments by their Python names.
 #[derive(FromPyObject)]
 pub struct Settings<'py>(Bound<'py, PyAny>);
@@ -19,7 +25,7 @@ impl<'py> Settings<'py> {
         self.0.get_item(name)?.extract().map_err(Into::into)
     }
 
-    fn choice<T: Copy>(&self, name: &str, options: &[(&str, T)]) -> PyResult<T> {
+    pub fn choice<T: Copy>(&self, name: &str, options: &[(&str, T)]) -> PyResult<T> {
         let chosen: String = self.get(name)?;
         options
             .iter()
@@ -52,7 +58,6 @@ impl<'py> Settings<'py> {
     }
 
     pub fn nlpfc(&self) -> PyResult<Nlpfc> {
-        use QuadraticForm::{Log, Mahalanobis, Residual};
         let t = self.get::<Option<f64>>("nu")?.map_or(Errors::T, Errors::FixedT);
         Ok(Nlpfc::default()
             .basis(self.basis()?)
@@ -66,10 +71,7 @@ impl<'py> Settings<'py> {
                     &[("varying", Scale::Varying), ("constant", Scale::Constant)],
                 )?,
             )
-            .quadratic(self.choice(
-                "quadratic",
-                &[("log", Log), ("residual", Residual), ("mahalanobis", Mahalanobis)],
-            )?)
+            .quadratic(self.choice("quadratic", &QUADRATIC_FORMS)?)
             .max_iterations(self.get("max_iter")?)
             .tolerance(self.get("tol")?))
     }

@@ -3,11 +3,12 @@
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use suffice::{
-    CommonPc, Core, Data, Dr, EnvelopeRegression, Execution, Iht, Ire, Lad, Method, Pc, Phd, Pir,
-    Save, Sir,
+    Classifier, ClassifierRule, CommonPc, Core, Data, Dr, EnvelopeRegression, Execution, Iht, Ire,
+    Lad, Method, Pc, Phd, Pir, Predictive, Predictor, Regressor, RegressorRule, Save, Sir,
+    inverse_response,
 };
 
-use crate::results::Report;
+use crate::results::{Curves, Report, RowWeights};
 use crate::run::{Run, unknown};
 use crate::settings::Settings;
 
@@ -36,6 +37,16 @@ impl<'py> Task<'_, 'py> {
                 .call(settings.nlpfc()?, |method, data, execution| {
                     method.quadratic_test(data, execution)
                 }),
+            ("NLPFC", "row_weights") => self.call(settings.nlpfc()?, |method, data, execution| {
+                Ok(RowWeights(method.fit_with_weights(data, execution)?.1))
+            }),
+            (_, "inverse_response") => {
+                let (basis, data) = (settings.basis()?, self.data);
+                let (values, fitted) = self
+                    .run
+                    .detached(self.py, |execution| inverse_response(data, basis, execution))?;
+                Curves(values, fitted).report(self.py)
+            }
             ("PFC", task) => self.shared(task, settings.pfc()?),
             ("NLPFC", task) => self.shared(task, settings.nlpfc()?),
             ("PC", task) => self.shared(task, Pc::default()),
@@ -80,10 +91,38 @@ impl<'py> Task<'_, 'py> {
     }
 
     /// The calls that every method answers.
-    fn shared<M: Method<Fit: Report + Send> + Send>(&self, task: &str, method: M) -> Answer<'py> {
+    fn shared<M: Predictive<Fit: Report + Send> + Send>(
+        &self,
+        task: &str,
+        method: M,
+    ) -> Answer<'py> {
         let settings = self.settings;
         match task {
             "fit" => self.call(method, M::fit_with),
+            "fit_regressor" => {
+                let rule = settings.choice(
+                    "rule",
+                    &[
+                        ("auto", RegressorRule::Auto),
+                        ("inverse", RegressorRule::Inverse),
+                        ("forward", RegressorRule::Forward),
+                    ],
+                )?;
+                self.call(method, |method, data, execution| {
+                    Regressor { reducer: method.clone(), rule }.fit(data, execution)
+                })
+            }
+            "fit_classifier" => {
+                let rule = settings.choice(
+                    "rule",
+                    &[("qda", ClassifierRule::Discriminant), ("inverse", ClassifierRule::Inverse)],
+                )?;
+                self.call(method, |method, data, execution| {
+                    Classifier { reducer: method.clone(), rule }
+                        .fit(data, execution)
+                        .map(|(fit, mixture)| (fit, Predictor::Inverse(mixture)))
+                })
+            }
             "dimension_test" => {
                 let (rule, level) = (settings.dimension_rule()?, settings.get("level")?);
                 self.call(method, |method, data, execution| {

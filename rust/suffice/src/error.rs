@@ -120,8 +120,9 @@ pub enum Error {
     /// A class or slice has a singular covariance, so the likelihood is unbounded.
     #[error(
         "the covariance of {slice} is singular: it has {rows} rows, and rank {rank} in {columns} columns. \
-         Use fewer slices or columns{}",
-        if *shrinkable { ", or shrinkage=0.1" } else { "" }
+         Use fewer slices or columns{}{}",
+        if *shrinkable { ", or shrinkage=0.1" } else { "" },
+        if rows > columns { ". Rank is judged beside the spread of all rows, so an extreme outlier anywhere has this effect too" } else { "" }
     )]
     SingularSlice { slice: String, rows: usize, columns: usize, rank: usize, shrinkable: bool },
 
@@ -134,7 +135,8 @@ pub enum Error {
 
     /// Some combination of the responses has no error.
     #[error(
-        "a combination of y's columns is an exact linear function of X, so the residual covariance is singular. Use least squares"
+        "a combination of y's columns is an exact linear function of X, or too nearly so, and the \
+         residual covariance is singular. Use least squares"
     )]
     NoResiduals,
 
@@ -161,7 +163,10 @@ pub enum Error {
     NotCovariance { group: usize, fault: &'static str },
 
     /// A matrix of the solver's objective is not positive definite.
-    #[error("a covariance matrix is not positive definite to working precision")]
+    #[error(
+        "a covariance matrix is singular to working precision. Look for an extreme outlier, columns on \
+         very different scales, or a nearly exact relation between X and y"
+    )]
     NotPositiveDefinite,
 
     /// More directions were asked for than can be identified.
@@ -199,6 +204,12 @@ pub enum Error {
     /// The method lacks this feature.
     #[error("{feature} is not available for {method}")]
     Unsupported { feature: &'static str, method: &'static str },
+
+    /// Cook's rule was asked of a reducer without a density.
+    #[error(
+        "the inverse rule needs a model of X given y, which {method} lacks. Use NLPFC, PFC or LAD, or the default rule"
+    )]
+    NoInverseModel { method: &'static str },
 
     /// A coordinate test names a column that the fit does not use.
     #[error("{0} cannot be tested: it is out of range, constant, or explained by earlier columns")]

@@ -48,6 +48,8 @@ mod inference;
 
 mod methods;
 
+mod predict;
+
 pub use data::{ColumnView, Covariances, Data, Matrix, Response};
 pub use error::{Column, Error, Result};
 pub use exec::{Execution, Progress};
@@ -60,6 +62,7 @@ pub use methods::*;
 pub use moments::Description;
 pub use ndarray;
 pub use optim::{Convergence, LocalMinimum, Stop, minimise_log_determinants};
+pub use predict::*;
 pub use reduction::{Quadratic, Reduction};
 pub use response::Basis;
 pub use simd::Simd;

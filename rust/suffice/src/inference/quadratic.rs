@@ -16,7 +16,6 @@ use crate::moments::{
     Canonical, Coordinates, DEFAULT_RANK_TOLERANCE, Pass, Regression, Whitened, whiten,
 };
 use crate::response::{Design, Knots, ScaleBasis};
-use crate::simd::Simd;
 
 /// An F test of the hypothesis that the linear reduction alone is sufficient.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,17 +75,13 @@ pub(crate) fn test_quadratic(
         let knots = Knots::at_quantiles(control, Some(weights), total, Knots::DEFAULT_COUNT);
         let hats = Design::hats(knots, control, execution)?;
         for k in 1..hats.width() {
-            columns.extend(evaluate(&hats, &unit(hats.width(), k), control.len(), simd));
+            columns.extend(hats.evaluate(&unit(hats.width(), k), control.len(), simd));
         }
     }
     let controls = columns.len() / weights.len();
     for k in 1..scale.count() {
-        let values = evaluate(
-            &scale.design,
-            &scale.coefficients(&unit(scale.count(), k).into()),
-            count,
-            simd,
-        );
+        let values =
+            scale.design.evaluate(&scale.coefficients(&unit(scale.count(), k).into()), count, simd);
         columns.extend(residuals.rows.iter().map(|&row| values[row]));
     }
     if dimension >= 1 {
@@ -186,16 +181,6 @@ fn residuals(
 
 fn unit(len: usize, index: usize) -> Vec<f64> {
     (0..len).map(|k| f64::from(k == index)).collect()
-}
-
-/// f'coefficients for every row.
-fn evaluate(design: &Design<'_>, coefficients: &[f64], count: usize, simd: Simd) -> Vec<f64> {
-    let (mut values, mut reader) = (vec![0.0; count], design.reader(count, simd));
-    for rows in blocks(&(0..count), BLOCK_ROWS) {
-        reader.read(&rows);
-        reader.combine(coefficients, &mut values[rows]);
-    }
-    values
 }
 
 /// The normal quantile of midrank / (n + 1). Values that differ only by rounding are ties, or

@@ -98,6 +98,7 @@ impl CommonPc {
 impl Method for CommonPc {
     type Fit = CommonPcFit;
     const NAME: &'static str = "CommonPC";
+    const FINDS_AXES: bool = true;
 
     fn dimension(self, dimension: impl Into<Dimension>) -> Self {
         Self { dimension: dimension.into(), ..self }
@@ -236,15 +237,18 @@ fn diagonalise(
         execution.checkpoint(0, 1)?;
         (sweeps, largest) = (sweeps + 1, 0.0);
         for (i, j) in (0..p).flat_map(|i| (i + 1..p).map(move |j| (i, j))) {
-            let (mut off_diagonal, mut gap, mut noise) = (0.0, 0.0, 0.0);
+            let (mut off_diagonal, mut gap, mut noise, mut correlation) = (0.0, 0.0, 0.0, 0.0_f64);
             for (image, freedom) in images.iter().zip(freedoms) {
                 let (a, b) = (image.column(i).norm_squared(), image.column(j).norm_squared());
                 let weight = freedom * (b.recip() - a.recip());
-                off_diagonal += weight * image.column(i).dot(&image.column(j));
+                let product = image.column(i).dot(&image.column(j));
+                off_diagonal += weight * product;
+                correlation = correlation.max(product.abs() / a);
                 (gap, noise) = (gap + weight * (a - b), noise + 1e-20 * freedom);
             }
-            // Where two variances are equal in every group, any angle will do.
-            let angle = if gap > noise { (2.0 * off_diagonal).atan2(gap) / 2.0 } else { 0.0 };
+            // Where two variances are equal in every group, 45 degrees removes their correlation.
+            let turn = if correlation > 1e-8 { TAU / 8.0 } else { 0.0 };
+            let angle = if gap > noise { (2.0 * off_diagonal).atan2(gap) / 2.0 } else { turn };
             let (sine, cosine) = angle.sin_cos();
             for matrix in images.iter_mut().chain([&mut basis]) {
                 let (mut left, mut right) = matrix.columns_range_pair_mut(i, j);

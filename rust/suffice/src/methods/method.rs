@@ -18,6 +18,9 @@ pub trait Method: Clone + Sync {
     /// The name in the literature.
     const NAME: &'static str;
 
+    /// Whether each direction is identified on its own, and has unit length. Otherwise only their span is.
+    const FINDS_AXES: bool = false;
+
     /// Sets the number of linear directions.
     #[must_use]
     fn dimension(self, dimension: impl Into<Dimension>) -> Self;
@@ -68,8 +71,13 @@ pub trait Method: Clone + Sync {
     ) -> Result<Bootstrap> {
         let fit = self.fit_with(data, execution)?;
         let method = self.clone().dimension(fit.as_ref().components().nrows());
-        bootstrap(data, fit.as_ref(), resampling, confidence, execution, |data, execution| {
-            Ok(method.fit_with(data, execution)?.as_ref().clone())
-        })
+        bootstrap(
+            data,
+            (fit.as_ref(), Self::FINDS_AXES),
+            resampling,
+            confidence,
+            execution,
+            |data, execution| Ok(method.fit_with(data, execution)?.as_ref().clone()),
+        )
     }
 }

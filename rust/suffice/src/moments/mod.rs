@@ -16,6 +16,6 @@ pub(crate) use grouped::{GroupScatter, Grouping, grouped_scatter};
 pub(crate) use pass::{Extent, Pass};
 pub use regression::Description;
 pub(crate) use regression::Regression;
-pub(crate) use survey::Survey;
+pub(crate) use survey::{Survey, survey};
 pub(crate) use sweep::{Product, Sweep};
 pub(crate) use whiten::{DEFAULT_RANK_TOLERANCE, Whitened, check_rank_tolerance, settle, whiten};

@@ -70,10 +70,15 @@ pub(crate) fn best_optima(
             )
         }
     };
+    // A start at which rounding makes a matrix singular is passed over.
     let mut optima: Vec<Optimum> = execution
         .each("searching", direct.len() + random, p * dimension > 10_000, solve)?
         .into_iter()
+        .filter(|result| !matches!(result, Err(Error::NotPositiveDefinite)))
         .collect::<Result<_>>()?;
+    if optima.is_empty() {
+        return Err(Error::NotPositiveDefinite);
+    }
     optima.sort_by(|a, b| a.value.total_cmp(&b.value));
     optima.dedup_by(|worse, better| worse.value - better.value <= SAME_VALUE);
     optima.truncate(BEAM_WIDTH);

@@ -44,7 +44,8 @@ pub struct Convergence {
 
 impl Convergence {
     pub(crate) fn warning(&self) -> Option<Warning> {
-        (self.stop == Stop::IterationLimit)
+        (self.stop == Stop::IterationLimit
+            || self.stop == Stop::Radius && self.gradient_norm > 1e-3)
             .then_some(Warning::NotConverged { iterations: self.iterations })
     }
 }

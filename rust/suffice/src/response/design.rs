@@ -105,6 +105,16 @@ impl<'a> Design<'a> {
         }
     }
 
+    /// f'coefficients for each of this many rows.
+    pub(crate) fn evaluate(&self, coefficients: &[f64], count: usize, simd: Simd) -> Vec<f64> {
+        let (mut values, mut reader) = (vec![0.0; count], self.reader(count, simd));
+        for rows in blocks(&(0..count), BLOCK_ROWS) {
+            reader.read(&rows);
+            reader.combine(coefficients, &mut values[rows]);
+        }
+        values
+    }
+
     /// A reader for a sample of this many rows.
     pub(crate) fn reader(&self, rows: usize, simd: Simd) -> DesignReader<'_> {
         let values = match self {

@@ -112,7 +112,9 @@ fn read<'a>(response: Response<'a>, x: &Matrix<'_>, rows: &Rows<'_>) -> Result<V
         Response::Labels(labels) => read_codes("y", labels, x, rows)?.into(),
     };
     let classes = match response {
-        Response::Auto(_) => few_distinct(&y, MOST_AUTOMATIC_CLASSES),
+        // Values that never repeat are not classes, however few they are.
+        Response::Auto(_) => few_distinct(&y, MOST_AUTOMATIC_CLASSES)
+            .filter(|classes| classes.len() as f64 != rows.total()),
         Response::Continuous(_) => None,
         Response::Classes(_) | Response::Labels(_) => Some(distinct(&y)),
     };

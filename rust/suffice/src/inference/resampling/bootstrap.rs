@@ -17,7 +17,8 @@ use crate::response::Sample;
 ///
 /// Only the span of the directions is identified, so each resample's are first rotated and scaled
 /// within their span to match the estimate. Lengths and angles are those of the reduced coordinates
-/// on the original rows, so they do not depend on the units of X.
+/// on the original rows, so they do not depend on the units of X. Common principal components are
+/// identified one by one, so they are matched by order and sign alone, and the angle is the worst pair's.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Bootstrap {
@@ -42,7 +43,7 @@ pub struct Bootstrap {
 /// `refit` must give as many directions as `estimate` has.
 pub(crate) fn bootstrap(
     data: &Data<'_>,
-    estimate: &Reduction,
+    (estimate, are_axes): (&Reduction, bool),
     resampling: Resampling,
     confidence: f64,
     execution: &Execution<'_>,
@@ -66,7 +67,11 @@ pub(crate) fn bootstrap(
         resampling.run("resampling", &sample, components.len(), execution, |rng, execution| {
             let counts = rows.draw(rng);
             let refitted = refit(&rows.data().weights(counts.view()), execution)?;
-            align(refitted.components(), estimate, &sample, execution)
+            if are_axes {
+                Ok(match_axes(refitted.components(), components))
+            } else {
+                align(refitted.components(), estimate, &sample, execution)
+            }
         })?;
 
     let (d, p) = components.dim();
@@ -87,6 +92,26 @@ pub(crate) fn bootstrap(
         angles: angles.into(),
         samples,
     })
+}
+
+/// Pairs unit `directions` with those of the estimate, the closest first, and gives the largest angle.
+fn match_axes(
+    directions: ArrayView2<'_, f64>,
+    estimate: ArrayView2<'_, f64>,
+) -> (Array2<f64>, f64) {
+    let cosines = estimate.dot(&directions.t());
+    let mut pairs: Vec<_> = cosines.indexed_iter().collect();
+    pairs.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    let (mut matched, mut least) = (Array2::zeros(estimate.dim()), 1.0_f64);
+    let mut taken = vec![[false; 2]; estimate.nrows()];
+    for ((old, new), cosine) in pairs {
+        if !taken[old][0] && !taken[new][1] {
+            (taken[old][0], taken[new][1]) = (true, true);
+            matched.row_mut(old).scaled_add(cosine.signum(), &directions.row(new));
+            least = least.min(cosine.abs());
+        }
+    }
+    (matched, least.acos())
 }
 
 /// The orthogonal Procrustes match of `directions` to the estimate, and the angle between the two.

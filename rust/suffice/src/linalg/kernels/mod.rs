@@ -26,7 +26,7 @@ pub(crate) use pack::{Picked, Placement, pack_column, pack_rows};
 pub(crate) use project::Projector;
 pub(crate) use vector::{
     add_combination, add_scaled, add_squares, dot, dot3, exp, ln, ln_1p, multiply, solve_cholesky,
-    vectorize,
+    sum, vectorize,
 };
 
 use crate::simd::{Level, Simd};

@@ -4,7 +4,6 @@ use nalgebra::DMatrix;
 use ndarray::{Array2, ArrayView2, ShapeBuilder, s};
 
 use super::pack::Element;
-use super::vector::sum;
 use super::*;
 
 const SHAPES: [(usize, usize); 7] =

@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2};
 
 use super::search::Envelopes;
 use crate::data::Data;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::inference::{
     Dimension, DimensionRule, DimensionTest, Likelihood, Question, score_tests,
@@ -144,6 +144,12 @@ impl EnvelopePfc {
             basis_limit(regression),
             (u.unwrap_or(usize::MAX), "envelope_dim"),
         ])?;
+        require(
+            d != Some(0) || u.unwrap_or(0) == 0,
+            "n_components",
+            "at least 1 if envelope_dim is",
+            0,
+        )?;
         let u = match (u, d) {
             (_, Some(0)) => 0,
             (Some(u), _) => u,

@@ -10,7 +10,7 @@ use crate::exec::Execution;
 use crate::inference::{Dimension, DimensionRule, DimensionTest, Likelihood, Question};
 use crate::linalg::kernels::Placement;
 use crate::linalg::{
-    cross_product, graded_left_singular, inverse_cholesky, invert_upper, orthonormal_columns,
+    cholesky, cross_product, graded_left_singular, invert_upper, orthonormal_columns,
     scale_columns, scale_rows, triangular_factor,
 };
 use crate::methods::ExtraStarts;
@@ -388,10 +388,11 @@ impl EnvelopeRegression {
         let (total, loadings) =
             (envelopes.variance_within(basis), cross_product(basis, &envelopes.fitted));
         let residual = &total - &loadings * loadings.transpose();
-        let (total_root, residual_root) = (
-            inverse_cholesky(&total).ok_or(Error::Range)?,
-            inverse_cholesky(&residual).ok_or(Error::NoResiduals)?,
-        );
+        // A close fit leaves these matrices ill-conditioned, but their factors are still usable.
+        let inverse_root = |matrix: &DMatrix<f64>| {
+            cholesky(matrix).map(|root| invert_upper(&root)).ok_or(Error::NotPositiveDefinite)
+        };
+        let (total_root, residual_root) = (inverse_root(&total)?, inverse_root(&residual)?);
         let envelope = &envelopes.rotation * basis;
         let (eta, mut variances) = if self.of_responses {
             let noise = row_squares(&(&envelope * invert_upper(&residual_root).transpose()));
@@ -420,8 +421,7 @@ impl EnvelopeRegression {
                 // The ridge matters only where the envelope is not identified, and its variance is huge.
                 let information =
                     &total / w + &precision * w - DMatrix::identity(u, u) * (2.0 - 1e-10);
-                let scaled =
-                    cross_product(&inverse_cholesky(&information).ok_or(Error::Range)?, &eta);
+                let scaled = cross_product(&inverse_root(&information)?, &eta);
                 variances.ger(
                     1.0,
                     &direction.component_mul(&direction),

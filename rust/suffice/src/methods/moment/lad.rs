@@ -43,13 +43,16 @@ pub type Core = MomentMethod<LikelihoodKernel<true>>;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LikelihoodKernel<const FREE_MEANS: bool> {
     slices: Option<usize>,
+    /// The rank of X, once it is known to be below the number of columns.
+    rank: Option<usize>,
     shrinkage: f64,
     starts: ExtraStarts,
 }
 
 impl<const FREE_MEANS: bool> MomentMethod<LikelihoodKernel<FREE_MEANS>> {
     /// Sets the number of slices of a continuous y. The default is 5 for CORE. For LAD it is n/(10p)
-    /// held between 4 and 10, and then lowered to n/(2p), but not below 2.
+    /// held between 4 and 10, and then lowered to n/(2p), or further if ties leave a slice under 1.5p
+    /// rows, but not below 2.
     #[must_use]
     pub fn slices(mut self, slices: usize) -> Self {
         self.kernel.slices = Some(slices);
@@ -95,18 +98,27 @@ impl<const FREE_MEANS: bool> Kernel for LikelihoodKernel<FREE_MEANS> {
         if FREE_MEANS {
             return Regression::within_slices(sample, self.slices.unwrap_or(5), execution);
         }
-        let slices = self
-            .slices
-            .unwrap_or_else(|| default_slices(sample.rows.total(), sample.x().columns()));
-        Regression::new(sample, Basis::Slices(slices), execution)
+        let (sample, p) = (&*sample, self.rank.unwrap_or(sample.x().columns()));
+        let mut slices = self.slices.unwrap_or_else(|| default_slices(sample.rows.total(), p));
+        loop {
+            let regression = Regression::new(sample, Basis::Slices(slices), execution)?;
+            // Ties in y make slices unequal, so the default goes on down until the smallest is usable.
+            let too_small = regression
+                .design
+                .groups()
+                .is_some_and(|groups| groups.sizes.iter().any(|&size| size < 1.5 * p as f64));
+            if !too_small || slices <= 2 || self.slices.is_some() || sample.classes.is_some() {
+                return Ok(regression);
+            }
+            slices -= 1;
+        }
     }
 
     fn for_rank(&self, setup: &Setup<'_>) -> Option<Self> {
-        let (sample, slices) =
-            (setup.regression.sample, default_slices(setup.total(), setup.rank()));
+        let sample = setup.regression.sample;
         let chosen = !FREE_MEANS && self.slices.is_none() && sample.classes.is_none();
-        (chosen && slices != default_slices(setup.total(), sample.x().columns()))
-            .then(|| Self { slices: Some(slices), ..self.clone() })
+        (chosen && self.rank.is_none() && setup.rank() < sample.x().columns())
+            .then(|| Self { rank: Some(setup.rank()), ..self.clone() })
     }
 
     fn analyse<'a>(

@@ -60,6 +60,8 @@ pub(super) struct State {
     pub objective: Vec<f64>,
     pub iterations: usize,
     pub score: Option<Test>,
+    /// Each row's frequency times its final w.
+    pub weights: Vec<f64>,
     pub warnings: Vec<Warning>,
 }
 
@@ -126,7 +128,8 @@ impl<'a> Problem<'a> {
             self.regression.warnings.iter().chain(&self.exact_fit).cloned().collect();
         loop {
             let mut state = self.start(family, dimension);
-            let ending = self.iterate(&mut state, purpose)?;
+            let mut rows = Rows::new(self.regression, self.rank());
+            let ending = self.iterate(&mut state, &mut rows, purpose)?;
             let iterations = state.iterations;
             let (warning, fallback) = match (ending, family.errors, family.scale) {
                 (Ending::Finished, ..) => (None, None),
@@ -147,7 +150,7 @@ impl<'a> Problem<'a> {
             warnings.extend(warning);
             match fallback {
                 Some(scale) => family = Family { errors: Errors::Normal, scale },
-                None => return Ok(State { warnings, ..state }),
+                None => return Ok(State { warnings, weights: rows.weights, ..state }),
             }
         }
     }
@@ -172,19 +175,19 @@ impl<'a> Problem<'a> {
             objective: Vec::new(),
             iterations: 0,
             score: None,
+            weights: Vec::new(),
             warnings: Vec::new(),
         }
     }
 
-    fn iterate(&self, state: &mut State, purpose: Purpose) -> Result<Ending> {
+    fn iterate(&self, state: &mut State, rows: &mut Rows<'_>, purpose: Purpose) -> Result<Ending> {
         let (regression, dimension) = (self.regression, state.model.dimension);
-        let mut rows = Rows::new(regression, self.rank());
         let mut watch = Watch::default();
         for iteration in 1..=self.settings.max_iterations {
             regression.execution.enter("reweighting", iteration);
             state.iterations = iteration;
             if iteration > 1 {
-                let Some(model) = self.weighted_pfc(&rows, &state.model)? else {
+                let Some(model) = self.weighted_pfc(rows, &state.model)? else {
                     return Ok(Ending::Degenerate);
                 };
                 state.model = model;
@@ -192,7 +195,7 @@ impl<'a> Problem<'a> {
             let earlier_distances = watch.is_due(iteration, state).then(|| rows.distances.clone());
             let spread = rows.measure(&state.model, purpose != Purpose::Estimate)?;
             let earlier_nu = state.nu;
-            let change = self.reweight(&mut rows, state)?;
+            let change = self.reweight(rows, state)?;
             if !change.is_finite() {
                 return Ok(Ending::Degenerate);
             }

@@ -7,8 +7,10 @@ mod rows;
 mod scale;
 mod tail;
 
+use ndarray::Array1;
+
 pub use self::estimates::NlpfcFit;
-use self::iteration::{Problem, Purpose};
+use self::iteration::{Problem, Purpose, State};
 use super::rank_limited::checked_dimension;
 use crate::data::Data;
 use crate::error::{Error, Result, require};
@@ -80,10 +82,10 @@ pub enum QuadraticForm {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Nlpfc {
     dimension: Dimension,
-    basis: Basis,
+    pub(crate) basis: Basis,
     errors: Errors,
     scale: Scale,
-    quadratic: QuadraticForm,
+    pub(crate) quadratic: QuadraticForm,
     max_iterations: usize,
     tolerance: f64,
     rank_tolerance: f64,
@@ -163,6 +165,43 @@ impl Nlpfc {
             .quadratic_test(data, execution)
     }
 
+    /// Fits the model, and also gives each row's final weight w, which is small for an outlying row
+    /// and 0 for one that was left out.
+    ///
+    /// # Errors
+    /// As for [`fit`](Method::fit).
+    pub fn fit_with_weights(
+        &self,
+        data: &Data<'_>,
+        execution: &Execution<'_>,
+    ) -> Result<(NlpfcFit, Array1<f64>)> {
+        self.solve(data, execution, |problem| {
+            let (state, rows) = (self.chosen(problem)?, &problem.regression.sample.rows);
+            let mut weights = Array1::zeros(data.x.shape().0);
+            state.weights.iter().enumerate().for_each(|(row, weight)| {
+                weights[rows.original(row)] = weight / rows.frequency(row)
+            });
+            Ok((state.into_fit(problem)?, weights))
+        })
+    }
+
+    /// The fit at the given dimension, or at the first that the score test does not reject.
+    fn chosen(&self, problem: &Problem<'_>) -> Result<State> {
+        if let Some(dimension) =
+            checked_dimension(self.dimension, problem.rank(), problem.regression)?
+        {
+            return problem.fit(dimension, Purpose::Estimate);
+        }
+        let level = default_level(problem.regression.total());
+        for dimension in 0..problem.largest_dimension() {
+            let state = problem.fit(dimension, Purpose::Choose)?;
+            if state.score.is_some_and(|test| test.pvalue > level) {
+                return Ok(state);
+            }
+        }
+        problem.fit(problem.largest_dimension(), Purpose::Estimate)
+    }
+
     fn check(&self) -> Result<()> {
         if let Errors::FixedT(nu) = self.errors {
             require(nu >= 1e-3, "nu", "a positive number, at least 0.001", nu)?;
@@ -204,21 +243,7 @@ impl Method for Nlpfc {
     }
 
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<NlpfcFit> {
-        self.solve(data, execution, |problem| {
-            if let Some(dimension) =
-                checked_dimension(self.dimension, problem.rank(), problem.regression)?
-            {
-                return problem.fit(dimension, Purpose::Estimate)?.into_fit(problem);
-            }
-            let level = default_level(problem.regression.total());
-            for dimension in 0..problem.largest_dimension() {
-                let state = problem.fit(dimension, Purpose::Choose)?;
-                if state.score.is_some_and(|test| test.pvalue > level) {
-                    return state.into_fit(problem);
-                }
-            }
-            problem.fit(problem.largest_dimension(), Purpose::Estimate)?.into_fit(problem)
-        })
+        self.solve(data, execution, |problem| self.chosen(problem)?.into_fit(problem))
     }
 
     fn dimension_test(

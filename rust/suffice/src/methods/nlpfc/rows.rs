@@ -36,7 +36,7 @@ pub(super) struct Rows<'a> {
     /// exp(-eta) at the theta last tried.
     precisions: Vec<f64>,
     /// The frequency times w.
-    weights: Vec<f64>,
+    pub weights: Vec<f64>,
 }
 
 /// A block's worth of working space.

@@ -58,7 +58,7 @@ pub enum Covariance {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pfc {
     dimension: Dimension,
-    basis: Basis,
+    pub(crate) basis: Basis,
     covariance: Covariance,
     rank_tolerance: f64,
 }

@@ -1,0 +1,140 @@
+"""Plots of the rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from suffice._data import Data, basis_settings, read_data
+from suffice._inference import positions
+from suffice._matrix import Array, Matrix
+from suffice._reducer import Reducer
+from suffice._table import column_names
+from suffice.plot import _canvas as canvas
+
+MOST_PANELS = 12
+
+
+def reducer_of(estimator: Any) -> Reducer:
+    """The fitted reducer, which may be inside a regressor or a classifier."""
+    check_is_fitted(estimator)
+    reducer = getattr(estimator, "reducer_", estimator)
+    if not isinstance(reducer, Reducer):
+        raise TypeError(f"estimator must be a reducer from suffice, but is {estimator!r}")
+    return reducer
+
+
+def read(reducer: Reducer, X: Any, y: Any) -> tuple[Data, bool]:
+    """The data, and whether y is to be drawn as classes."""
+    data = read_data(X, y, None, "auto", "auto")
+    rows, values = len(data.x.column(0)), np.asarray(data.y)
+    if len(values) != rows:
+        raise ValueError(f"y has length {len(values)}, but X has {rows} rows")
+    if not np.isfinite(values).all():
+        raise ValueError(f"y contains NaN or infinity at row {np.argmin(np.isfinite(values))}")
+    return data, data.labels is not None or reducer.response_ == "categorical"
+
+
+def summary(estimator: Any, X: Any, y: Any, *, kind: str = "auto", ax: Any = None) -> Array:
+    """Plot y against each column of the reduction.
+
+    A continuous y gets a panel per column, with its median and 10 and 90% quantiles. Classes get
+    a scatter plot of the first column against each other one, or box plots if there is just one.
+
+    Parameters
+    ----------
+    estimator : fitted reducer, `SufficientRegressor` or `SufficientClassifier`
+    X, y
+        Any rows, such as a test set.
+    kind : {"auto", "box"}, default="auto"
+        "box" gives classes a box plot for each column.
+    ax : Axes or sequence of Axes, optional
+    """
+    if kind not in ("auto", "box"):
+        raise ValueError(f"kind must be 'auto' or 'box', but is {kind!r}")
+    reducer = reducer_of(estimator)
+    reduced, (data, is_classes) = np.asarray(reducer.transform(X)), read(reducer, X, y)
+    titles = [f"direction {j}" for j in range(reducer.n_components_)]
+    if reducer._quadratic:
+        titles.append("log quadratic part" if reducer._quadratic[2] else "quadratic part")
+    columns = list(zip(titles, reduced.T, strict=True))[:MOST_PANELS]
+    if is_classes and kind == "auto" and len(columns) > 1:
+        return _class_scatters(canvas.panels(ax, len(columns) - 1, (4.4, 3.8)), columns, data)
+
+    panels = canvas.panels(ax, len(columns))
+    for axes, (title, values) in zip(panels, columns, strict=True):
+        if is_classes:
+            canvas.boxes(axes, values, *canvas.classes_of(data))
+            canvas.label(axes, canvas.response_name(y), title)
+        else:
+            canvas.scatter(axes, values, np.asarray(data.y))
+            canvas.smooth(axes, values, np.asarray(data.y))
+            canvas.label(axes, title, canvas.response_name(y))
+    return panels
+
+
+def _class_scatters(panels: Array, columns: list[tuple[str, Array]], data: Data) -> Array:
+    (names, codes), (first_title, first) = canvas.classes_of(data), columns[0]
+    drawn = canvas.drawn_rows(len(first))
+    for axes, (title, values) in zip(panels, columns[1:], strict=True):
+        marks = []
+        for k in range(len(names)):
+            rows = drawn[codes[drawn] == k]
+            style = {
+                "color": canvas.COLOURS[k % len(canvas.COLOURS)],
+                "marker": canvas.MARKERS[k % len(canvas.MARKERS)],
+                "s": 16 if len(drawn) < 1000 else 6,
+            }
+            marks.append(axes.scatter(first[rows], values[rows], alpha=0.7, linewidths=0, **style))
+        canvas.label(axes, first_title, title)
+        canvas.note_sample(axes, len(first))
+    if len(names) <= 20:
+        legend = panels[-1].legend(marks, names, fontsize="small", ncols=1 + len(names) // 8)
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+    return panels
+
+
+def inverse_response(
+    estimator: Any, X: Any, y: Any, *, columns: Sequence[int | str] | None = None, ax: Any = None
+) -> Array:
+    """Plot each predictor against y, with its least-squares fit on the estimator's basis f(y).
+
+    A curve that misses the points says that the basis is too small. Classes get box plots.
+
+    Parameters
+    ----------
+    estimator : fitted reducer, `SufficientRegressor` or `SufficientClassifier`
+        One that slices y is drawn with its slice means, and one without a basis with the default.
+    X, y
+    columns : sequence of names or positions, optional
+        By default the first 12.
+    ax : Axes or sequence of Axes, optional
+    """
+    reducer = reducer_of(estimator)
+    reducer.transform(X)  # This checks X's columns and values.
+    data, is_classes = read(reducer, X, y)
+    names = column_names(data.x.names, data.x.width)
+    chosen = list(range(len(names)))[:MOST_PANELS] if columns is None else positions(columns, names)
+    values = [data.x.column(j) for j in chosen]
+    panels = canvas.panels(ax, len(chosen), (3.0, 2.5))
+    curves = None if is_classes else _curves(reducer, values, y)
+    for k, (axes, j) in enumerate(zip(panels, chosen, strict=True)):
+        if curves is None:
+            canvas.boxes(axes, values[k], *canvas.classes_of(data))
+        else:
+            canvas.scatter(axes, np.asarray(data.y), values[k])
+            axes.plot(curves["values"], curves["fitted"][k], color=canvas.ORANGE, linewidth=2)
+        canvas.label(axes, canvas.response_name(y), names[j])
+    return panels
+
+
+def _curves(reducer: Reducer, columns: list[Array], y: Any) -> dict[str, Any]:
+    basis, slices = getattr(reducer, "basis", "auto"), reducer.slice_counts_
+    sliced = slices is not None and not hasattr(reducer, "basis")
+    settings = ("slices", [len(np.asarray(slices))]) if sliced else basis_settings(basis)
+    data = read_data(columns[0][:, np.newaxis], y, None, "continuous", basis)
+    return reducer._perform(
+        "inverse_response", data._replace(x=Matrix(columns, [])), basis=settings
+    )

@@ -1,0 +1,110 @@
+"""Plots of tests, of the bootstrap, and of how a fit went."""
+
+from typing import Any
+
+import numpy as np
+
+from suffice._matrix import Array
+from suffice._nlpfc import NLPFC
+from suffice._results import Bootstrap, DimensionTest
+from suffice._table import cell
+from suffice.plot import _canvas as canvas
+from suffice.plot._data import read, reducer_of
+
+LEAST_PVALUE = 1e-12
+MOST_LOADINGS = 30
+
+
+def dimension(test: DimensionTest, *, ax: Any = None) -> Any:
+    """Plot the p-values or the criterion of a `dimension_test`, and mark the chosen dimension."""
+    if not isinstance(test, DimensionTest):
+        raise TypeError(f"test must be the result of dimension_test, but is {test!r}")
+    (axes,) = canvas.panels(ax, 1, (4.4, 3.2))
+    if test.criterion.size:
+        axes.plot(test.criterion, "o-", color=canvas.BLUE)
+        canvas.label(axes, "dimension", test.name)
+    else:
+        axes.semilogy(np.maximum(test.pvalue, LEAST_PVALUE), "o-", color=canvas.BLUE)
+        axes.axhline(test.level, color=canvas.GREY, linestyle=":", label=f"level {test.level:.2g}")
+        canvas.label(axes, "dimension", f"p-value, floored at {LEAST_PVALUE:g}")
+    axes.axvline(test.dimension, color=canvas.ORANGE, linestyle="--", label="chosen")
+    axes.locator_params(axis="x", integer=True, min_n_ticks=1)
+    axes.legend(fontsize="small")
+    return axes
+
+
+def loadings(result: Bootstrap, *, scale: Any = None, ax: Any = None) -> Array:
+    """Plot each direction's loadings with their intervals from `bootstrap`.
+
+    An interval that leaves out 0 has a filled mark. Of more than 30 columns, those whose loadings
+    are largest beside their intervals are shown.
+
+    Parameters
+    ----------
+    result : Bootstrap
+    scale : array-like of shape (n_features,), optional
+        Multiplies the loadings. Pass the columns' standard deviations if their units differ.
+    ax : Axes or sequence of Axes, optional
+    """
+    if not isinstance(result, Bootstrap):
+        raise TypeError(f"result must be the result of bootstrap, but is {result!r}")
+    factors = np.ones(len(result.columns)) if scale is None else np.asarray(scale, dtype=float)
+    if factors.shape != (len(result.columns),) or not (factors >= 0).all():
+        raise ValueError(f"scale must hold {len(result.columns)} numbers that are not negative")
+    widths = np.maximum(result.upper - result.lower, np.finfo(float).tiny)
+    shown = np.sort(np.argsort(-(np.abs(result.components) / widths).max(axis=0))[:MOST_LOADINGS])
+    panels = canvas.panels(ax, len(result.components), (4.4, 1.2 + 0.22 * len(shown)))
+    heights = np.arange(len(shown))
+    for k, axes in enumerate(panels):
+        ends = result.components, result.lower, result.upper
+        estimate, lower, upper = ((values[k] * factors)[shown] for values in ends)
+        fills = np.where((lower > 0) | (upper < 0), canvas.BLUE, "white")
+        axes.axvline(0, color=canvas.GREY, linewidth=1)
+        axes.hlines(heights, lower, upper, color=canvas.BLUE)
+        axes.scatter(estimate, heights, c=fills, edgecolors=canvas.BLUE, zorder=3)
+        canvas.name_ticks(axes.yaxis, (result.columns[j] for j in shown))
+        axes.set_ylim(len(shown) - 0.5, -0.5)
+        canvas.label(axes, f"direction {k}, with {100 * result.confidence:g}% intervals")
+    return panels
+
+
+def diagnostics(estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Array:
+    """Plot NLPFC's row weights and its scale against y, and its convergence, in three panels.
+
+    A fitted model holds no rows, so the weights come from fitting its settings to X and y again.
+    """
+    model = reducer_of(estimator)
+    if not isinstance(model, NLPFC):
+        raise TypeError(f"these diagnostics are for NLPFC, but the reducer is {model!r}")
+    (data, is_classes), name = read(model, X, y), canvas.response_name(y)
+    fitted = model._read(X, y, None)._replace(treatment=str(model.response_))
+    weights = model._perform("row_weights", fitted, n_components=model.dimension_)["weights"]
+    weight_axes, scale_axes, path_axes = panels = canvas.panels(ax, 3)
+
+    if is_classes:
+        canvas.boxes(weight_axes, weights, *canvas.classes_of(data))
+    else:
+        canvas.scatter(weight_axes, np.asarray(data.y), weights)
+    weight_axes.set_yscale("log")
+    canvas.label(weight_axes, name, "weight of the row")
+
+    if model.knots_ is not None:
+        # It is the logarithm of the scale that is linear between the knots.
+        grid = np.linspace(model.knots_[0], model.knots_[-1], 200)
+        curve = np.exp(np.interp(grid, model.knots_, np.log(model.scale_)))
+        scale_axes.plot(grid, curve, "-", model.knots_, model.scale_, "o", color=canvas.BLUE)
+    elif model.classes_ is not None and len(model.scale_) > 1:
+        scale_axes.plot(model.scale_, "o", color=canvas.BLUE)
+        canvas.name_ticks(scale_axes.xaxis, map(cell, model.classes_))
+        scale_axes.set_xlim(-0.5, len(model.scale_) - 0.5)
+    scale_axes.axhline(1, color=canvas.GREY, linestyle=":")
+    scale_axes.set_ylim(bottom=0)
+    canvas.label(scale_axes, name, "scale c(y)")
+
+    gains = np.diff(model.objective_path_)
+    path_axes.plot(2 + np.flatnonzero(gains > 0), gains[gains > 0], "o-", color=canvas.BLUE)
+    if (gains > 0).any():
+        path_axes.set_yscale("log")
+    path_axes.locator_params(axis="x", integer=True)
+    canvas.label(path_axes, "iteration", "gain in the objective")
+    return panels

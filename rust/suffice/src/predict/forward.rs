@@ -1,0 +1,183 @@
+//! The forward rule: y is linear in L, and its variance follows the quadratic part.
+
+use nalgebra::{DMatrix, DVector};
+use ndarray::{Array1, Array2, ArrayView2};
+
+use super::reduced::{check_probabilities, map_rows, split};
+use crate::data::{median, power_of_two_scale, quantile_brackets};
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+use crate::linalg::{inverse_cholesky, scale_rows};
+use crate::methods::QuadraticForm;
+use crate::response::Sample;
+
+/// The quantiles of the errors are stored at this many intervals, even in the arcsine of the probability.
+const INTERVALS: usize = 1024;
+const ROUNDS: usize = 8;
+
+/// y = intercept + slopes'L + (1 + Q/typical)^power e, where Q = q + |L|^2 and e has a fixed
+/// distribution. If X and y are jointly t, that is the true form with power 1/2.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Forward {
+    /// The intercept and then the slopes.
+    pub coefficients: Array1<f64>,
+    /// The median of Q in training.
+    pub typical: f64,
+    /// 0 if the reduction has no quadratic column.
+    pub power: f64,
+    /// The quantiles of e at the probabilities sin^2 of evenly spaced angles from 0 to 90 degrees.
+    pub errors: Array1<f64>,
+    /// What the last column of a reduced row is, if it is not part of L.
+    pub quadratic: Option<QuadraticForm>,
+}
+
+fn distance(linear: &[f64], q: f64) -> f64 {
+    q + linear.iter().map(|value| value * value).sum::<f64>()
+}
+
+impl Forward {
+    /// Alternates weighted least squares with a scoring step for the variance. `reduced` has one row
+    /// per row of the sample. Also returns each row's leave-one-out residual.
+    pub(super) fn fit(
+        sample: &Sample<'_>,
+        reduced: &[&[f64]],
+        quadratic: Option<QuadraticForm>,
+        rank: usize,
+        execution: &Execution<'_>,
+    ) -> Result<(Self, Vec<f64>)> {
+        let (rows, n) = (&sample.rows, sample.rows.total());
+        let (linear, distances): (Vec<&[f64]>, Vec<f64>) = reduced
+            .iter()
+            .map(|row| split(row, quadratic))
+            .map(|(linear, q)| (linear, distance(linear, q)))
+            .unzip();
+        let typical = median(&distances, rows.frequencies(), n).max(f64::MIN_POSITIVE);
+        let mut sizes = DVector::from_iterator(
+            distances.len(),
+            distances.iter().map(|distance| {
+                if quadratic.is_some() { (distance / typical).min(1e100).ln_1p() } else { 0.0 }
+            }),
+        );
+        let frequencies = DVector::from_fn(sizes.len(), |i, _| rows.frequency(i));
+        let mean_size = sizes.dot(&frequencies) / n;
+        sizes.add_scalar_mut(-mean_size);
+        let design = DMatrix::from_fn(sizes.len(), 1 + linear[0].len(), |i, j| {
+            if j == 0 { 1.0 } else { linear[i][j - 1] }
+        });
+        let origin = median(&sample.y, rows.frequencies(), n);
+        let unit = power_of_two_scale(
+            sample.y.iter().fold(0.0, |largest, y| (y - origin).abs().max(largest)),
+        );
+        let y = DVector::from_iterator(sizes.len(), sample.y.iter().map(|y| (y - origin) * unit));
+
+        let mut power = 0.0_f64;
+        let mut round = 0;
+        let (coefficients, root, precisions, residuals) = loop {
+            execution.checkpoint(round, ROUNDS)?;
+            let precisions = sizes.map(|size| (-2.0 * power * size).exp());
+            let weighted = scale_rows(design.clone(), &precisions.component_mul(&frequencies));
+            let root =
+                inverse_cholesky(&weighted.tr_mul(&design)).ok_or(Error::NotPositiveDefinite)?;
+            let coefficients = &root * root.tr_mul(&weighted.tr_mul(&y));
+            let residuals = &y - &design * &coefficients;
+            // Newton's step on the normal likelihood, with the level of the variance profiled out.
+            let squares = residuals
+                .component_mul(&residuals)
+                .component_mul(&precisions)
+                .component_mul(&frequencies);
+            let tilt = squares.dot(&sizes) / squares.sum();
+            let spread = squares.component_mul(&sizes).dot(&sizes) / squares.sum() - tilt * tilt;
+            round += 1;
+            if round == ROUNDS || !(spread > 1e-12 && squares.sum() > 1e-24 * n) {
+                break (coefficients, root, precisions, residuals);
+            }
+            power = (power + (tilt / (2.0 * spread)).clamp(-0.25, 0.25)).clamp(-1.0, 1.0);
+        };
+
+        // The reducer has fitted a coefficient per column of X, which shrinks the residuals.
+        let inflation = (n / (n - rank as f64 - 1.0).max(n / 2.0)).sqrt();
+        let errors: Vec<f64> = residuals
+            .iter()
+            .zip(&sizes)
+            .map(|(residual, size)| {
+                residual * inflation / unit * (-power * (size + mean_size)).exp()
+            })
+            .collect();
+        let probabilities: Vec<f64> = (0..=INTERVALS)
+            .map(|k| (k as f64 / INTERVALS as f64 * std::f64::consts::FRAC_PI_2).sin().powi(2))
+            .collect();
+        let errors = quantile_brackets(&errors, rows.frequencies(), n, &probabilities)
+            .into_iter()
+            .map(|bracket| bracket.value())
+            .collect();
+        let leverages =
+            (&design * root).map(|value| value * value).column_sum().component_mul(&precisions);
+        let held_out = (0..y.len())
+            .map(|i| residuals[i] / unit / (1.0 - leverages[i] * frequencies[i].min(1.0)).max(1e-6))
+            .collect();
+        let mut coefficients: Array1<f64> =
+            coefficients.iter().map(|coefficient| coefficient / unit).collect();
+        coefficients[0] += origin;
+        Ok((Self { coefficients, typical, power, errors, quadratic }, held_out))
+    }
+
+    pub(super) fn means(
+        &self,
+        reduced: ArrayView2<'_, f64>,
+        execution: &Execution<'_>,
+    ) -> Result<Array2<f64>> {
+        self.shifted(reduced, &[0.0], execution)
+    }
+
+    pub(super) fn quantiles(
+        &self,
+        reduced: ArrayView2<'_, f64>,
+        probabilities: &[f64],
+        execution: &Execution<'_>,
+    ) -> Result<Array2<f64>> {
+        check_probabilities(probabilities)?;
+        let intervals = self
+            .errors
+            .len()
+            .checked_sub(1)
+            .filter(|&intervals| intervals > 0)
+            .ok_or(Error::InconsistentReduction)?;
+        let quantile = |probability: &f64| {
+            let position =
+                probability.sqrt().asin() * std::f64::consts::FRAC_2_PI * intervals as f64;
+            let below = (position as usize).min(intervals - 1);
+            self.errors[below]
+                + (position - below as f64) * (self.errors[below + 1] - self.errors[below])
+        };
+        self.shifted(reduced, &probabilities.iter().map(quantile).collect::<Vec<_>>(), execution)
+    }
+
+    /// The prediction if e were each of these.
+    fn shifted(
+        &self,
+        reduced: ArrayView2<'_, f64>,
+        errors: &[f64],
+        execution: &Execution<'_>,
+    ) -> Result<Array2<f64>> {
+        let slopes = self.coefficients.len().checked_sub(1).ok_or(Error::InconsistentReduction)?;
+        map_rows(
+            reduced,
+            slopes + usize::from(self.quadratic.is_some()),
+            (errors.len(), 16),
+            execution,
+            || (),
+            |(), row, to| {
+                let (linear, q) = split(row, self.quadratic);
+                let mean = self.coefficients[0]
+                    + linear
+                        .iter()
+                        .zip(self.coefficients.iter().skip(1))
+                        .map(|(value, slope)| value * slope)
+                        .sum::<f64>();
+                let scale =
+                    (1.0 + (distance(linear, q) / self.typical).min(1e100)).powf(self.power);
+                to.iter_mut().zip(errors).for_each(|(to, error)| *to = mean + scale * error);
+            },
+        )
+    }
+}

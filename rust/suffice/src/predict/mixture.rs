@@ -1,0 +1,284 @@
+//! Bayes' rule over support points of y: Cook's inverse-regression rule, and discriminant analysis.
+
+use nalgebra::{DMatrix, DVector};
+use ndarray::{Array1, Array2, Array3, ArrayView2};
+
+use super::reduced::{check_probabilities, map_rows, split};
+use super::support::Support;
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+use crate::linalg::inverse_cholesky;
+use crate::linalg::kernels::{dot, exp, ln_1p, sum, vectorize};
+use crate::methods::QuadraticForm;
+use crate::response::Sample;
+use crate::simd::Simd;
+
+/// A distribution of y on some points, and for each point the density of the reduced row.
+///
+/// Point k belongs to component c = `members[k]`, at which the squared distance of a row (L, q) is
+/// z = precision (q + |F (L - centre)|^2). Its posterior weight is proportional to its mass times
+/// exp(log_constant) (1 + z/nu)^(-(nu + rank)/2), or exp(log_constant - z/2) if nu is infinite.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mixture {
+    /// The points, in increasing order.
+    pub values: Array1<f64>,
+    /// The number of training rows that each stands for.
+    pub masses: Array1<f64>,
+    /// The component of each point.
+    pub members: Vec<usize>,
+    /// The centres, in a column per component.
+    pub centres: Array2<f64>,
+    /// One for each component.
+    pub precisions: Array1<f64>,
+    /// One for each component.
+    pub log_constants: Array1<f64>,
+    /// F for each component, or `None` if all are I.
+    pub factors: Option<Array3<f64>>,
+    /// The degrees of freedom.
+    pub nu: f64,
+    /// The rank of X.
+    pub rank: usize,
+    /// What the last column of a reduced row is, if it is not part of L.
+    pub quadratic: Option<QuadraticForm>,
+}
+
+pub(super) struct Scratch {
+    logs: Vec<f64>,
+    /// Proportional to the posterior probability of each point.
+    pub weights: Vec<f64>,
+}
+
+impl Mixture {
+    /// Components that differ in centre and scale, one for each point.
+    pub(super) fn elliptical(
+        sample: &Sample<'_>,
+        support: &Support<'_>,
+        centres: Array2<f64>,
+        log_scales: &Array1<f64>,
+        (nu, rank): (f64, usize),
+        quadratic: Option<QuadraticForm>,
+    ) -> Self {
+        Self {
+            values: support.average(&sample.y),
+            masses: support.masses.clone().into(),
+            members: (0..support.masses.len()).collect(),
+            centres,
+            precisions: log_scales.mapv(|eta| (-eta).exp()),
+            log_constants: log_scales * (-(rank as f64) / 2.0),
+            factors: None,
+            nu,
+            rank,
+            quadratic,
+        }
+    }
+
+    /// A normal component with its own mean and covariance for each group of points. The divisor of a
+    /// covariance is its group's size less `lost`. A singular one borrows a row from the pooled one.
+    pub(super) fn normal(
+        sample: &Sample<'_>,
+        support: &Support<'_>,
+        members: Vec<usize>,
+        reduced: ArrayView2<'_, f64>,
+        lost: f64,
+    ) -> Result<Self> {
+        let (d, count) = (reduced.ncols(), members[members.len() - 1] + 1);
+        let reduced = &reduced;
+        let each_row = || {
+            support.runs.iter().zip(&members).flat_map(|(run, &member)| {
+                support.order[run.clone()].iter().map(move |&row| {
+                    (member, sample.rows.frequency(row), reduced.row(sample.rows.original(row)))
+                })
+            })
+        };
+        let (mut sizes, mut centres) =
+            (Array1::<f64>::zeros(count), Array2::<f64>::zeros((d, count)));
+        for (member, frequency, row) in each_row() {
+            sizes[member] += frequency;
+            centres.column_mut(member).scaled_add(frequency, &row);
+        }
+        centres /= &sizes;
+        let (mut scatters, mut gap) = (vec![DMatrix::zeros(d, d); count], DVector::zeros(d));
+        for (member, frequency, row) in each_row() {
+            (0..d).for_each(|j| gap[j] = row[j] - centres[(j, member)]);
+            scatters[member].ger(frequency, &gap, &gap, 1.0);
+        }
+        // The ridge serves a column that separates the groups exactly, or does not vary at all.
+        let mut pooled = scatters.iter().sum::<DMatrix<f64>>() / sample.rows.total();
+        (0..d).for_each(|j| {
+            pooled[(j, j)] += 1e-10 * (pooled[(j, j)] + centres.row(j).var(0.0))
+                + 1e-30 * (centres[(j, 0)].powi(2) + f64::from(pooled[(j, j)] == 0.0))
+        });
+        let root = |(scatter, &size): (&DMatrix<f64>, &f64)| {
+            let regular = size > d as f64 + 1.0
+                && (0..d).all(|j| scatter[(j, j)] / size > 1e-6 * pooled[(j, j)]);
+            let own = regular.then(|| inverse_cholesky(&(scatter / (size - lost)))).flatten();
+            own.or_else(|| {
+                inverse_cholesky(&((scatter + &pooled) / ((size - lost).max(0.0) + 1.0)))
+            })
+            .ok_or(Error::NotPositiveDefinite)
+        };
+        let roots: Vec<DMatrix<f64>> =
+            scatters.iter().zip(&sizes).map(root).collect::<Result<_>>()?;
+        Ok(Self {
+            members,
+            precisions: Array1::ones(count),
+            log_constants: roots.iter().map(|root| root.diagonal().map(f64::ln).sum()).collect(),
+            factors: Some(Array3::from_shape_fn((count, d, d), |(c, i, j)| roots[c][(j, i)])),
+            ..Self::elliptical(
+                sample,
+                support,
+                centres,
+                &Array1::zeros(0),
+                (f64::INFINITY, d),
+                None,
+            )
+        })
+    }
+
+    /// The posterior probability of each point, in a row for each reduced row.
+    ///
+    /// # Errors
+    /// If the arrays do not belong together, or a row is so far out that its distances overflow.
+    pub fn probabilities(
+        &self,
+        reduced: ArrayView2<'_, f64>,
+        execution: &Execution<'_>,
+    ) -> Result<Array2<f64>> {
+        self.map(reduced, self.values.len(), execution, |weights, total, to| {
+            to.iter_mut().zip(weights).for_each(|(to, weight)| *to = *weight / total)
+        })
+    }
+
+    pub(super) fn means(
+        &self,
+        reduced: ArrayView2<'_, f64>,
+        execution: &Execution<'_>,
+    ) -> Result<Array2<f64>> {
+        let (values, simd) = (self.values.to_vec(), execution.instructions());
+        self.map(reduced, 1, execution, |weights, total, to| {
+            to[0] = dot(simd, weights, &values) / total
+        })
+    }
+
+    /// The least points at which the posterior distribution reaches each probability.
+    pub(super) fn quantiles(
+        &self,
+        reduced: ArrayView2<'_, f64>,
+        probabilities: &[f64],
+        execution: &Execution<'_>,
+    ) -> Result<Array2<f64>> {
+        check_probabilities(probabilities)?;
+        self.map(reduced, probabilities.len(), execution, |weights, _, to| {
+            let total = weights.iter_mut().fold(0.0, |below, weight| {
+                *weight += below;
+                *weight
+            });
+            let quantile = |probability: f64| {
+                self.values[weights
+                    .partition_point(|&below| below < probability * total)
+                    .min(weights.len() - 1)]
+            };
+            to.iter_mut().zip(probabilities).for_each(|(to, &probability)| {
+                *to = if total.is_finite() { quantile(probability) } else { f64::NAN }
+            });
+        })
+    }
+
+    fn map(
+        &self,
+        reduced: ArrayView2<'_, f64>,
+        outputs: usize,
+        execution: &Execution<'_>,
+        finish: impl Fn(&mut [f64], f64, &mut [f64]) + Sync,
+    ) -> Result<Array2<f64>> {
+        let ((d, count), points, simd) =
+            (self.centres.dim(), self.values.len(), execution.instructions());
+        let fits = points > 0
+            && [self.masses.len(), self.members.len()] == [points; 2]
+            && [self.precisions.len(), self.log_constants.len()] == [count; 2]
+            && self.members.iter().all(|&member| member < count)
+            && self.factors.as_ref().is_none_or(|factors| factors.dim() == (count, d, d));
+        if !fits {
+            return Err(Error::InconsistentReduction);
+        }
+        map_rows(
+            reduced,
+            d + usize::from(self.quadratic.is_some()),
+            (outputs, points),
+            execution,
+            || self.scratch(),
+            |scratch, row, to| {
+                self.weigh(simd, row, scratch);
+                let total = sum(simd, &scratch.weights);
+                finish(&mut scratch.weights, total, to);
+            },
+        )
+    }
+
+    pub(super) fn scratch(&self) -> Scratch {
+        Scratch { logs: vec![0.0; self.precisions.len()], weights: vec![0.0; self.values.len()] }
+    }
+
+    pub(super) fn weigh(&self, simd: Simd, row: &[f64], Scratch { logs, weights }: &mut Scratch) {
+        let (linear, q) = split(row, self.quadratic);
+        logs.fill(q);
+        if let Some(factors) = &self.factors {
+            for ((distance, factor), centre) in
+                logs.iter_mut().zip(factors.outer_iter()).zip(self.centres.columns())
+            {
+                let image = |row: ndarray::ArrayView1<'_, f64>| {
+                    row.iter()
+                        .zip(linear)
+                        .zip(centre)
+                        .map(|((entry, value), centre)| entry * (value - centre))
+                        .sum::<f64>()
+                };
+                *distance += factor.rows().into_iter().map(|row| image(row).powi(2)).sum::<f64>();
+            }
+        }
+        let (centres, precisions, constants) = (
+            self.centres.as_standard_layout(),
+            self.precisions.as_standard_layout(),
+            self.log_constants.as_standard_layout(),
+        );
+        let slice = "the layout is standard";
+        let (centres, precisions, constants) = (
+            centres.as_slice().expect(slice),
+            precisions.as_slice().expect(slice),
+            constants.as_slice().expect(slice),
+        );
+        let (is_spherical, inverse_nu, power) =
+            (self.factors.is_none(), self.nu.recip(), (self.nu + self.rank as f64) / 2.0);
+        let logs = &mut logs[..];
+        vectorize(
+            simd,
+            #[inline(always)]
+            || {
+                for (&value, centres) in
+                    linear.iter().zip(centres.chunks(logs.len())).filter(|_| is_spherical)
+                {
+                    logs.iter_mut().zip(centres).for_each(|(distance, centre)| {
+                        *distance += (value - centre) * (value - centre)
+                    });
+                }
+                let (inverse_nu, power) = std::hint::black_box((inverse_nu, power));
+                for ((log, precision), constant) in logs.iter_mut().zip(precisions).zip(constants) {
+                    let z = (*log * precision).min(1e300);
+                    let heavy = power * ln_1p(z * inverse_nu);
+                    *log = constant - if inverse_nu == 0.0 { z / 2.0 } else { heavy };
+                }
+                let largest =
+                    logs.iter().fold(
+                        f64::NEG_INFINITY,
+                        |largest, &log| if log > largest { log } else { largest },
+                    );
+                logs.iter_mut().for_each(|log| *log = exp(*log - largest));
+            },
+        );
+        weights
+            .iter_mut()
+            .zip(&self.members)
+            .zip(&self.masses)
+            .for_each(|((weight, &member), mass)| *weight = mass * logs[member]);
+    }
+}

@@ -1,0 +1,67 @@
+//! Reading a reduction's output row by row.
+
+use ndarray::{Array2, ArrayView2};
+
+use crate::data::Chunks;
+use crate::error::{Error, Result, require};
+use crate::exec::Execution;
+use crate::memory;
+use crate::methods::QuadraticForm;
+
+/// A row's linear part L, and its q, which is 0 if there is no quadratic column.
+pub(super) fn split(row: &[f64], form: Option<QuadraticForm>) -> (&[f64], f64) {
+    let (Some(form), Some((&last, linear))) = (form, row.split_last()) else {
+        return (row, 0.0);
+    };
+    let q = match form {
+        QuadraticForm::Log => last.exp(),
+        QuadraticForm::Residual => last,
+        QuadraticForm::Mahalanobis => last - linear.iter().map(|value| value * value).sum::<f64>(),
+    };
+    (linear, q.max(0.0))
+}
+
+pub(super) fn check_probabilities(probabilities: &[f64]) -> Result<()> {
+    let valid = !probabilities.is_empty()
+        && probabilities.iter().all(|&probability| probability > 0.0 && probability < 1.0);
+    require(
+        valid,
+        "probs",
+        "one or more probabilities strictly between 0 and 1",
+        format_args!("{probabilities:?}"),
+    )
+}
+
+/// Fills `outputs` values for each row, in parallel. `cost` is the work per row, in columns read.
+pub(super) fn map_rows<S>(
+    reduced: ArrayView2<'_, f64>,
+    width: usize,
+    (outputs, cost): (usize, usize),
+    execution: &Execution<'_>,
+    scratch: impl Fn() -> S + Sync,
+    fill: impl Fn(&mut S, &[f64], &mut [f64]) + Sync,
+) -> Result<Array2<f64>> {
+    let count = reduced.nrows();
+    if reduced.ncols() != width || reduced.is_empty() {
+        return Err(Error::InconsistentReduction);
+    }
+    memory::require(count as f64 * outputs as f64, || {
+        format!("a result of {count} rows by {outputs} columns")
+    })?;
+    execution.enter("predicting", 0);
+    let (reduced, mut results) = (reduced.as_standard_layout(), vec![0.0; count * outputs]);
+    let values = reduced.as_slice().expect("the layout is standard");
+    execution.fold(
+        Chunks::new(count, cost).with_output(&mut results),
+        scratch,
+        |scratch, (chunk, results)| {
+            chunk
+                .zip(results.chunks_mut(outputs))
+                .for_each(|(row, results)| fill(scratch, &values[row * width..][..width], results));
+        },
+    )?;
+    if let Some(position) = results.iter().position(|value| !value.is_finite()) {
+        return Err(Error::Overflow { row: position / outputs });
+    }
+    Ok(Array2::from_shape_vec((count, outputs), results).expect("the length is the product"))
+}

@@ -1,0 +1,129 @@
+//! The training responses, summarised by a bounded number of support points.
+
+use std::f64::consts::FRAC_2_PI;
+use std::ops::Range;
+
+use ndarray::{Array1, Array2};
+
+use crate::data::{Data, Source};
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+use crate::moments::{Extent, Pass, Regression, survey};
+use crate::response::{Basis, Design, Sample};
+
+const MOST_POINTS: usize = 2048;
+
+/// The rows in order of y, cut into runs that each make one point.
+pub(super) struct Support<'a> {
+    sample: &'a Sample<'a>,
+    pub order: Vec<usize>,
+    pub runs: Vec<Range<usize>>,
+    pub masses: Vec<f64>,
+}
+
+impl<'a> Support<'a> {
+    /// A point for each distinct y, or if those are too many for each bin of them. The bins are even
+    /// in the arcsine of the rank, so the tails keep their detail. None crosses one of the `breaks`.
+    pub(super) fn new(sample: &'a Sample<'a>, breaks: &[f64]) -> Result<Self> {
+        if sample.data.y.is_none() {
+            return Err(Error::Unsupported {
+                feature: "a precomputed basis",
+                method: "work that needs y itself",
+            });
+        }
+        let (y, rows) = (&sample.y, &sample.rows);
+        let mut keyed: Vec<(f64, usize)> = y.iter().copied().zip(0..).collect();
+        keyed.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let ties = || keyed.chunk_by(|a, b| a.0 == b.0);
+        let exact = sample.classes.is_some() || ties().count() <= MOST_POINTS;
+        let (mut runs, mut masses, mut below, mut last_bin) =
+            (Vec::<Range<usize>>::new(), Vec::new(), 0.0, None);
+        for tied in ties() {
+            let mass: f64 = tied.iter().map(|&(_, row)| rows.frequency(row)).sum();
+            let rank = below + mass / 2.0;
+            let bin = (
+                ((rank / rows.total()).sqrt().min(1.0).asin() * FRAC_2_PI * MOST_POINTS as f64)
+                    as usize,
+                breaks.partition_point(|&end| end < rank),
+            );
+            let start = runs.last().map_or(0, |run| run.end);
+            if last_bin.replace(bin) != Some(bin) || exact {
+                runs.push(start..start);
+                masses.push(0.0);
+            }
+            let last = runs.len() - 1;
+            (runs[last].end, masses[last], below) =
+                (start + tied.len(), masses[last] + mass, below + mass);
+        }
+        Ok(Self { sample, order: keyed.into_iter().map(|(_, row)| row).collect(), runs, masses })
+    }
+
+    /// The mean at each point of a value per row.
+    pub(super) fn average(&self, values: &[f64]) -> Array1<f64> {
+        let average = |(run, mass): (&Range<usize>, &f64)| {
+            let first = values[self.order[run.start]];
+            first
+                + self.order[run.clone()]
+                    .iter()
+                    .map(|&row| self.sample.rows.frequency(row) / mass * (values[row] - first))
+                    .sum::<f64>()
+        };
+        self.runs.iter().zip(&self.masses).map(average).collect()
+    }
+
+    /// The mean at each point of a combination of a design's functions.
+    pub(super) fn evaluate(
+        &self,
+        design: &Design<'_>,
+        coefficients: &[f64],
+        execution: &Execution<'_>,
+    ) -> Array1<f64> {
+        self.average(&design.evaluate(coefficients, self.order.len(), execution.instructions()))
+    }
+
+    /// The weighted least-squares fit of each column of `x` on f(y), in a row per column.
+    pub(super) fn fitted(
+        &self,
+        regression: &Regression<'_>,
+        x: Source<'_>,
+        weights: Option<&[f64]>,
+    ) -> Result<Array2<f64>> {
+        let mut fitted = Array2::zeros((x.columns(), self.runs.len()));
+        if x.columns() == 0 {
+            return Ok(fitted);
+        }
+        let survey = survey(&Pass { x, weights, ..regression.pass() }, Extent::Diagonal)?;
+        let coefficients = survey
+            .moments
+            .products
+            .inverse_root(regression.design.rank())?
+            .solve(survey.moments.cross);
+        for (place, coefficients) in survey.places.iter().zip(coefficients.column_iter()) {
+            fitted.row_mut(place.source).assign(
+                &(self.evaluate(&regression.design, coefficients.as_slice(), regression.execution)
+                    / place.scale),
+            );
+        }
+        fitted.rows_mut().into_iter().zip(survey.means).for_each(|(mut row, mean)| row += mean);
+        Ok(fitted)
+    }
+}
+
+/// Increasing values of y, and at each the least-squares fit on f(y) of every column of X, in a row
+/// per column. These are the curves of an inverse response plot.
+///
+/// # Errors
+/// If the data are unusable, or the basis is precomputed.
+pub fn inverse_response(
+    data: &Data<'_>,
+    basis: Basis,
+    execution: &Execution<'_>,
+) -> Result<(Array1<f64>, Array2<f64>)> {
+    let sample = Sample::new(data, execution)?;
+    let (regression, support) =
+        (Regression::new(&sample, basis, execution)?, Support::new(&sample, &[])?);
+    Ok((
+        support.average(&sample.y),
+        support.fitted(&regression, sample.x(), sample.rows.frequencies())?,
+    ))
+}
