@@ -25,7 +25,9 @@ class _Predicting(Saved):
     def _new_reducer(self) -> Reducer:
         reducer = NLPFC() if self.reducer is None else self.reducer
         if not isinstance(reducer, Reducer):
-            raise TypeError(f"reducer must be a reducer from suffice, but is {reducer!r}")
+            raise TypeError(
+                f"reducer must be a reducer from suffice, such as NLPFC(), but is {reducer!r}"
+            )
         if is_word(getattr(reducer, "basis", None), "precomputed"):
             raise ValueError("prediction needs y itself; pass the basis as a callable")
         cloned: Reducer = clone(reducer)
@@ -58,7 +60,7 @@ class SufficientRegressor(RegressorMixin, _Predicting):  # type: ignore[misc]
     rule : {"auto", "inverse", "forward"}, default="auto"
         "inverse" weights the training responses by the density of the row under the reducer's
         model; it needs NLPFC, PFC or LAD. "forward" regresses y on the linear part, with a variance
-        that follows the quadratic part. "auto" takes the smaller leave-one-out squared error.
+        that follows the quadratic part. "auto" chooses between them by leave-one-out error.
 
     Attributes
     ----------
@@ -131,8 +133,11 @@ class SufficientClassifier(ClassifierMixin, _Predicting):  # type: ignore[misc]
             )
         self._learn(reducer, X, data, "fit_classifier", rule)
         classes = data.class_labels(self._rule["values"])
-        numbers = np.asarray(y).dtype if data.labels is None else object
-        self.classes_ = classes if np.dtype(numbers) == object else np.asarray(classes, numbers)
+        if data.labels is None:
+            given = np.asarray(y)
+            kind = given.dtype if given.dtype != object else np.array(list(set(given.flat))).dtype
+            classes = np.asarray(classes, kind)
+        self.classes_ = classes
         return self
 
     def predict_proba(self, X: Any) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice._arguments import integer
+from suffice._arguments import integer, number
 from suffice._matrix import Array, Floats
 
 __all__ = [
@@ -28,7 +28,14 @@ def _start(n_samples: int, n_features: int, least: int, random_state: Any) -> tu
     return rng.standard_normal(shape), rng
 
 
+def _above(name: str, value: float, bound: float) -> float:
+    if not bound < number(name, value) < np.inf:
+        raise ValueError(f"{name} must be finite and above {bound}, but is {value!r}")
+    return value
+
+
 def _t_factors(rng: Any, count: int, nu: float) -> Floats:
+    _above("nu", nu, 0.1)
     factors: Floats = np.sqrt(nu / rng.chisquare(nu, (count, 1)))
     return factors
 
@@ -54,7 +61,7 @@ def make_variance_only(
     """Two equally likely classes, N(0, I) and N(0, ratio I). No linear reduction exists."""
     X, rng = _start(n_samples, n_features, 1, random_state)
     y = rng.integers(2, size=n_samples)
-    return X * np.sqrt(np.where(y, ratio, 1))[:, np.newaxis], y
+    return X * np.sqrt(np.where(y, _above("ratio", ratio, 0), 1))[:, np.newaxis], y
 
 
 def make_curved(
@@ -73,7 +80,7 @@ def make_trend_and_parabola(
 ) -> tuple[Floats, Floats]:
     """X is N(0, I) and y = x/a + a x^2/10 + N(0, 1) for its first column x."""
     X, rng = _start(n_samples, n_features, 1, random_state)
-    return X, X[:, 0] / a + a * X[:, 0] ** 2 / 10 + rng.standard_normal(n_samples)
+    return X, X[:, 0] / _above("a", a, 0) + a * X[:, 0] ** 2 / 10 + rng.standard_normal(n_samples)
 
 
 def make_two_spheres(
@@ -82,7 +89,7 @@ def make_two_spheres(
     """Alternating classes of covariance I, whose means differ by `distance` in the first column."""
     X, _ = _start(n_samples, n_features, 1, random_state)
     y = np.arange(n_samples) % 2
-    X[:, 0] += distance * y
+    X[:, 0] += _above("distance", distance, -np.inf) * y
     return X, y
 
 

@@ -125,3 +125,45 @@ def test_error_of_the_support_points():
     print(f"error / sd(y): mean {errors[:, 0].max():.1e}, quantile {errors[:, 1:].max():.1e}")
     assert errors[:, 0].max() < 1e-4
     assert errors[:, 1:].max() < 3e-3
+
+
+def coverage(model, X, y):
+    low, high = model.predict_quantiles(X, [0.05, 0.95]).T
+    return 100 * np.mean((low <= y) & (y <= high))
+
+
+@pytest.mark.parametrize(("n", "p"), [(50, 10), (100, 30), (200, 100)])
+@pytest.mark.parametrize("make", [datasets.make_trend_and_parabola, datasets.make_curved])
+def test_coverage_with_few_rows_per_column(make, n, p):
+    with quietly():
+        covered = [
+            coverage(SufficientRegressor().fit(X[:n], y[:n]), X[n:], y[n:])
+            for X, y in (make(n + 1000, p, random_state=seed) for seed in range(20))
+        ]
+    print(f"{make.__name__}, {n} x {p}: cover {np.mean(covered):.1f}")
+    assert 83 <= np.mean(covered) <= 95
+
+
+@pytest.mark.parametrize("shares", [[0.02, 0.1, 0.5], [0.1] * 3, [0.2] * 3])
+@pytest.mark.parametrize("seed", range(4))
+def test_sparse_indicators_do_not_collapse_the_scale(shares, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.random((2500, 3)) < shares
+    y = X @ [3, 2, 1] + 0.3 * rng.normal(size=2500)
+    with quietly():
+        ours, plain = (SufficientRegressor(m).fit(X[:500], y[:500]) for m in (NLPFC(), PFC()))
+    assert ours.score(X[500:], y[500:]) > plain.score(X[500:], y[500:]) - 0.01
+    assert coverage(ours, X[500:], y[500:]) > 85
+
+
+@pytest.mark.parametrize(
+    ("make", "name", "value"),
+    [
+        (datasets.make_joint_t, "nu", np.inf),
+        (datasets.make_variance_only, "ratio", -1),
+        (datasets.make_trend_and_parabola, "a", 0),
+    ],
+)
+def test_generators_refuse_values_without_a_model(make, name, value):
+    with pytest.raises(ValueError, match=f"{name} must be finite"):
+        make(**{name: value})

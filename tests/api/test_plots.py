@@ -86,7 +86,7 @@ def test_many_rows_are_sampled_and_said_to_be():
     axes = plot.summary(PFC(1).fit(X, y), X, y)[0]
     assert (len(axes.collections[0].get_offsets()), axes.get_title("right")) == (
         4000,
-        "4,000 of 200,000 rows",
+        "thinned from 200,000 rows",
     )
 
 
@@ -110,3 +110,34 @@ def test_generators_are_seeded(name):
     assert (X.shape, len(y)) == ((30, 7), 30)
     assert np.array_equal(X, again[0])
     assert not np.array_equal(X, other[0])
+
+
+def test_running_median_ignores_the_order_of_tied_rows():
+    X = np.repeat([[0.0], [1.0]], 500, axis=0)
+    y = X[:, 0] + np.random.default_rng(0).normal(size=1000)
+    model, order = SIR(1).fit(X, y), np.argsort(y)
+    lines = [plot.summary(model, X[rows], y[rows])[0].lines[0] for rows in (order, slice(None))]
+    assert_close(lines[0].get_ydata(), lines[1].get_ydata(), 1e-12)
+
+
+def test_thinning_keeps_a_rare_class():
+    X = np.random.default_rng(0).normal(size=(100_000, 3))
+    y = np.where(np.arange(len(X)) < 10, 2, X[:, 0] > 0)
+    assert len(plot.summary(SIR(2).fit(X, y), X, y)[0].collections[2].get_offsets()) == 10
+
+
+def test_plots_match_columns_by_name():
+    X, y = datasets.make_joint_t()
+    frame = pd.DataFrame(X * [1, 10, 100, 1000, 1], columns=list("abcde"))
+    model = NLPFC(1).fit(frame, y)
+    result = suffice.bootstrap(model, frame, y, n_resamples=20)
+    points = plot.loadings(result, scale=frame.std()[::-1])[0].collections[1].get_offsets()
+    assert_close(np.asarray(points[:, 0]), result.components[0] * frame.std().to_numpy(), 1e-12)
+    with pytest.raises(ValueError, match="feature"):
+        plot.diagnostics(model, frame[["c", "d"]], y)
+
+
+def test_a_classifier_is_drawn_by_class_whatever_its_reducer():
+    X, y = datasets.make_variance_only()
+    model = suffice.SufficientClassifier(suffice.PC(2)).fit(X, y)
+    assert len(plot.summary(model, X, y)[0].collections) == 2

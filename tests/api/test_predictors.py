@@ -92,3 +92,8 @@ def test_refusals(X, y):
         SufficientClassifier(rule="forward").fit(X, y > 0)
     with pytest.raises(ValueError, match="Use SufficientRegressor"):
         SufficientClassifier().fit(X, y)
+
+
+def test_integer_labels_held_as_objects_come_back_as_integers(X, y):
+    labels = (y > np.median(y)).astype(int).astype(object)
+    assert SufficientClassifier().fit(X, labels).predict(X).dtype.kind == "i"

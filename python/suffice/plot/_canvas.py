@@ -59,14 +59,18 @@ def scatter(axes: Any, x: Array, y: Array) -> None:
 
 def note_sample(axes: Any, count: int) -> None:
     if count > MOST_POINTS:
-        axes.set_title(f"{MOST_POINTS:,} of {count:,} rows", loc="right", size="small", color=GREY)
+        axes.set_title(f"thinned from {count:,} rows", loc="right", size="small", color=GREY)
 
 
 def smooth(axes: Any, x: Array, y: Array) -> None:
     """The median of y, and its 10 and 90% quantiles, in sliding windows of n^(3/4) rows along x."""
     order, width = np.argsort(x), round(len(x) ** 0.75)
     ends = np.linspace((width + 1) // 2, len(x) + width // 2, 30).astype(int)
-    windows = [order[max(end - width, 0) : end] for end in ends]
+    # A window takes all of a tie or none, so that the order of the rows does not matter.
+    ordered = x[order]
+    starts = np.searchsorted(ordered, ordered[np.maximum(ends - width, 0)])
+    stops = np.searchsorted(ordered, ordered[np.minimum(ends, len(x)) - 1], "right")
+    windows = [order[start:stop] for start, stop in zip(starts, stops, strict=True)]
     centres = [np.median(x[rows]) for rows in windows]
     low, middle, high = np.transpose([np.quantile(y[rows], [0.1, 0.5, 0.9]) for rows in windows])
     axes.plot(centres, middle, color=ORANGE, linewidth=2)

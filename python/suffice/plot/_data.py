@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from suffice._data import Data, basis_settings, read_data
@@ -13,6 +14,8 @@ from suffice._reducer import Reducer
 from suffice._table import column_names
 from suffice.plot import _canvas as canvas
 
+# Thinning leaves a rare class this many rows.
+FEWEST_OF_CLASS = 20
 MOST_PANELS = 12
 
 
@@ -25,15 +28,18 @@ def reducer_of(estimator: Any) -> Reducer:
     return reducer
 
 
-def read(reducer: Reducer, X: Any, y: Any) -> tuple[Data, bool]:
-    """The data, and whether y is to be drawn as classes."""
+def read(estimator: Any, X: Any, y: Any) -> tuple[Array, Data, bool]:
+    """The reduced rows, the data, and whether y is to be drawn as classes."""
+    reducer = reducer_of(estimator)
+    reduced = np.asarray(reducer.transform(X))
     data = read_data(X, y, None, "auto", "auto")
     rows, values = len(data.x.column(0)), np.asarray(data.y)
     if len(values) != rows:
         raise ValueError(f"y has length {len(values)}, but X has {rows} rows")
     if not np.isfinite(values).all():
         raise ValueError(f"y contains NaN or infinity at row {np.argmin(np.isfinite(values))}")
-    return data, data.labels is not None or reducer.response_ == "categorical"
+    is_classes = is_classifier(estimator) or reducer.response_ == "categorical"
+    return reduced, data, is_classes or data.labels is not None
 
 
 def summary(estimator: Any, X: Any, y: Any, *, kind: str = "auto", ax: Any = None) -> Array:
@@ -54,7 +60,7 @@ def summary(estimator: Any, X: Any, y: Any, *, kind: str = "auto", ax: Any = Non
     if kind not in ("auto", "box"):
         raise ValueError(f"kind must be 'auto' or 'box', but is {kind!r}")
     reducer = reducer_of(estimator)
-    reduced, (data, is_classes) = np.asarray(reducer.transform(X)), read(reducer, X, y)
+    reduced, data, is_classes = read(estimator, X, y)
     titles = [f"direction {j}" for j in range(reducer.n_components_)]
     if reducer._quadratic:
         titles.append("log quadratic part" if reducer._quadratic[2] else "quadratic part")
@@ -77,6 +83,8 @@ def summary(estimator: Any, X: Any, y: Any, *, kind: str = "auto", ax: Any = Non
 def _class_scatters(panels: Array, columns: list[tuple[str, Array]], data: Data) -> Array:
     (names, codes), (first_title, first) = canvas.classes_of(data), columns[0]
     drawn = canvas.drawn_rows(len(first))
+    for rare in np.flatnonzero(np.bincount(codes[drawn], minlength=len(names)) < FEWEST_OF_CLASS):
+        drawn = np.union1d(drawn, np.flatnonzero(codes == rare)[:FEWEST_OF_CLASS])
     for axes, (title, values) in zip(panels, columns[1:], strict=True):
         marks = []
         for k in range(len(names)):
@@ -113,10 +121,11 @@ def inverse_response(
     ax : Axes or sequence of Axes, optional
     """
     reducer = reducer_of(estimator)
-    reducer.transform(X)  # This checks X's columns and values.
-    data, is_classes = read(reducer, X, y)
+    _, data, is_classes = read(estimator, X, y)
     names = column_names(data.x.names, data.x.width)
     chosen = list(range(len(names)))[:MOST_PANELS] if columns is None else positions(columns, names)
+    if not chosen:
+        raise ValueError("columns is empty")
     values = [data.x.column(j) for j in chosen]
     panels = canvas.panels(ax, len(chosen), (3.0, 2.5))
     curves = None if is_classes else _curves(reducer, values, y)

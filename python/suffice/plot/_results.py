@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice._matrix import Array
+from suffice._matrix import Array, plain_text
 from suffice._nlpfc import NLPFC
 from suffice._results import Bootstrap, DimensionTest
 from suffice._table import cell
@@ -43,11 +43,16 @@ def loadings(result: Bootstrap, *, scale: Any = None, ax: Any = None) -> Array:
     ----------
     result : Bootstrap
     scale : array-like of shape (n_features,), optional
-        Multiplies the loadings. Pass the columns' standard deviations if their units differ.
+        Multiplies the loadings. Pass the columns' standard deviations if their units differ. A
+        series that has the columns' names is matched by name.
     ax : Axes or sequence of Axes, optional
     """
     if not isinstance(result, Bootstrap):
         raise TypeError(f"result must be the result of bootstrap, but is {result!r}")
+    if hasattr(scale, "keys"):
+        by_name = {plain_text(name): value for name, value in scale.items()}
+        if set(by_name) == set(result.columns):
+            scale = [by_name[name] for name in result.columns]
     factors = np.ones(len(result.columns)) if scale is None else np.asarray(scale, dtype=float)
     if factors.shape != (len(result.columns),) or not (factors >= 0).all():
         raise ValueError(f"scale must hold {len(result.columns)} numbers that are not negative")
@@ -76,7 +81,7 @@ def diagnostics(estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Array:
     model = reducer_of(estimator)
     if not isinstance(model, NLPFC):
         raise TypeError(f"these diagnostics are for NLPFC, but the reducer is {model!r}")
-    (data, is_classes), name = read(model, X, y), canvas.response_name(y)
+    (_, data, is_classes), name = read(estimator, X, y), canvas.response_name(y)
     fitted = model._read(X, y, None)._replace(treatment=str(model.response_))
     weights = model._perform("row_weights", fitted, n_components=model.dimension_)["weights"]
     weight_axes, scale_axes, path_axes = panels = canvas.panels(ax, 3)

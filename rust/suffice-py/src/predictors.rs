@@ -26,6 +26,7 @@ impl<F: Report> Report for (F, Predictor) {
                 rule.set_item("precisions", mixture.precisions.into_pyarray(py))?;
                 rule.set_item("log_constants", mixture.log_constants.into_pyarray(py))?;
                 rule.set_item("factors", mixture.factors.map(|factors| factors.into_pyarray(py)))?;
+                rule.set_item("widening", mixture.widening)?;
                 rule.set_item("nu", mixture.nu)?;
                 rule.set_item("rank", mixture.rank)?;
                 rule.set_item("quadratic", name_of(mixture.quadratic))?;
@@ -63,7 +64,7 @@ pub fn read(rule: &Settings<'_>) -> PyResult<Predictor> {
             quadratic,
         }));
     }
-    Ok(Predictor::Inverse(Mixture {
+    Ok(Predictor::Inverse(Box::new(Mixture {
         values: array(rule, "values")?,
         masses: array(rule, "masses")?,
         members: rule.get("members")?,
@@ -73,8 +74,9 @@ pub fn read(rule: &Settings<'_>) -> PyResult<Predictor> {
         factors: rule
             .get::<Option<PyReadonlyArray3<'_, f64>>>("factors")?
             .map(|factors| factors.to_owned_array()),
+        widening: rule.get("widening")?,
         nu: rule.get("nu")?,
         rank: rule.get("rank")?,
         quadratic,
-    }))
+    })))
 }

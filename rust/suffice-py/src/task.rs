@@ -120,7 +120,7 @@ impl<'py> Task<'_, 'py> {
                 self.call(method, |method, data, execution| {
                     Classifier { reducer: method.clone(), rule }
                         .fit(data, execution)
-                        .map(|(fit, mixture)| (fit, Predictor::Inverse(mixture)))
+                        .map(|(fit, mixture)| (fit, Predictor::Inverse(mixture.into())))
                 })
             }
             "dimension_test" => {

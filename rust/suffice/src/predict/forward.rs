@@ -37,12 +37,13 @@ fn distance(linear: &[f64], q: f64) -> f64 {
 
 impl Forward {
     /// Alternates weighted least squares with a scoring step for the variance. `reduced` has one row
-    /// per row of the sample. Also returns each row's leave-one-out residual.
+    /// per row of the sample. The errors are the residuals times `inflation`. Also returns each
+    /// row's leave-one-out residual.
     pub(super) fn fit(
         sample: &Sample<'_>,
         reduced: &[&[f64]],
         quadratic: Option<QuadraticForm>,
-        rank: usize,
+        inflation: f64,
         execution: &Execution<'_>,
     ) -> Result<(Self, Vec<f64>)> {
         let (rows, n) = (&sample.rows, sample.rows.total());
@@ -94,8 +95,6 @@ impl Forward {
             power = (power + (tilt / (2.0 * spread)).clamp(-0.25, 0.25)).clamp(-1.0, 1.0);
         };
 
-        // The reducer has fitted a coefficient per column of X, which shrinks the residuals.
-        let inflation = (n / (n - rank as f64 - 1.0).max(n / 2.0)).sqrt();
         let errors: Vec<f64> = residuals
             .iter()
             .zip(&sizes)

@@ -34,6 +34,8 @@ pub struct Mixture {
     pub log_constants: Array1<f64>,
     /// F for each component, or `None` if all are I.
     pub factors: Option<Array3<f64>>,
+    /// For quantiles, |L - centre|^2 is divided by this, which widens them. It is 1 in Cook's rule.
+    pub widening: f64,
     /// The degrees of freedom.
     pub nu: f64,
     /// The rank of X.
@@ -66,6 +68,7 @@ impl Mixture {
             precisions: log_scales.mapv(|eta| (-eta).exp()),
             log_constants: log_scales * (-(rank as f64) / 2.0),
             factors: None,
+            widening: 1.0,
             nu,
             rank,
             quadratic,
@@ -144,7 +147,7 @@ impl Mixture {
         reduced: ArrayView2<'_, f64>,
         execution: &Execution<'_>,
     ) -> Result<Array2<f64>> {
-        self.map(reduced, self.values.len(), execution, |weights, total, to| {
+        self.map(reduced, self.values.len(), 1.0, execution, |weights, total, to| {
             to.iter_mut().zip(weights).for_each(|(to, weight)| *to = *weight / total)
         })
     }
@@ -155,7 +158,7 @@ impl Mixture {
         execution: &Execution<'_>,
     ) -> Result<Array2<f64>> {
         let (values, simd) = (self.values.to_vec(), execution.instructions());
-        self.map(reduced, 1, execution, |weights, total, to| {
+        self.map(reduced, 1, 1.0, execution, |weights, total, to| {
             to[0] = dot(simd, weights, &values) / total
         })
     }
@@ -168,7 +171,7 @@ impl Mixture {
         execution: &Execution<'_>,
     ) -> Result<Array2<f64>> {
         check_probabilities(probabilities)?;
-        self.map(reduced, probabilities.len(), execution, |weights, _, to| {
+        self.map(reduced, probabilities.len(), self.widening, execution, |weights, _, to| {
             let total = weights.iter_mut().fold(0.0, |below, weight| {
                 *weight += below;
                 *weight
@@ -188,6 +191,7 @@ impl Mixture {
         &self,
         reduced: ArrayView2<'_, f64>,
         outputs: usize,
+        widening: f64,
         execution: &Execution<'_>,
         finish: impl Fn(&mut [f64], f64, &mut [f64]) + Sync,
     ) -> Result<Array2<f64>> {
@@ -208,7 +212,7 @@ impl Mixture {
             execution,
             || self.scratch(),
             |scratch, row, to| {
-                self.weigh(simd, row, scratch);
+                self.weigh(simd, row, widening, scratch);
                 let total = sum(simd, &scratch.weights);
                 finish(&mut scratch.weights, total, to);
             },
@@ -219,9 +223,16 @@ impl Mixture {
         Scratch { logs: vec![0.0; self.precisions.len()], weights: vec![0.0; self.values.len()] }
     }
 
-    pub(super) fn weigh(&self, simd: Simd, row: &[f64], Scratch { logs, weights }: &mut Scratch) {
+    pub(super) fn weigh(
+        &self,
+        simd: Simd,
+        row: &[f64],
+        widening: f64,
+        Scratch { logs, weights }: &mut Scratch,
+    ) {
         let (linear, q) = split(row, self.quadratic);
         logs.fill(q);
+        let sharpness = widening.recip();
         if let Some(factors) = &self.factors {
             for ((distance, factor), centre) in
                 logs.iter_mut().zip(factors.outer_iter()).zip(self.centres.columns())
@@ -233,7 +244,8 @@ impl Mixture {
                         .map(|((entry, value), centre)| entry * (value - centre))
                         .sum::<f64>()
                 };
-                *distance += factor.rows().into_iter().map(|row| image(row).powi(2)).sum::<f64>();
+                *distance += sharpness
+                    * factor.rows().into_iter().map(|row| image(row).powi(2)).sum::<f64>();
             }
         }
         let (centres, precisions, constants) = (
@@ -258,7 +270,7 @@ impl Mixture {
                     linear.iter().zip(centres.chunks(logs.len())).filter(|_| is_spherical)
                 {
                     logs.iter_mut().zip(centres).for_each(|(distance, centre)| {
-                        *distance += (value - centre) * (value - centre)
+                        *distance += sharpness * (value - centre) * (value - centre)
                     });
                 }
                 let (inverse_nu, power) = std::hint::black_box((inverse_nu, power));

@@ -172,7 +172,7 @@ fn no_inverse<M: Method>() -> Error {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Predictor {
     /// Cook's rule.
-    Inverse(Mixture),
+    Inverse(Box<Mixture>),
     /// The regression on the linear part.
     Forward(Forward),
 }
@@ -214,7 +214,8 @@ impl Predictor {
 /// How a [`Regressor`] predicts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum RegressorRule {
-    /// The one with the smaller leave-one-out squared error, the reduction being held fixed.
+    /// The inverse rule if its leave-one-out squared error is clearly the smaller, with its quantiles
+    /// widened for the error in the reduction. Otherwise the forward rule.
     #[default]
     Auto,
     /// Cook's rule under the reducer's model, for NLPFC, PFC and LAD.
@@ -261,7 +262,7 @@ impl<M: Predictive> Regressor<M> {
             _ => self.reducer.fit_inverse(data, execution)?,
         };
         if self.rule == RegressorRule::Inverse {
-            return Ok((fit, Predictor::Inverse(mixture.ok_or_else(no_inverse::<M>)?)));
+            return Ok((fit, Predictor::Inverse(mixture.ok_or_else(no_inverse::<M>)?.into())));
         }
         let (sample, reduction) = (Sample::new(data, execution)?, fit.as_ref());
         let reduced = reduction.transform_with(data.x.clone(), execution)?;
@@ -278,49 +279,70 @@ impl<M: Predictive> Regressor<M> {
             .into_iter()
             .filter(|column| column.iter().any(|&entry| entry != 0.0))
             .count();
+        // Fitting a coefficient per column shrinks residuals by the root of this factor, and enlarges
+        // new rows' errors by about the same. For wide data, half the freedom is taken as spent.
+        let n = sample.rows.total();
+        let freedom = n - rank as f64 - 1.0;
+        let inflation = if freedom >= 1.0 { n / freedom } else { 2.0 };
         let (forward, residuals) =
-            Forward::fit(&sample, &rows, form_of(&self.reducer, reduction), rank, execution)?;
-        let predictor = match mixture {
-            Some(mixture) if inverse_wins(&mixture, &sample, &rows, &residuals, execution)? => {
-                Predictor::Inverse(mixture)
+            Forward::fit(&sample, &rows, form_of(&self.reducer, reduction), inflation, execution)?;
+        if let Some(mixture) = mixture {
+            let trial = Trial::new(&mixture, &sample, &rows, &residuals, execution)?;
+            // The inverse rule gains more from an overfitted reduction, and its quantiles rest on its model.
+            if 1.05 * inflation * trial.inverse < trial.forward {
+                let widening = inflation
+                    * inflation
+                    * (trial.inverse / trial.expected).clamp(1.0, 1e6).max(1.0);
+                return Ok((fit, Predictor::Inverse(Mixture { widening, ..mixture }.into())));
             }
-            _ => Predictor::Forward(forward),
-        };
-        Ok((fit, predictor))
+        }
+        Ok((fit, Predictor::Forward(forward)))
     }
 }
 
-/// Compares leave-one-out squared errors, on rows evenly spaced in the order of y.
-fn inverse_wins(
-    mixture: &Mixture,
-    sample: &Sample<'_>,
-    reduced: &[&[f64]],
-    forward: &[f64],
-    execution: &Execution<'_>,
-) -> Result<bool> {
-    let order = Support::new(sample, &[])?.order;
-    let (values, step) = (&mixture.values, order.len().div_ceil(MOST_HELD_OUT));
-    let (unit, mut scratch) =
-        (power_of_two_scale(values[values.len() - 1] - values[0]), mixture.scratch());
-    let mut advantage = 0.0;
-    for &row in order.iter().skip(step / 2).step_by(step) {
-        execution.checkpoint(0, 1)?;
-        let (y, frequency) = (sample.y[row], sample.rows.frequency(row));
-        mixture.weigh(execution.instructions(), reduced[row], &mut scratch);
-        let own = (0..values.len())
-            .min_by(|&a, &b| (values[a] - y).abs().total_cmp(&(values[b] - y).abs()))
-            .unwrap_or(0);
-        scratch.weights[own] *= (1.0 - frequency.min(1.0) / mixture.masses[own]).max(0.0);
-        let residual = scratch
-            .weights
-            .iter()
-            .zip(values)
-            .map(|(weight, value)| weight * ((y - value) * unit))
-            .sum::<f64>()
-            / scratch.weights.iter().sum::<f64>();
-        advantage += frequency * ((forward[row] * unit).powi(2) - residual * residual);
+/// Sums of leave-one-out squared errors, on rows evenly spaced in the order of y.
+#[derive(Default)]
+struct Trial {
+    forward: f64,
+    inverse: f64,
+    /// What the inverse rule's own variances add up to.
+    expected: f64,
+}
+
+impl Trial {
+    fn new(
+        mixture: &Mixture,
+        sample: &Sample<'_>,
+        reduced: &[&[f64]],
+        forward: &[f64],
+        execution: &Execution<'_>,
+    ) -> Result<Self> {
+        let order = Support::new(sample, &[])?.order;
+        let (values, step) = (&mixture.values, order.len().div_ceil(MOST_HELD_OUT));
+        let (unit, mut scratch) =
+            (power_of_two_scale(values[values.len() - 1] - values[0]), mixture.scratch());
+        let mut trial = Self::default();
+        for &row in order.iter().skip(step / 2).step_by(step) {
+            execution.checkpoint(0, 1)?;
+            let (y, frequency) = (sample.y[row], sample.rows.frequency(row));
+            mixture.weigh(execution.instructions(), reduced[row], 1.0, &mut scratch);
+            let own = (0..values.len())
+                .min_by(|&a, &b| (values[a] - y).abs().total_cmp(&(values[b] - y).abs()))
+                .unwrap_or(0);
+            scratch.weights[own] *= (1.0 - frequency.min(1.0) / mixture.masses[own]).max(0.0);
+            let (mut total, mut first, mut second) = (0.0, 0.0, 0.0);
+            for (weight, value) in scratch.weights.iter().zip(values) {
+                let gap = (y - value) * unit;
+                (total, first, second) =
+                    (total + weight, first + weight * gap, second + weight * gap * gap);
+            }
+            let square = (first / total).powi(2);
+            trial.forward += frequency * (forward[row] * unit).powi(2);
+            trial.inverse += frequency * square;
+            trial.expected += frequency * (second / total - square);
+        }
+        Ok(trial)
     }
-    Ok(advantage > 0.0)
 }
 
 /// How a [`Classifier`] predicts.

@@ -1,6 +1,9 @@
 //! The fit at one dimension: weighted PFC, distances, scale, tail and weights in turn, and the
 //! simpler families to fall back on.
 
+use std::collections::HashSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use nalgebra::DVector;
 
 use super::rows::Rows;
@@ -15,6 +18,8 @@ use crate::warning::Warning;
 
 /// From here up, t errors differ from normal ones by less than their own rounding.
 const NORMAL_NU: f64 = 1e8;
+/// The largest believable ratio of scales if most rows of X are repeats.
+const WIDEST_DISCRETE_SCALE: f64 = 30.0;
 
 /// What the caller wants from a fit.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -129,7 +134,10 @@ impl<'a> Problem<'a> {
         loop {
             let mut state = self.start(family, dimension);
             let mut rows = Rows::new(self.regression, self.rank());
-            let ending = self.iterate(&mut state, &mut rows, purpose)?;
+            let mut ending = self.iterate(&mut state, &mut rows, purpose)?;
+            if family.errors != self.family.errors && self.scale_has_collapsed(&state) {
+                ending = Ending::Degenerate;
+            }
             let iterations = state.iterations;
             let (warning, fallback) = match (ending, family.errors, family.scale) {
                 (Ending::Finished, ..) => (None, None),
@@ -153,6 +161,21 @@ impl<'a> Problem<'a> {
                 None => return Ok(State { warnings, weights: rows.weights, ..state }),
             }
         }
+    }
+
+    /// If most rows of X are repeats, the likelihood gains without bound by giving them no spread.
+    /// Only the penalty then holds the scale up, and the other rows lose their say in the fit.
+    fn scale_has_collapsed(&self, state: &State) -> bool {
+        let (sample, x) = (self.regression.sample, self.regression.sample.x());
+        let hashing = BuildHasherDefault::<DefaultHasher>::default();
+        let key = |row: usize| {
+            hashing.hash_one(
+                (0..x.columns()).map(|j| (x.get(row, j) + 0.0).to_bits()).collect::<Vec<_>>(),
+            )
+        };
+        state.theta.max() - state.theta.min() > WIDEST_DISCRETE_SCALE.ln()
+            && (0..sample.rows.count()).map(key).collect::<HashSet<_>>().len() as f64
+                <= sample.rows.total() / 2.0
     }
 
     fn start(&self, family: Family, dimension: usize) -> State {
