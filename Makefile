@@ -28,6 +28,7 @@ build: $(VENV)/installed
 bench: build
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/fits.py
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/grassmann.py
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/wide.py
 
 figures: build
 	for script in examples/*_figures.py; do $(VENV)/bin/python $$script docs/figures || exit; done

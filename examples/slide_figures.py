@@ -44,7 +44,10 @@ def envelope_classification(runs):
         )
         return 100 * np.mean([share(*sample) for sample in samples])
 
-    models = {"envelope": suffice.EnvelopePFC(1, envelope_dim=1), "LDA": suffice.PFC(1)}
+    models = {
+        "envelope": suffice.EnvelopePFC(1, envelope_dim=1),
+        "LDA": suffice.PFC(1, shrinkage=0),
+    }
     figure, (left, right) = pyplot.subplots(1, 2, figsize=(8, 3.4), layout="constrained")
     distances, sizes = [1, 2, 3, 4, 5, 6, 8, 10], [12, 14, 16, 18, 20]
     curves = {

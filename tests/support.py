@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from scipy.linalg import subspace_angles
+from scipy.special import expit
 from sklearn.base import clone
 
 import suffice
@@ -21,6 +22,10 @@ class Case:
     unit_free: bool = True
     affine: bool = True
     fits_wide: bool = False
+    shrinks: bool = False
+    """Whether it fits wide data by shrinkage, which can be turned off."""
+    drops_dependent: bool = True
+    """Whether it drops a column that others explain. A regularised fit has no need to."""
     uses_y: bool = True
     many_labels: bool = True
     """Whether y may be more than two unordered classes."""
@@ -30,13 +35,24 @@ class Case:
     def make(self, **params):
         return clone(self.estimator).set_params(**params)
 
+    def unshrunk(self):
+        return self.make(shrinkage=0) if self.shrinks else self.make()
+
     def takes(self, parameter):
         return parameter in self.estimator.get_params()
 
 
 # An estimator joins every test of inputs and invariances by being listed here.
 CASES = [
-    Case("PFC", suffice.PFC(2)),
+    Case("PFC", suffice.PFC(2), fits_wide=True, shrinks=True),
+    Case(
+        "PFC-shrunk",
+        suffice.PFC(2, shrinkage="always"),
+        affine=False,
+        fits_wide=True,
+        drops_dependent=False,
+    ),
+    Case("PFC-factor", suffice.PFC(2, covariance="factor"), affine=False, fits_wide=True),
     Case("PFC-diagonal", suffice.PFC(2, covariance="diagonal"), affine=False, fits_wide=True),
     Case(
         "PFC-isotropic",
@@ -48,7 +64,22 @@ CASES = [
     Case("NLPFC", suffice.NLPFC(2)),
     Case("NLPFC-normal", suffice.NLPFC(2, errors="normal")),
     Case("NLPFC-per-row", suffice.NLPFC(2, errors="per-row")),
-    Case("SIR", suffice.SIR(2)),
+    Case("SIR", suffice.SIR(2), fits_wide=True, shrinks=True),
+    Case(
+        "SIR-shrunk",
+        suffice.SIR(2, shrinkage=0.1),
+        affine=False,
+        fits_wide=True,
+        drops_dependent=False,
+    ),
+    Case("SparsePFC", suffice.SparsePFC(2), affine=False, fits_wide=True, drops_dependent=False),
+    Case(
+        "GeneralizedPFC",
+        suffice.GeneralizedPFC(2),
+        affine=False,
+        fits_wide=True,
+        drops_dependent=False,
+    ),
     Case("PIR", suffice.PIR(2)),
     Case("SAVE", suffice.SAVE(2), lone_rows=False),
     Case("DR", suffice.DR(2), lone_rows=False),
@@ -81,6 +112,17 @@ def two_signals(n=400, p=6, seed=0):
     X[:, 0] += 2 * y
     X[:, min(1, p - 1)] += y**2
     return X @ (np.eye(p) + 0.3 * rng.uniform(-1, 1, (p, p))), y
+
+
+def exponential_columns(rng, natural, families):
+    """A column from each family, with these natural parameters."""
+    draw = {
+        "bernoulli": lambda eta: rng.binomial(1, expit(eta)),
+        "genotype": lambda eta: rng.binomial(2, expit(eta)),
+        "poisson": lambda eta: rng.poisson(np.exp(eta)),
+        "normal": rng.normal,
+    }
+    return np.column_stack([draw[name](eta) for name, eta in zip(families, natural.T, strict=True)])
 
 
 def sine(A, B):

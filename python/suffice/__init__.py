@@ -4,6 +4,7 @@ from suffice import basis, datasets, plot
 from suffice._core import VERSION as __version__
 from suffice._covariances import CORE, LAD, CommonPC
 from suffice._envelopes import EnvelopePFC, PredictorEnvelope, ResponseEnvelope
+from suffice._generalized import GeneralizedPFC
 from suffice._hessians import IHT, PHD
 from suffice._inference import (
     bootstrap,
@@ -19,6 +20,7 @@ from suffice._pc import PC
 from suffice._pfc import PFC
 from suffice._prediction import SufficientClassifier, SufficientRegressor
 from suffice._results import Bootstrap, CoordinateTest, DimensionTest, QuadraticTest, StructureTest
+from suffice._selection import Screen, SparsePFC
 from suffice._subspace import subspace_angle
 
 __all__ = [
@@ -39,9 +41,12 @@ __all__ = [
     "CoordinateTest",
     "DimensionTest",
     "EnvelopePFC",
+    "GeneralizedPFC",
     "PredictorEnvelope",
     "QuadraticTest",
     "ResponseEnvelope",
+    "Screen",
+    "SparsePFC",
     "StructureTest",
     "SufficientClassifier",
     "SufficientRegressor",

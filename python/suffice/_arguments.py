@@ -33,6 +33,14 @@ def number(name: str, value: object) -> float:
     return float(value)
 
 
+def shrinkage_setting(value: object) -> str | float:
+    if is_word(value, "auto") or is_word(value, "always"):
+        return str(value)
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise _refuse("shrinkage", "'auto', 'always' or a number", value)
+    return float(value)
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise _refuse(name, "True or False", value)

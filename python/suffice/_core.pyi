@@ -11,9 +11,11 @@ def transform(
     mean: Floats,
     components: Floats,
     quadratic: tuple[Floats, Floats, bool] | None,
-    x: Matrix,
+    adjustment: tuple[Floats, Floats] | None,
+    rows: tuple[Matrix, Matrix | None],
     run: Run,
 ) -> Floats: ...
+def check_families(names: list[str], x: Matrix) -> None: ...
 def predict(
     rule: dict[str, Any],
     reduced: Floats,

@@ -38,6 +38,7 @@ class Data(NamedTuple):
     labels: Array | None = None
     groups: Array | None = None
     group_names: Sequence[str] = ()
+    covariates: Matrix | None = None
     covariances: tuple[list[Floats], list[float]] | None = None
     """Matrices and sizes that stand in for the rows; `x` then gives only the columns."""
 
@@ -54,6 +55,10 @@ class Data(NamedTuple):
             raise ValueError(f"groups must have one label per row, not shape {values.shape}")
         labels, codes = encode(values, "groups")
         return self._replace(groups=codes, group_names=[plain_text(label) for label in labels])
+
+    def given(self, covariates: Any) -> Self:
+        """The same data, with known confounders."""
+        return self._replace(covariates=read_covariates(covariates))
 
     def class_labels(self, classes: Floats | None) -> Array | None:
         """The user's labels for the classes that Rust found."""
@@ -77,6 +82,10 @@ def basis_settings(basis: object) -> tuple[str, list[int]]:
 
 def read_predictors(X: Any, sample_weight: Any) -> Data:
     return Data(as_matrix(X, "X"), _read_weights(sample_weight))
+
+
+def read_covariates(covariates: Any) -> Matrix | None:
+    return None if covariates is None else _read_columns(covariates, "covariates")
 
 
 def read_covariances(covariances: Any, sizes: Any) -> Data:

@@ -4,7 +4,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from suffice._arguments import integer_or_auto
 from suffice._data import BasisArgument, Data, read_responses
@@ -131,7 +130,7 @@ class _EnvelopeRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: 
             Frequencies: 2 counts a row twice, and 0 leaves it out.
         """
         data = self._read(X, y, sample_weight)
-        self._learn(X, data)
+        self._fit(X, data)
         names = data.basis_values.names if data.basis_values else []
         self._response_names = names or [f"y{k}" for k in range(len(self.coef_))]
         self._flat = not hasattr(y, "columns") and np.asarray(y).ndim == 1
@@ -139,8 +138,7 @@ class _EnvelopeRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: 
 
     def predict(self, X: Any) -> Floats:
         """Predict every response, as a vector if y was one."""
-        check_is_fitted(self)
-        predictions = self._apply(X, self.coef_) + self.y_mean_
+        predictions = self._apply(self._new_rows(X), self.mean_, self.coef_) + self.y_mean_
         return predictions[:, 0] if self._flat else predictions
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:

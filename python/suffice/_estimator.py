@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suffice import _core
 from suffice._arguments import number
-from suffice._data import Data
-from suffice._matrix import Array, Floats, as_matrix
+from suffice._data import Data, read_covariates
+from suffice._matrix import Array, Floats, Matrix, as_matrix
 from suffice._run import running
 from suffice._table import PrintedTable, Section, Table, column_names, listed
 
@@ -19,6 +19,7 @@ FORMAT_VERSION = 1
 """The layout of a fitted estimator's attributes. Raise it, and migrate, when that changes."""
 
 Quadratic = tuple[Floats, Floats, bool]
+Adjustment = tuple[Floats, Floats]
 
 _LIKELIHOOD = {"log likelihood": "loglik_", "AIC": "aic_", "BIC": "bic_"}
 _SEARCH = {"parameters": "n_params_", "iterations": "n_iter_", "stopped by": "stop_reason_"}
@@ -61,6 +62,7 @@ class Estimator(Saved):
     n_features_in_: int
     format_version_: int
     _column_names: list[str]
+    _covariate_names: list[str]
     _notes: list[str]
 
     def summary(self, *, show: bool = True) -> Table:
@@ -109,7 +111,7 @@ class Estimator(Saved):
         with running(self._method, self.n_threads, self.verbose) as run:
             return _core.perform(settings, data, run)
 
-    def _learn(self, X: Any, data: Data, task: str = "fit", **options: object) -> Self:
+    def _fit(self, X: Any, data: Data, task: str = "fit", **options: object) -> Self:
         """Fit, and change the estimator only once nothing more can fail."""
         names = BaseEstimator()
         validate_data(names, X, skip_check_array=True)
@@ -117,26 +119,51 @@ class Estimator(Saved):
         caveats = fitted.pop("warnings")
         for message, concerns_convergence in caveats:
             category = ConvergenceWarning if concerns_convergence else UserWarning
-            warnings.warn(message, category, stacklevel=4)
+            warnings.warn(message, category, stacklevel=3)
 
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(vars(names), **fitted)
-        self.n_features_in_ = len(self.mean_)
+        if "classes_" in fitted:
+            self.classes_ = data.class_labels(fitted["classes_"])
         self.format_version_ = FORMAT_VERSION
         self._column_names = data.x.names
+        self._covariate_names = data.covariates.names if data.covariates else []
         self._notes = [message for message, _ in caveats]
         return self
 
-    def _apply(self, X: Any, matrix: Floats, form: Quadratic | None = None) -> Floats:
-        """``(X - mean_) @ matrix.T`` and any quadratic column, once X's columns are checked."""
+    def _new_rows(self, X: Any) -> Matrix:
+        """X, once its columns are known to be those of the fit."""
+        check_is_fitted(self)
         x = as_matrix(X, "X")
         validate_data(self, X, reset=False, skip_check_array=True)
         # scikit-learn compares only labels that are strings.
-        if x.names and self._column_names and x.names != self._column_names:
-            raise ValueError(f"X has columns {x.names}, but the fit had {self._column_names}")
-        quadratic = form and (aligned(form[0]), aligned(form[1]), form[2])
+        _check_names("X", x, self._column_names)
+        return x
+
+    def _apply(
+        self,
+        x: Matrix,
+        mean: Floats,
+        matrix: Floats,
+        form: Quadratic | None = None,
+        adjustment: Adjustment | None = None,
+        covariates: Any = None,
+    ) -> Floats:
+        """``(x - mean) @ matrix.T`` less what the covariates add, and any quadratic column."""
+        given = read_covariates(covariates)
+        if given:
+            _check_names("covariates", given, self._covariate_names)
+        form = form and (aligned(form[0]), aligned(form[1]), form[2])
+        adjustment = adjustment and (aligned(adjustment[0]), aligned(adjustment[1]))
         with running(self._method, self.n_threads, self.verbose) as run:
-            return _core.transform(aligned(self.mean_), aligned(matrix), quadratic, x, run)
+            return _core.transform(
+                aligned(mean), aligned(matrix), form, adjustment, (x, given), run
+            )
+
+
+def _check_names(argument: str, matrix: Matrix, fitted: list[str]) -> None:
+    if matrix.names and fitted and matrix.names != fitted:
+        raise ValueError(f"{argument} has columns {matrix.names}, but the fit had {fitted}")
 
 
 def aligned(array: Floats) -> Floats:

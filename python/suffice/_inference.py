@@ -28,6 +28,7 @@ def dimension_test(
     random_state: Any = 0,
     sample_weight: Any = None,
     groups: Any = None,
+    covariates: Any = None,
 ) -> DimensionTest:
     """Weigh the evidence for each dimension that the estimator can identify.
 
@@ -36,19 +37,20 @@ def dimension_test(
     estimator : estimator
         Fitted or not. Its ``n_components`` is ignored. For an envelope, the dimension in question
         is that of the envelope.
-    X, y, sample_weight, groups
+    X, y, sample_weight, groups, covariates
         As for `fit`. For `CORE`, X and y may also be the arguments of `fit_covariances`.
     method : str, default="auto"
         "auto" is the rule behind ``n_components="auto"``, and the one to trust. Where they apply,
         the others are "chi-square", "weighted-chi-square", "independence", "wald", "lrt", "aic",
         "bic", "permutation" and "ladle".
     level : float, optional
-        The level of each test. The default is ``min(0.05, 10 / n)``, or 0.05 for "permutation".
+        The level of each test. The default is ``min(0.05, 10 / n)``, or 0.05 for "permutation" and
+        for the rotation test that follows shrinkage.
     n_resamples : int, optional
         The default is 199 for "permutation" and 50 for "ladle".
     random_state : int, NumPy generator or None, default=0
     """
-    data = _read(estimator, X, y, sample_weight, groups)
+    data = _read(estimator, X, y, sample_weight, groups).given(covariates)
     if not estimator._dimension_rules:
         raise ValueError(f"{estimator._method} has no test of dimension")
     rule = choice(f"method for {estimator._method}", method, *estimator._dimension_rules)
@@ -75,6 +77,7 @@ def coordinate_test(
     dimension: int | None = None,
     sample_weight: Any = None,
     groups: Any = None,
+    covariates: Any = None,
 ) -> CoordinateTest:
     """Test whether predictors can be dropped, given the others.
 
@@ -82,7 +85,7 @@ def coordinate_test(
     ----------
     estimator : SIR, PIR, PFC, SAVE or IRE
         Fitted or not.
-    X, y, sample_weight, groups
+    X, y, sample_weight, groups, covariates
         As for `fit`.
     columns : name, position, or a list of them, optional
         The columns to drop together. By default each column is tested by itself.
@@ -94,7 +97,7 @@ def coordinate_test(
         Take the dimension as known. That gains power, but misleads if it is too small. It is not
         available for SAVE; IRE defaults to its ``n_components`` if that is a number.
     """
-    data = _read(estimator, X, y, sample_weight, groups)
+    data = _read(estimator, X, y, sample_weight, groups).given(covariates)
     if not estimator._coordinate_rules:
         raise ValueError(f"{estimator._method} has no coordinate test; use SIR, PFC, SAVE or IRE")
     names = column_names(data.x.names, data.x.width)
@@ -155,6 +158,7 @@ def bootstrap(
     random_state: Any = 0,
     sample_weight: Any = None,
     groups: Any = None,
+    covariates: Any = None,
 ) -> Bootstrap:
     """Refit the directions to resamples of the rows, for intervals and the spread of the angle.
 
@@ -164,15 +168,15 @@ def bootstrap(
     Parameters
     ----------
     estimator : reducer
-        Fitted or not. An automatic dimension is chosen once, on these data.
-    X, y, sample_weight, groups
+        Fitted or not. An automatic dimension or shrinkage is chosen once, on these data.
+    X, y, sample_weight, groups, covariates
         As for `fit`.
     n_resamples : int, default=200
     confidence : float, default=0.95
     random_state : int, NumPy generator or None, default=0
     """
     _check_estimator(estimator, Reducer, "a reducer from suffice")
-    data = _read(estimator, X, y, sample_weight, groups)
+    data = _read(estimator, X, y, sample_weight, groups).given(covariates)
     result = estimator._perform(
         "bootstrap",
         data,

@@ -1,14 +1,15 @@
 """Methods that use the mean of X given y."""
 
-from typing import Any
+from typing import Any, Self
 
-from suffice._arguments import integer
+from suffice._arguments import integer, shrinkage_setting
+from suffice._covariates import AdjustingReducer
 from suffice._data import BasisArgument, basis_settings
 from suffice._reducer import Reducer
 from suffice._sliced import PartialReducer, SlicedReducer
 
 
-class SIR(PartialReducer):
+class SIR(AdjustingReducer, PartialReducer):
     """Sliced inverse regression: the directions in which the mean of X changes with y.
 
     The kernel is the covariance of the slice means of the whitened X. It misses symmetric
@@ -17,18 +18,22 @@ class SIR(PartialReducer):
     Parameters
     ----------
     n_components : int or "auto", default="auto"
-        At most one less than the number of slices. "auto" uses a score test.
+        At most one less than the number of slices. "auto" is as for `PFC`.
     n_slices : int, default=10
         Slices of a continuous y. Ties share a slice, and classes are never sliced.
-    response, rank_tol, n_threads, verbose
+    shrinkage, response, rank_tol, n_threads, verbose
         As for `PFC`.
 
     Attributes
     ----------
     components_ : ndarray of shape (n_components_, n_features)
-        The directions, in the units of X. The reduced coordinates have identity covariance.
+        The directions, in the units of X. The reduced coordinates have unit variance, and without
+        shrinkage they are uncorrelated.
     eigenvalues_ : ndarray of shape (rank_,)
-        Of the kernel: squared canonical correlations between X and the slices.
+        Of the kernel: squared canonical correlations between X and the slices. After shrinkage,
+        those that must be 0 are left out.
+    shrinkage_ : float
+        The amount used.
     mean_, dimension_, rank_, dropped_columns_, response_, classes_, slice_counts_, basis_size_
         As for `PFC`.
 
@@ -59,6 +64,7 @@ class SIR(PartialReducer):
         n_components: int | str = "auto",
         *,
         n_slices: int = 10,
+        shrinkage: float | str = "auto",
         response: str = "auto",
         rank_tol: float = 1e-12,
         n_threads: int | None = None,
@@ -66,10 +72,26 @@ class SIR(PartialReducer):
     ) -> None:
         self.n_components = n_components
         self.n_slices = n_slices
+        self.shrinkage = shrinkage
         self.response = response
         self.rank_tol = rank_tol
         self.n_threads = n_threads
         self.verbose = verbose
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        covariates: Any = None,
+    ) -> Self:
+        """Fit the reduction, with `covariates` as for `PFC.fit` or `groups` as for `SAVE.fit`."""
+        return self._fit(X, self._read(X, y, sample_weight).within(groups).given(covariates))
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {"shrinkage": shrinkage_setting(self.shrinkage)}
 
 
 class PIR(Reducer):

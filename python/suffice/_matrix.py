@@ -27,6 +27,12 @@ class Matrix(NamedTuple):
     def column(self, index: int) -> Array:
         return self.values[index] if isinstance(self.values, list) else self.values[:, index]
 
+    def select(self, columns: Array) -> Array:
+        if not isinstance(self.values, list):
+            return self.values[:, columns]
+        chosen = np.array([self.values[j] for j in columns])
+        return chosen.reshape(len(columns), len(self.values[0])).T
+
     def joined(self) -> Array:
         return np.column_stack(self.values) if isinstance(self.values, list) else self.values
 

@@ -44,7 +44,7 @@ class _Predicting(Saved):
     def _predict(self, X: Any, probs: list[float] | None = None, classes: bool = False) -> Floats:
         check_is_fitted(self)
         reducer = self.reducer_
-        reduced = reducer._apply(X, reducer.components_, reducer._quadratic)
+        reduced = reducer._reduce(X)
         rule = {k: aligned(v) if isinstance(v, np.ndarray) else v for k, v in self._rule.items()}
         with running(type(self).__name__, reducer.n_threads, reducer.verbose) as run:
             return _core.predict(rule, reduced, probs, classes, run)

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice._arguments import integer_or_auto
 from suffice._data import Data, read_data
-from suffice._estimator import Estimator, Quadratic
+from suffice._estimator import Adjustment, Estimator, Quadratic
 from suffice._matrix import Array, Floats
 from suffice._table import Section, by_column, listed
 
@@ -26,6 +26,7 @@ class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
     slice_counts_: Floats | None
     basis_size_: int
     _quadratic: Quadratic | None
+    _adjustment: Adjustment | None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the reduction. If this fails, the estimator is left as it was.
@@ -42,8 +43,7 @@ class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
 
     def transform(self, X: Any) -> Floats:
         """Reduce each row of X to ``(X - mean_) @ components_.T``, and any quadratic column."""
-        check_is_fitted(self)
-        return self._apply(X, self.components_, self._quadratic)
+        return self._reduce(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns of `transform`, such as ``nlpfc0`` and ``nlpfc_quadratic``."""
@@ -61,10 +61,11 @@ class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
         names = [f"{prefix}{j}" for j in range(self.n_components_)]
         return np.array(names + [f"{prefix}_quadratic"] * bool(self._quadratic), dtype=object)
 
-    def _fit(self, X: Any, data: Data, task: str = "fit", **options: object) -> Self:
-        self._learn(X, data, task, **options)
-        self.classes_ = data.class_labels(self.classes_)
-        return self
+    def _reduce(self, X: Any, covariates: Any = None) -> Floats:
+        x = self._new_rows(X)
+        return self._apply(
+            x, self.mean_, self.components_, self._quadratic, self._adjustment, covariates
+        )
 
     def _settings(self) -> dict[str, Any]:
         n_components = integer_or_auto("n_components", self.n_components)
@@ -78,6 +79,8 @@ class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
             ("response", response),
             ("slice sizes", None if counts is None else listed(counts)),
             ("basis size", self.basis_size_ or None),
+            ("shrinkage", getattr(self, "shrinkage_", None) or None),
+            ("covariates", self._adjustment and len(self._adjustment[0])),
             ("dimension", self.dimension_),
             ("eigenvalues", listed([f"{value:.4g}" for value in self.eigenvalues_])),
         ]

@@ -1,6 +1,6 @@
-"""Seeded generators for the models in the papers of Bura and Forzani, and of Cook.
+"""Seeded generators for the models of Bura and Forzani and of Cook, and for wide data.
 
-Each returns ``(X, y)``. ``random_state`` is anything that `numpy.random.default_rng` takes.
+Each returns X and y first. ``random_state`` is anything that `numpy.random.default_rng` takes.
 """
 
 from typing import Any
@@ -13,8 +13,10 @@ from suffice._matrix import Array, Floats
 __all__ = [
     "make_collinear",
     "make_curved",
+    "make_expression",
     "make_joint_t",
     "make_pc_model",
+    "make_spectra",
     "make_trend_and_parabola",
     "make_two_spheres",
     "make_variance_only",
@@ -112,3 +114,29 @@ def make_collinear(
     y, baseline = rng.standard_normal((2, n_samples))
     contrast = np.resize([1.0, -1.0], n_features)
     return 20 * baseline[:, np.newaxis] + 2 * np.outer(y, contrast) + noise, y
+
+
+def make_spectra(
+    n_samples: int = 60, n_features: int = 400, *, random_state: Any = 0
+) -> tuple[Floats, Floats]:
+    """Mixtures of eight overlapping peaks on a sloping baseline. y is the amount of the fourth."""
+    noise, rng = _start(n_samples, n_features, 2, random_state)
+    wavelengths, amounts = np.linspace(0, 1, n_features), rng.uniform(0, 1, (n_samples, 8))
+    peaks = np.exp(-(((wavelengths - np.linspace(0.15, 0.85, 8)[:, np.newaxis]) / 0.12) ** 2))
+    baseline = rng.normal(0, 3, (n_samples, 2)) @ [np.ones(n_features), wavelengths]
+    return amounts @ peaks + baseline + noise / 20, amounts[:, 3]
+
+
+def make_expression(
+    n_samples: int = 100, n_features: int = 2000, *, random_state: Any = 0
+) -> tuple[Floats, Floats, Floats]:
+    """X, y and a batch. The first 20 columns respond to y.
+
+    All respond to the batch and to a hidden factor, which are both correlated with y.
+    """
+    noise, rng = _start(n_samples, n_features, 20, random_state)
+    y, hidden, chance = rng.standard_normal((3, n_samples))
+    batch = (y + chance > 0).astype(np.float64)
+    X = noise + np.c_[2 * batch, 0.6 * y + 0.8 * hidden] @ rng.normal(0, 0.5, (2, n_features))
+    X[:, :20] += np.outer(y, np.resize([1.0, -1.0], 20))
+    return X, y, batch

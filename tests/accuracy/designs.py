@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.linalg import toeplitz
+from scipy.signal import lfilter
 
 from suffice.basis import Polynomial
 
@@ -58,3 +59,20 @@ def draw(design, rng, n=200, p=10, signal=1.0):
 def samples(design, count, **sizes):
     rng = np.random.default_rng(0)
     return (draw(design.split(), rng, **sizes) for _ in range(count))
+
+
+def mean_of(trial, runs):
+    rng = np.random.default_rng(0)
+    return np.mean([trial(rng) for _ in range(runs)], axis=0)
+
+
+def autoregressive(rng, n, p, correlation):
+    """Standard normal columns with correlation ** |j - k| between columns j and k."""
+    X = rng.standard_normal((n, p))
+    X[:, 1:] *= np.sqrt(1 - correlation**2)
+    return lfilter([1], [1, -correlation], X)
+
+
+def autoregressive_root(p, correlation):
+    """R with R'R their covariance. Angles between columns of R B are those of the variables XB."""
+    return np.linalg.cholesky(toeplitz(correlation ** np.arange(p))).T

@@ -128,7 +128,10 @@ def test_classification_from_few_rows(n, gap, expected, tolerance):
         y = np.arange(n + 200) % 2
         X = rng.standard_normal((len(y), 10)) + np.outer(y, np.eye(10)[0]) * gap
         with quietly():
-            models = EnvelopePFC(1, envelope_dim=1).fit(X[:n], y[:n]), PFC(1).fit(X[:n], y[:n])
+            models = (
+                EnvelopePFC(1, envelope_dim=1).fit(X[:n], y[:n]),
+                PFC(1, shrinkage=0).fit(X[:n], y[:n]),
+            )
         scores = (model.transform(X)[:, 0] for model in models)
         return [np.mean((score[n:] * (score[:n] @ y[:n]) > 0) == y[n:]) for score in scores]
 

@@ -9,6 +9,7 @@ from scipy import sparse
 from support import assert_close, assert_same, cases, quietly, two_signals
 
 NAMES = list("abcdef")
+needs_rows = cases(lambda case: case.shrinks or not case.fits_wide)
 
 
 @cases()
@@ -47,7 +48,7 @@ def test_all_columns_constant(case, y):
         case.make().fit(np.full((len(y), 3), 0.1), y)
 
 
-@cases()
+@cases(lambda case: case.drops_dependent)
 @pytest.mark.parametrize("kind", ["duplicate", "sum", "one-hot", "sum at 1e9", "sum in float32"])
 def test_redundant_column(case, X, y, kind):
     if kind == "one-hot":
@@ -62,7 +63,7 @@ def test_redundant_column(case, X, y, kind):
     assert getattr(model, "n_params_", None) == getattr(clean, "n_params_", None)
 
 
-@cases()
+@cases(lambda case: case.drops_dependent)
 def test_rank_tolerance_drops_a_rounded_sum(case, X, y):
     padded = np.c_[X, np.round(X[:, 0] + X[:, 1], 6)]
     kept = case.make().fit(padded, y)
@@ -71,19 +72,19 @@ def test_rank_tolerance_drops_a_rounded_sum(case, X, y):
     assert_same(case.make().fit(X, y), X, case.make(rank_tol=1e-4).fit(padded, y), padded)
 
 
-@cases(lambda case: not case.fits_wide)
+@needs_rows
 @pytest.mark.parametrize(("n", "p"), [(20, 50), (20, 19), (40, 30_000)])
 def test_too_few_rows(case, n, p):
     rng = np.random.default_rng(0)
-    with pytest.raises(ValueError, match=rf"n = {n}\b.*rank {n - 1}\b.*Use more rows"):
-        case.make().fit(rng.standard_normal((n, p)), rng.standard_normal(n))
+    with pytest.raises(ValueError, match=rf"n = {n}\b.*rank {n - 1}\b.*Use more rows.*SIR"):
+        case.unshrunk().fit(rng.standard_normal((n, p)), rng.standard_normal(n))
 
 
-@cases(lambda case: not case.fits_wide)
+@needs_rows
 def test_repeating_too_few_rows_does_not_help(case):
     X, y = two_signals(20, 50)
     with pytest.raises(ValueError, match=r"n = 20 distinct rows"):
-        case.make().fit(np.repeat(X, 10, axis=0), np.repeat(y, 10))
+        case.unshrunk().fit(np.repeat(X, 10, axis=0), np.repeat(y, 10))
 
 
 @cases(lambda case: case.fits_wide)
@@ -94,7 +95,7 @@ def test_more_columns_than_rows(case):
     assert_close(model.transform(X), (X - X.mean(axis=0)) @ model.components_.T, 1e-12)
 
 
-@cases(lambda case: not case.fits_wide)
+@needs_rows
 def test_many_columns_of_low_rank(case, X, y):
     wide = np.tile(X, 150)
     assert_same(case.make().fit(X, y), X, case.make().fit(wide, y), wide)

@@ -106,8 +106,8 @@ def test_refusals(X, y, monkeypatch):
 @pytest.mark.parametrize("name", datasets.__all__)
 def test_generators_are_seeded(name):
     make = getattr(datasets, name)
-    (X, y), again, other = make(30, 7), make(30, 7), make(30, 7, random_state=1)
-    assert (X.shape, len(y)) == ((30, 7), 30)
+    (X, y, *_), again, other = make(30, 27), make(30, 27), make(30, 27, random_state=1)
+    assert (X.shape, len(y)) == ((30, 27), 30)
     assert np.array_equal(X, again[0])
     assert not np.array_equal(X, other[0])
 

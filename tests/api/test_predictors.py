@@ -26,10 +26,10 @@ def test_every_reducer_works_or_says_why_not(case, X, y):
         regressor.reducer_.components_, case.make(n_components=1).fit(X, y).components_
     )
     assert not hasattr(reducer, "components_")
-    if isinstance(reducer, NLPFC | PFC | LAD) and case.name != "NLPFC-per-row":
+    if isinstance(reducer, NLPFC | PFC | LAD) and case.name not in ("NLPFC-per-row", "PFC-shrunk"):
         assert SufficientRegressor(reducer, rule="inverse").fit(X, y).score(X, y) > 0.5
     else:
-        with pytest.raises(ValueError, match=r"inverse rule needs a model.*NLPFC, PFC or LAD"):
+        with pytest.raises(ValueError, match=r"inverse rule needs a model.*NLPFC, LAD or PFC"):
             SufficientClassifier(reducer, rule="inverse").fit(X, y > 0)
 
 

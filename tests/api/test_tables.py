@@ -7,7 +7,7 @@ import suffice
 from support import cases
 
 
-@cases()
+@cases(lambda case: case.drops_dependent)
 def test_summary_prints_names_and_dropped_columns(case, X, y, capsys):
     frame = pd.DataFrame(X, columns=list("abcdef")).assign(twin=X[:, 0])
     model = case.make().fit(frame, y)

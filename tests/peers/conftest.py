@@ -12,13 +12,22 @@ DEFAULT_FOLDER = Path(__file__).resolve().parents[3] / "shared" / "reference"
 FOLDER = Path(os.environ.get("SUFFICE_REFERENCE", DEFAULT_FOLDER))
 
 
+def _require(path):
+    if not path.exists():
+        pytest.skip(f"the R packages' outputs are not in {FOLDER}; set SUFFICE_REFERENCE")
+    return path
+
+
+@pytest.fixture
+def gasoline():
+    data = pd.read_csv(_require(FOLDER / "data" / "gasoline.csv"))
+    return data.drop(columns="octane").to_numpy(), data["octane"].to_numpy()
+
+
 @pytest.fixture
 def peer(request):
     """The case that the parameter names. Where a package errs, `values` has the right value."""
-    path = FOLDER / "expected" / f"{request.param}.json"
-    if not path.exists():
-        pytest.skip(f"the R packages' outputs are not in {FOLDER}; set SUFFICE_REFERENCE")
-    case = json.loads(path.read_text())
+    case = json.loads(_require(FOLDER / "expected" / f"{request.param}.json").read_text())
     data = pd.read_csv(FOLDER / "data" / case["data"])
     corrected = {name: entry["correct"] for name, entry in case.get("peer_differs", {}).items()}
     return SimpleNamespace(

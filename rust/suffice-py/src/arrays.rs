@@ -58,6 +58,7 @@ pub struct DataArgument<'py> {
     weights: Option<PyReadonlyArray1<'py, f64>>,
     basis_values: Option<MatrixArgument<'py>>,
     groups: Option<PyReadonlyArray1<'py, usize>>,
+    covariates: Option<MatrixArgument<'py>>,
     class_names: Vec<String>,
     group_names: Vec<String>,
     covariances: Option<(Vec<PyReadonlyArray2<'py, f64>>, Vec<f64>)>,
@@ -97,6 +98,9 @@ impl DataArgument<'_> {
         }
         if let Some(groups) = &self.groups {
             data = data.groups(groups.as_array());
+        }
+        if let Some(covariates) = &self.covariates {
+            data = data.covariates(covariates.view()?);
         }
         Ok(data.label_names(&self.class_names, &self.group_names))
     }

@@ -11,11 +11,11 @@ use ndarray::Axis;
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use suffice::{Execution, Predictor, Quadratic, Reduction, Simd};
+use suffice::{Adjustment, Execution, Family, Predictor, Quadratic, Reduction, Simd};
 
 use crate::arrays::{DataArgument, MatrixArgument};
 use crate::run::{Run, to_exception};
-use crate::settings::Settings;
+use crate::settings::{Settings, families};
 use crate::task::Task;
 
 /// Runs `settings["task"]` with the method `settings["method"]`.
@@ -40,7 +40,8 @@ fn transform<'py>(
     mean: PyReadonlyArray1<'py, f64>,
     components: PyReadonlyArray2<'py, f64>,
     quadratic: Option<(PyReadonlyArray2<'py, f64>, PyReadonlyArray1<'py, f64>, bool)>,
-    x: MatrixArgument<'py>,
+    adjustment: Option<(PyReadonlyArray1<'py, f64>, PyReadonlyArray2<'py, f64>)>,
+    rows: (MatrixArgument<'py>, Option<MatrixArgument<'py>>),
     run: Run,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
     let quadratic = quadratic.map(|(factor, offset, log)| Quadratic {
@@ -48,10 +49,23 @@ fn transform<'py>(
         offset: offset.to_owned_array(),
         log,
     });
-    let reduction = Reduction::new(mean.to_owned_array(), components.to_owned_array(), quadratic)
-        .map_err(to_exception)?;
-    let x = x.view()?;
-    Ok(run.detached(py, |execution| reduction.transform_with(x, execution))?.into_pyarray(py))
+    let mut reduction =
+        Reduction::new(mean.to_owned_array(), components.to_owned_array(), quadratic)
+            .map_err(to_exception)?;
+    if let Some((mean, effects)) = adjustment {
+        reduction = reduction
+            .adjusted(Adjustment { mean: mean.to_owned_array(), effects: effects.to_owned_array() })
+            .map_err(to_exception)?;
+    }
+    let (x, covariates) = (rows.0.view()?, rows.1.as_ref().map(MatrixArgument::view).transpose()?);
+    Ok(run
+        .detached(py, |execution| reduction.transform_adjusted(x, covariates, execution))?
+        .into_pyarray(py))
+}
+
+#[pyfunction]
+fn check_families(names: Vec<String>, x: MatrixArgument<'_>) -> PyResult<()> {
+    Family::check(&families(names)?, x.view()?).map_err(to_exception)
 }
 
 #[pyfunction]
@@ -107,7 +121,8 @@ fn simd_paths() -> Vec<&'static str> {
 mod _core {
     #[pymodule_export]
     use super::{
-        minimise_log_determinants, perform, predict, simd_paths, subspace_angle, transform,
+        check_families, minimise_log_determinants, perform, predict, simd_paths, subspace_angle,
+        transform,
     };
 
     #[pymodule_export]

@@ -7,8 +7,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use suffice::{
     Bootstrap, CommonPcFit, Convergence, CoordinateTest, Description, DimensionTest,
-    EnvelopePfcFit, EnvelopeRegressionFit, Errors, Likelihood, MomentFit, NlpfcFit, PfcFit,
-    QuadraticTest, Reduction, Scatter, Stop, StructureTest, Test, Warning,
+    EnvelopePfcFit, EnvelopeRegressionFit, Errors, Family, GeneralizedPfcFit, Likelihood,
+    MomentFit, NlpfcFit, PfcFit, QuadraticTest, Reduction, Scatter, ScreenFit, SparsePfcFit, Stop,
+    StructureTest, Test, Warning,
 };
 
 pub trait Report: Sized {
@@ -24,6 +25,7 @@ pub trait Report: Sized {
 impl Report for Reduction {
     fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
         let py = to.py();
+        to.set_item("n_features_in_", self.mean().len())?;
         to.set_item("mean_", self.mean().to_pyarray(py))?;
         to.set_item("components_", self.components().to_pyarray(py))?;
         to.set_item("n_components_", self.components().nrows())?;
@@ -31,8 +33,16 @@ impl Report for Reduction {
             "_quadratic",
             self.quadratic()
                 .map(|form| (form.factor.to_pyarray(py), form.offset.to_pyarray(py), form.log)),
+        )?;
+        to.set_item(
+            "_adjustment",
+            self.adjustment().map(|by| (by.mean.to_pyarray(py), by.effects.to_pyarray(py))),
         )
     }
+}
+
+fn indices(columns: Vec<usize>) -> Vec<isize> {
+    columns.into_iter().map(usize::cast_signed).collect()
 }
 
 impl Report for Description {
@@ -47,9 +57,7 @@ impl Report for Description {
         to.set_item("slice_counts_", self.group_sizes.map(|sizes| sizes.into_pyarray(py)))?;
         to.set_item("basis_size_", self.basis_size)?;
         to.set_item("rank_", self.rank)?;
-        let dropped: Vec<isize> =
-            self.dropped_columns.into_iter().map(usize::cast_signed).collect();
-        to.set_item("dropped_columns_", dropped.into_pyarray(py))?;
+        to.set_item("dropped_columns_", indices(self.dropped_columns).into_pyarray(py))?;
         to.set_item("condition_number_", self.condition_number)
     }
 }
@@ -91,8 +99,60 @@ impl Report for PfcFit {
         to.set_item("eigenvalues_", self.eigenvalues.into_pyarray(to.py()))?;
         to.set_item("n_iter_", self.iterations)?;
         self.reduction.write(to)?;
-        self.covariance.write(to)?;
-        Some(self.likelihood).write(to)?;
+        let loadings = self.covariance.as_ref().and_then(|scatter| scatter.loadings.as_ref());
+        to.set_item("n_factors_", loadings.map(Array2::ncols))?;
+        to.set_item("factor_loadings_", loadings.map(|loadings| loadings.to_pyarray(to.py())))?;
+        to.set_item("shrinkage_", self.shrinkage)?;
+        match self.covariance {
+            Some(scatter) => scatter.write(to)?,
+            None => ["_error_deviations", "_error_correlation"]
+                .into_iter()
+                .try_for_each(|name| to.set_item(name, to.py().None()))?,
+        }
+        self.likelihood.write(to)?;
+        self.description.write(to)?;
+        self.warnings.write(to)
+    }
+}
+
+impl Report for ScreenFit {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        let py = to.py();
+        to.set_item("n_features_in_", self.pvalues.len())?;
+        to.set_item("support_", indices(self.support).into_pyarray(py))?;
+        to.set_item("scores_", self.statistics.into_pyarray(py))?;
+        to.set_item("df_", self.df)?;
+        to.set_item("pvalues_", self.pvalues.into_pyarray(py))?;
+        to.set_item("qvalues_", self.qvalues.into_pyarray(py))?;
+        to.set_item("n_factors_", self.factors)?;
+        self.description.write(to)?;
+        self.warnings.write(to)
+    }
+}
+
+impl Report for SparsePfcFit {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        let py = to.py();
+        to.set_item("dimension_", self.dimension)?;
+        to.set_item("eigenvalues_", self.eigenvalues.into_pyarray(py))?;
+        to.set_item("support_", indices(self.support).into_pyarray(py))?;
+        to.set_item("penalty_", self.penalty)?;
+        to.set_item("penalties_", self.penalties.into_pyarray(py))?;
+        to.set_item("cv_errors_", self.errors.into_pyarray(py))?;
+        self.reduction.write(to)?;
+        self.description.write(to)?;
+        self.warnings.write(to)
+    }
+}
+
+impl Report for GeneralizedPfcFit {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("dimension_", self.dimension)?;
+        to.set_item("eigenvalues_", self.eigenvalues.into_pyarray(to.py()))?;
+        to.set_item("families_", self.families.into_iter().map(Family::name).collect::<Vec<_>>())?;
+        to.set_item("n_iter_", self.iterations)?;
+        self.reduction.write(to)?;
+        self.likelihood.write(to)?;
         self.description.write(to)?;
         self.warnings.write(to)
     }
@@ -126,6 +186,9 @@ impl Report for MomentFit {
     fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
         to.set_item("dimension_", self.dimension)?;
         to.set_item("eigenvalues_", self.eigenvalues.into_pyarray(to.py()))?;
+        if let Some(shrinkage) = self.shrinkage {
+            to.set_item("shrinkage_", shrinkage)?;
+        }
         if let Some(convergence) = self.convergence {
             self.likelihood.write(to)?;
             convergence.write(to)?;
@@ -188,6 +251,7 @@ impl Report for EnvelopeRegressionFit {
         to.set_item("envelope_dim_", self.envelope.nrows())?;
         to.set_item("dimension_", self.envelope.nrows())?;
         to.set_item("components_", self.envelope.into_pyarray(py))?;
+        to.set_item("n_features_in_", self.linear.mean().len())?;
         to.set_item("mean_", self.linear.mean().to_pyarray(py))?;
         to.set_item("coef_", self.linear.components().to_pyarray(py))?;
         to.set_item("y_mean_", self.response_mean.into_pyarray(py))?;

@@ -5,7 +5,8 @@ use pyo3::conversion::FromPyObjectOwned;
 use pyo3::prelude::*;
 use suffice::{
     Basis, CoordinateQuery, CoordinateRule, Covariance, Dimension, DimensionRule, EnvelopePfc,
-    Errors, ExtraStarts, Hessians, Nlpfc, Pfc, QuadraticForm, Resampling, Scale,
+    Errors, ExtraStarts, Family, GeneralizedPfc, Hessians, Nlpfc, Pfc, QuadraticForm, Resampling,
+    Scale, Screen, Shrinkage, SparsePfc,
 };
 
 use crate::run::unknown;
@@ -15,6 +16,18 @@ pub const QUADRATIC_FORMS: [(&str, QuadraticForm); 3] = [
     ("residual", QuadraticForm::Residual),
     ("mahalanobis", QuadraticForm::Mahalanobis),
 ];
+
+pub fn families(names: Vec<String>) -> PyResult<Vec<Family>> {
+    let all = [Family::Bernoulli, Family::Genotype, Family::Poisson, Family::Normal];
+    names
+        .iter()
+        .map(|name| {
+            all.into_iter()
+                .find(|family| family.name() == name)
+                .ok_or_else(|| unknown("family", name))
+        })
+        .collect()
+}
 
 /// A dictionary of arguments by their Python names.
 #[derive(FromPyObject)]
@@ -51,10 +64,50 @@ impl<'py> Settings<'py> {
     }
 
     pub fn pfc(&self) -> PyResult<Pfc> {
-        use Covariance::{Diagonal, Isotropic, Unstructured};
-        let forms =
-            [("unstructured", Unstructured), ("diagonal", Diagonal), ("isotropic", Isotropic)];
-        Ok(Pfc::default().basis(self.basis()?).covariance(self.choice("covariance", &forms)?))
+        use Covariance::{Diagonal, Factor, Isotropic, Unstructured};
+        let forms = [
+            ("unstructured", Unstructured),
+            ("diagonal", Diagonal),
+            ("isotropic", Isotropic),
+            ("factor", Factor(self.dimension("n_factors")?)),
+        ];
+        Ok(Pfc::default()
+            .basis(self.basis()?)
+            .covariance(self.choice("covariance", &forms)?)
+            .shrinkage(self.shrinkage()?))
+    }
+
+    pub fn shrinkage(&self) -> PyResult<Shrinkage> {
+        self.get("shrinkage").map(Shrinkage::Fixed).or_else(|_| {
+            self.choice("shrinkage", &[("auto", Shrinkage::Auto), ("always", Shrinkage::Always)])
+        })
+    }
+
+    pub fn screen(&self) -> PyResult<Screen> {
+        Ok(Screen::default()
+            .fdr(self.get("fdr")?)
+            .basis(self.basis()?)
+            .factors(self.dimension("n_factors")?))
+    }
+
+    pub fn sparse_pfc(&self) -> PyResult<SparsePfc> {
+        Ok(SparsePfc::default()
+            .basis(self.basis()?)
+            .penalty(self.get("penalty")?)
+            .folds(self.get("n_folds")?)
+            .tolerance(self.get("tol")?))
+    }
+
+    pub fn generalized_pfc(&self) -> PyResult<GeneralizedPfc> {
+        let method = GeneralizedPfc::default()
+            .basis(self.basis()?)
+            .ising(self.get("ising")?)
+            .tolerance(self.get("tol")?)
+            .max_iterations(self.get("max_iter")?);
+        Ok(match self.get("family")? {
+            Some(names) => method.families(families(names)?),
+            None => method,
+        })
     }
 
     pub fn nlpfc(&self) -> PyResult<Nlpfc> {

@@ -50,7 +50,17 @@ impl<'py> Task<'_, 'py> {
             ("PFC", task) => self.shared(task, settings.pfc()?),
             ("NLPFC", task) => self.shared(task, settings.nlpfc()?),
             ("PC", task) => self.shared(task, Pc::default()),
-            ("SIR", task) => self.shared(task, Sir::default().slices(slices()?)),
+            ("SIR", task) => {
+                self.shared(task, Sir::default().slices(slices()?).shrinkage(settings.shrinkage()?))
+            }
+            ("SparsePFC", task) => self.shared(task, settings.sparse_pfc()?),
+            ("GeneralizedPFC", task) => self.shared(task, settings.generalized_pfc()?),
+            ("Screen", _) => {
+                let (method, data) = (settings.screen()?, self.data);
+                self.run
+                    .detached(self.py, |execution| method.fit_with(data, execution))?
+                    .report(self.py)
+            }
             ("PIR", task) => self.shared(task, Pir::default().basis(settings.basis()?)),
             ("SAVE", task) => self.shared(task, Save::default().slices(slices()?)),
             ("DR", task) => self.shared(task, Dr::default().slices(slices()?)),

@@ -98,14 +98,15 @@ pub enum Error {
     #[error(
         "too few rows: n = {rows} distinct rows, but X has rank {rank} or more and f(y) has \
          {basis_size} function(s), so any y would be fitted perfectly below n = {}. Use more rows, \
-         fewer columns, fewer classes or a smaller basis, or PFC with a diagonal or isotropic covariance",
+         fewer classes or a smaller basis, or Screen the columns first. PFC and SIR with their default shrinkage, \
+         SparsePFC and GeneralizedPFC fit more columns than rows",
         rank + basis_size + 1
     )]
     TooFewRows { rows: usize, rank: usize, basis_size: usize },
 
     /// So many classes or basis functions that every column is fitted perfectly.
     #[error(
-        "too few rows: n = {rows}, but f(y) has {basis_size} functions (one per class or slice in each group, less one), \
+        "too few rows: n = {rows}, but f(y) has {basis_size} functions (one per class or slice in each group, less one, and one per covariate), \
          so nothing is left to estimate the errors from. Use fewer classes or groups, or a smaller basis"
     )]
     SaturatedBasis { rows: usize, basis_size: usize },
@@ -147,7 +148,7 @@ pub enum Error {
     /// So few rows that the residual covariance of an envelope regression must be singular.
     #[error(
         "too few rows: n = {rows} distinct rows, but X and y together have rank {rank} or more, so the residual \
-         covariance is singular. Use more rows or fewer columns, or partial least squares"
+         covariance is singular. Use more rows or fewer columns, or PFC or SIR with their default shrinkage"
     )]
     TooFewForEnvelope { rows: usize, rank: usize },
 
@@ -207,9 +208,53 @@ pub enum Error {
 
     /// Cook's rule was asked of a reducer without a density.
     #[error(
-        "the inverse rule needs a model of X given y, which {method} lacks. Use NLPFC, PFC or LAD, or the default rule"
+        "the inverse rule needs a model of X given y, which {method} lacks. Use NLPFC, LAD or PFC without shrinkage, or the default rule"
     )]
     NoInverseModel { method: &'static str },
+
+    /// A test of the fit without shrinkage was asked of a fit with it.
+    #[error(
+        "{0} is not valid after shrinkage, which these few rows call for. Use the default test of dimension, \
+         or shrinkage=0 if there are more rows than columns"
+    )]
+    InvalidAfterShrinkage(&'static str),
+
+    /// Nothing of y, or of one of its functions, is left to relate to X.
+    #[error(
+        "the {covariates} covariate(s) explain y, or one of its classes or basis functions, entirely, so its \
+         relation to X cannot be told from theirs. Remove the covariate that does"
+    )]
+    CovariatesExplainResponse { covariates: usize },
+
+    /// Nothing of X is left to relate to y.
+    #[error("the covariates explain every column of X entirely")]
+    CovariatesExplainPredictors,
+
+    /// The covariates of new rows do not match those of the fit.
+    #[error(
+        "the reduction was fitted with {expected} covariate(s), but {found} were given. Pass the same \
+         covariates, for the new rows, to transform"
+    )]
+    CovariateWidth { found: usize, expected: usize },
+
+    /// A value is impossible in its column's family.
+    #[error(
+        "X holds {value} at row {row}, {column}, but the family '{family}' allows only {allowed}"
+    )]
+    OutsideFamily {
+        row: usize,
+        column: Column,
+        value: f64,
+        family: &'static str,
+        allowed: &'static str,
+    },
+
+    /// A given penalty chooses too few or too many columns.
+    #[error(
+        "penalty={penalty} must choose at least {least} independent column(s), and at most {most}, which is half \
+         of the rows. A smaller penalty chooses more; 'auto' finds one"
+    )]
+    UnusablePenalty { penalty: f64, least: usize, most: usize },
 
     /// A coordinate test names a column that the fit does not use.
     #[error("{0} cannot be tested: it is out of range, constant, or explained by earlier columns")]

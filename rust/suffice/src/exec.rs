@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
+use nalgebra::DMatrix;
+
 use crate::error::{Error, Result};
 use crate::simd::Simd;
 
@@ -164,6 +166,12 @@ impl Merge for () {
 }
 
 impl Merge for f64 {
+    fn merge(&mut self, later: Self) {
+        *self += later;
+    }
+}
+
+impl Merge for DMatrix<f64> {
     fn merge(&mut self, later: Self) {
         *self += later;
     }

@@ -7,8 +7,9 @@ use crate::data::{Chunks, Frame, FrameReader, Matrix, Source, blocks};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::linalg::kernels::{BLOCK_ROWS, Block, Placement, Projector, ln, vectorize};
-use crate::linalg::{from_array, to_array};
+use crate::linalg::{cross_product, from_array, scale_columns, scale_rows, to_array};
 use crate::memory;
+use crate::moments::{Regression, Standardised, Survey};
 
 /// The quadratic form is raised to this before its logarithm is taken. Its typical size is p - d.
 const LOG_FLOOR: f64 = 1e-12;
@@ -24,12 +25,22 @@ pub struct Quadratic {
     pub log: bool,
 }
 
+/// What known confounders g add to the linear columns: `effects (g - mean)`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Adjustment {
+    /// The centre of the covariates.
+    pub mean: Array1<f64>,
+    /// A row for each direction, and a column for each covariate.
+    pub effects: Array2<f64>,
+}
+
 /// A map from a row x to `components (x - mean)`, followed by one quadratic column if it has one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reduction {
     mean: Array1<f64>,
     components: Array2<f64>,
     quadratic: Option<Quadratic>,
+    adjustment: Option<Adjustment>,
 }
 
 impl Reduction {
@@ -52,15 +63,55 @@ impl Reduction {
             .as_ref()
             .map_or(components.nrows() > 0, |form| fits(&form.offset, &form.factor));
         if fits(&mean, &components) && quadratic_fits {
-            Ok(Self { mean, components, quadratic })
+            Ok(Self { mean, components, quadratic, adjustment: None })
         } else {
             Err(Error::InconsistentReduction)
         }
     }
 
-    /// Moves the centre of a linear reduction.
-    pub(crate) fn shift(&mut self, by: &[f64]) {
-        self.mean += &ArrayView1::from(by);
+    /// Gives a linear reduction its adjustment for covariates.
+    ///
+    /// # Errors
+    /// If the shapes disagree, or a value is not finite.
+    pub fn adjusted(self, adjustment: Adjustment) -> Result<Self> {
+        let outputs =
+            Self::new(adjustment.mean.clone(), adjustment.effects.clone(), None)?.outputs();
+        if outputs != self.outputs() || self.quadratic.is_some() {
+            return Err(Error::InconsistentReduction);
+        }
+        Ok(Self { adjustment: Some(adjustment), ..self })
+    }
+
+    /// The reduction with these coefficients on the standardised columns.
+    pub(crate) fn of_standardised(z: &Standardised<'_>, loadings: DMatrix<f64>) -> Result<Self> {
+        let Survey { places, moments, means } = &z.survey;
+        let directions = scale_rows(loadings, &z.deviations.map(f64::recip));
+        Units { places, means }
+            .reduction(&moments.mean, directions, &z.deviations, None)?
+            .restored(z.regression)
+    }
+
+    /// A linear reduction of the rows as a regression reads them, made one of the user's rows.
+    pub(crate) fn restored(mut self, regression: &Regression<'_>) -> Result<Self> {
+        if let Some(means) = regression.removed_means() {
+            self.mean += &ArrayView1::from(&means);
+        }
+        let Some(given) = &regression.sample.data.covariates else {
+            return Ok(self);
+        };
+        let mut mean = Array1::zeros(given.shape().1);
+        let mut effects = Array2::zeros((self.outputs(), mean.len()));
+        if let Some(covariates) = &regression.covariates {
+            let (sample, places) = (regression.sample, &covariates.places);
+            let reduced = self.transform_with(sample.data.x.clone(), regression.execution)?;
+            let reduced = DMatrix::from_fn(sample.rows.count(), reduced.ncols(), |i, j| {
+                reduced[(sample.rows.original(i), j)]
+            });
+            effects = Units { places, means: &vec![0.0; mean.len()] }
+                .coefficients(&cross_product(&covariates.influence, &reduced));
+            places.iter().for_each(|place| mean[place.source] = place.shift / place.scale);
+        }
+        self.adjusted(Adjustment { mean, effects }).map_err(|_| Error::Range)
     }
 
     /// The centre of the predictors.
@@ -79,6 +130,11 @@ impl Reduction {
         self.quadratic.as_ref()
     }
 
+    /// What is subtracted for covariates, if the fit had any.
+    pub fn adjustment(&self) -> Option<&Adjustment> {
+        self.adjustment.as_ref()
+    }
+
     /// The number of columns that `transform` gives.
     pub fn outputs(&self) -> usize {
         self.components.nrows() + usize::from(self.quadratic.is_some())
@@ -87,7 +143,7 @@ impl Reduction {
     /// Reduces each row.
     ///
     /// # Errors
-    /// If `x` is empty, has the wrong width, or holds a value that is not finite.
+    /// If `x` is empty, has the wrong width or holds a value that is not finite, or if the fit had covariates.
     pub fn transform<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Array2<f64>> {
         self.transform_with(x, &Execution::default())
     }
@@ -101,7 +157,36 @@ impl Reduction {
         x: impl Into<Matrix<'a>>,
         execution: &Execution<'_>,
     ) -> Result<Array2<f64>> {
-        let x = x.into();
+        self.transform_adjusted(x, None::<Matrix<'_>>, execution)
+    }
+
+    /// Reduces each row, and subtracts what its covariates add.
+    ///
+    /// # Errors
+    /// As for `transform`, or if the covariates are unusable or are not those of the fit.
+    pub fn transform_adjusted<'a, 'b>(
+        &self,
+        x: impl Into<Matrix<'a>>,
+        covariates: Option<impl Into<Matrix<'b>>>,
+        execution: &Execution<'_>,
+    ) -> Result<Array2<f64>> {
+        let (x, covariates) = (x.into(), covariates.map(|given| given.into().called("covariates")));
+        let found = covariates.as_ref().map_or(0, |given| given.shape().1);
+        let expected = self.adjustment.as_ref().map_or(0, |adjustment| adjustment.mean.len());
+        if found != expected {
+            return Err(Error::CovariateWidth { found, expected });
+        }
+        let mut reduced = self.apply(&x, execution)?;
+        if let (Some(given), Some(Adjustment { mean, effects })) =
+            (covariates, self.adjustment.clone())
+        {
+            x.check_length("covariates", given.shape().0)?;
+            reduced -= &Self::new(mean, effects, None)?.apply(&given, execution)?;
+        }
+        Ok(reduced)
+    }
+
+    fn apply(&self, x: &Matrix<'_>, execution: &Execution<'_>) -> Result<Array2<f64>> {
         x.check_shape(1)?;
         let ((count, p), outputs) = (x.shape(), self.outputs());
         if p != self.mean.len() {
@@ -123,7 +208,7 @@ impl Reduction {
             let bias = -form.factor.dot(&form.offset);
             (Projector::new(&from_array(form.factor.t()), &bias.to_vec()), form.log)
         });
-        let (source, simd) = (Source::new(&x, None), execution.instructions());
+        let (source, simd) = (Source::new(x, None), execution.instructions());
         let mut reduced = vec![0.0; count * outputs];
         let bad_row = execution.fold(
             Chunks::new(count, p).with_output(&mut reduced),
@@ -217,22 +302,24 @@ impl Units<'_> {
     /// `coefficients`, signed by the rule of [`Reduction::components`].
     pub(crate) fn signed(
         &self,
-        mut directions: DMatrix<f64>,
+        directions: DMatrix<f64>,
         deviations: &DVector<f64>,
     ) -> Array2<f64> {
-        for mut direction in directions.column_iter_mut() {
-            let loadings = direction.component_mul(deviations);
+        let signs = Self::signs(&scale_rows(directions.clone(), deviations));
+        self.coefficients(&scale_columns(directions, &signs))
+    }
+
+    /// The sign of the largest entry in each column.
+    pub(crate) fn signs(loadings: &DMatrix<f64>) -> DVector<f64> {
+        DVector::from_fn(loadings.ncols(), |j, _| {
             // The margin keeps rounding from choosing between entries that are equal by symmetry.
-            let nearly_largest = loadings.amax() * (1.0 - 1e-6);
-            if loadings
+            let nearly_largest = loadings.column(j).amax() * (1.0 - 1e-6);
+            loadings
+                .column(j)
                 .iter()
                 .find(|loading| loading.abs() >= nearly_largest)
-                .is_some_and(|&loading| loading < 0.0)
-            {
-                direction.neg_mut();
-            }
-        }
-        self.coefficients(&directions)
+                .map_or(1.0, |loading| loading.signum())
+        })
     }
 
     /// The reduction with these directions, signed.

@@ -20,6 +20,13 @@ pub enum Warning {
     )]
     NoRegression,
 
+    /// Screening kept no column.
+    #[error(
+        "no column passes screening at a false discovery rate of {fdr}, so the output has no columns. \
+         The first would pass at {least:.2}"
+    )]
+    NothingScreened { fdr: f64, least: f64 },
+
     /// Partial SAVE has picked up a difference between the groups.
     #[error(
         "direction {direction} mostly reflects unequal covariances of the groups, not y: partial SAVE assumes \

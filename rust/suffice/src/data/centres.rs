@@ -1,10 +1,50 @@
-//! Group means, to be taken out of the rows as they are read.
+//! What is taken out of the rows as they are read: group means, or the fit on covariates.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 
 use super::source::Source;
 use crate::error::Result;
+use crate::linalg::kernels::add_scaled;
 use crate::memory;
+use crate::simd::Simd;
+
+pub(crate) enum Centres {
+    Groups(GroupCentres),
+    Fitted(FittedCentres),
+}
+
+impl Centres {
+    /// Centres the values of one column in the rows from `first` on.
+    pub(super) fn subtract(&self, simd: Simd, values: &mut [f64], first: usize, column: usize) {
+        match self {
+            Self::Groups(centres) => {
+                for (value, &label) in values.iter_mut().zip(&centres.labels[first..]) {
+                    let at = (label as usize, column);
+                    *value = (*value - centres.pivots[at]) - centres.means[at];
+                }
+            }
+            Self::Fitted(centres) if centres.exact[column] => values.fill(0.0),
+            Self::Fitted(centres) => {
+                values.iter_mut().for_each(|value| *value -= centres.means[column]);
+                for (k, coefficient) in centres.coefficients.column(column).iter().enumerate() {
+                    let covariate = centres.covariates.column(k);
+                    let run = &covariate.as_slice()[first..][..values.len()];
+                    add_scaled(simd, values, -coefficient, run);
+                }
+            }
+        }
+    }
+
+    /// The size of what is subtracted from a column, to which its rounding error is proportional.
+    pub(super) fn largest(&self, column: usize) -> f64 {
+        match self {
+            Self::Groups(centres) => centres.pivots.column(column).amax(),
+            Self::Fitted(centres) => {
+                centres.means[column].abs() + centres.coefficients.column(column).lp_norm(1)
+            }
+        }
+    }
+}
 
 /// Each centre is one of the group's rows plus a correction. Subtracting the row first removes any
 /// offset exactly, and turns a column that is constant within groups into zeros.
@@ -30,16 +70,6 @@ impl GroupCentres {
         Ok(Self { labels: labels.to_vec(), pivots, means: DMatrix::zeros(groups, x.columns()) })
     }
 
-    #[inline]
-    pub(super) fn subtract(&self, value: f64, row: usize, column: usize) -> f64 {
-        let at = (self.labels[row] as usize, column);
-        (value - self.pivots[at]) - self.means[at]
-    }
-
-    pub(super) fn largest(&self, column: usize) -> f64 {
-        self.pivots.column(column).amax()
-    }
-
     /// The mean of the centres of groups with these sizes.
     pub(crate) fn average(&self, sizes: &[f64]) -> Vec<f64> {
         let total: f64 = sizes.iter().sum();
@@ -56,4 +86,15 @@ impl GroupCentres {
         };
         (0..self.pivots.ncols()).map(average).collect()
     }
+}
+
+/// Each column's regression on covariates.
+pub(crate) struct FittedCentres {
+    pub means: DVector<f64>,
+    /// A row for each row, and a column for each covariate.
+    pub covariates: DMatrix<f64>,
+    /// A row for each covariate, and a column for each predictor.
+    pub coefficients: DMatrix<f64>,
+    /// Whether the fit leaves only rounding error of a column, which is then read as zeros.
+    pub exact: Vec<bool>,
 }

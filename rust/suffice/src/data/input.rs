@@ -40,6 +40,7 @@ pub struct Data<'a> {
     pub(crate) weights: Option<View<'a, f64, Ix1>>,
     pub(crate) basis_values: Option<Matrix<'a>>,
     pub(crate) groups: Option<View<'a, usize, Ix1>>,
+    pub(crate) covariates: Option<Matrix<'a>>,
     pub(crate) class_names: &'a [String],
     pub(crate) group_names: &'a [String],
     /// Whether the rows are made up, and only their covariance in each class is real.
@@ -61,6 +62,7 @@ impl<'a> Data<'a> {
             weights: None,
             basis_values: None,
             groups: None,
+            covariates: None,
             class_names: &[],
             group_names: &[],
             from_covariances: false,
@@ -92,6 +94,14 @@ impl<'a> Data<'a> {
     #[must_use]
     pub fn groups(mut self, groups: ArrayView1<'a, usize>) -> Self {
         self.groups = Some(groups);
+        self
+    }
+
+    /// Known confounders, in columns. PFC, SIR and `Screen` then work on the residuals of X and of
+    /// f(y) on them, and a reduction needs them for new rows too.
+    #[must_use]
+    pub fn covariates(mut self, covariates: impl Into<Matrix<'a>>) -> Self {
+        self.covariates = Some(covariates.into().called("covariates"));
         self
     }
 

@@ -9,7 +9,7 @@ mod order;
 mod rows;
 mod source;
 
-pub(crate) use centres::GroupCentres;
+pub(crate) use centres::{Centres, FittedCentres, GroupCentres};
 pub use covariances::Covariances;
 pub(crate) use frame::{Frame, FrameReader, Whitening};
 pub use input::{Data, Response};

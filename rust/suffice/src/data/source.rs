@@ -1,9 +1,10 @@
 //! The rows that a pass reads.
 
 use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
 
-use super::centres::GroupCentres;
+use super::centres::Centres;
 use super::frame::{Frame, FrameReader};
 use super::matrix::Matrix;
 use super::rows::{Chunks, blocks, weights_of};
@@ -17,7 +18,7 @@ use crate::simd::Simd;
 pub(crate) struct Source<'a> {
     pub matrix: &'a Matrix<'a>,
     selection: Option<&'a [usize]>,
-    centres: Option<&'a GroupCentres>,
+    centres: Option<&'a Centres>,
 }
 
 /// The least and the greatest value of a column.
@@ -41,8 +42,8 @@ impl<'a> Source<'a> {
         Self { matrix, selection, centres: None }
     }
 
-    /// The same rows, each less the centre of its group.
-    pub(crate) fn less(self, centres: Option<&'a GroupCentres>) -> Self {
+    /// The same rows, each less its centre.
+    pub(crate) fn less(self, centres: Option<&'a Centres>) -> Self {
         Self { centres, ..self }
     }
 
@@ -66,28 +67,49 @@ impl<'a> Source<'a> {
     }
 
     pub(crate) fn get(&self, row: usize, column: usize) -> f64 {
-        let value = self.matrix.get(self.original(row), column);
-        self.centres.map_or(value, |centres| centres.subtract(value, row, column))
+        let mut value = [self.matrix.get(self.original(row), column)];
+        if let Some(centres) = self.centres {
+            centres.subtract(Simd::PORTABLE, &mut value, row, column);
+        }
+        value[0]
     }
 
     /// Up to 31 evenly spaced values of a column, in increasing order.
     pub(crate) fn sorted_sample(&self, column: usize) -> Vec<f64> {
-        let size = self.rows().min(31);
-        let mut values: Vec<f64> =
-            (0..size).map(|k| self.get((2 * k + 1) * self.rows() / (2 * size), column)).collect();
-        values.sort_unstable_by(f64::total_cmp);
-        values
-    }
+        let mut values = self.spaced(column, 31);
+values.sort_unstable_by(f64::total_cmp);
+values }
+
+/// The median of a few evenly spaced values of a column.
+pub(crate) fn typical(&self, column: usize) -> f64 {
+let mut values = self.spaced(column, (self.rows() / 32).clamp(7, 31));
+let middle = values.len() / 2;
+*values.select_nth_unstable_by(middle, f64::total_cmp).1
+}
+
+fn spaced(&self, column: usize, most: usize) -> Vec<f64> {
+let size = self.rows().min(most);
+(0..size).map(|k| self.get((2 * k + 1) * self.rows() / (2 * size), column)).collect()
+}
 
     /// A key that two rows share exactly if they are equal.
     pub(crate) fn row_key(&self, row: usize) -> Vec<u64> {
         (0..self.columns()).map(|j| (self.get(row, j) + 0.0).to_bits()).collect()
     }
 
+    /// A hash of every `step`-th value of a row.
+    pub(crate) fn row_hash(&self, row: usize, step: usize) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (0..self.columns())
+            .step_by(step)
+            .for_each(|j| hasher.write_u64((self.get(row, j) + 0.0).to_bits()));
+        hasher.finish()
+    }
+
     /// The number of distinct rows, or `enough` if there are more.
     pub(crate) fn distinct_rows(&self, enough: usize) -> usize {
         let mut seen = HashSet::new();
-        (0..self.rows()).filter(|&row| seen.insert(self.row_key(row))).take(enough).count()
+        (0..self.rows()).filter(|&row| seen.insert(self.row_hash(row, 1))).take(enough).count()
     }
 
     /// Checks the rows that a selection leaves out, which no pass will read.
@@ -158,9 +180,9 @@ impl<'a> Source<'a> {
             places.iter().map(|&place| Placement { scale: 1.0, shift: 0.0, ..place }).collect();
         self.matrix.pack(simd, &picked, &as_stored, weights_of(None, rows), to);
         for (j, place) in places.iter().enumerate() {
-            for ((value, row), factor) in to.column_mut(j).iter_mut().zip(rows.clone()).zip(factors)
-            {
-                *value = place.apply(centres.subtract(*value, row, place.source)) * factor;
+            centres.subtract(simd, to.column_mut(j), rows.start, place.source);
+            for (value, factor) in to.column_mut(j).iter_mut().zip(factors) {
+                *value = place.apply(*value) * factor;
             }
         }
     }

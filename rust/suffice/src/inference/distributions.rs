@@ -44,7 +44,7 @@ impl Test {
 }
 
 /// The probability that an F variable exceeds `statistic`.
-pub(super) fn f_tail(statistic: f64, numerator: f64, denominator: f64) -> f64 {
+pub(crate) fn f_tail(statistic: f64, numerator: f64, denominator: f64) -> f64 {
     // The incomplete beta function loses its digits where F has long since become a chi-square.
     if denominator > 1e8 {
         return Test::chi_square(statistic * numerator, numerator).pvalue;

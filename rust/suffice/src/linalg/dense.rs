@@ -48,6 +48,37 @@ pub(crate) fn cross_product(a: &DMatrix<f64>, b: &DMatrix<f64>) -> DMatrix<f64> 
     product
 }
 
+/// Adds the lower triangle of AA'.
+pub(crate) fn add_outer_products(to: &mut DMatrix<f64>, a: &DMatrix<f64>) {
+    use faer::linalg::matmul::triangular::{BlockStructure, matmul};
+    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    matmul(
+        view_mut(to),
+        lower,
+        Accum::Add,
+        view(a),
+        full,
+        view(a).transpose(),
+        full,
+        1.0,
+        Par::Seq,
+    );
+}
+
+/// A - BB'A, for orthonormal B.
+pub(crate) fn residuals(mut a: DMatrix<f64>, basis: &DMatrix<f64>) -> DMatrix<f64> {
+    let fitted = cross_product(basis, &a);
+    faer::linalg::matmul::matmul(
+        view_mut(&mut a),
+        Accum::Add,
+        view(basis),
+        view(&fitted),
+        -1.0,
+        Par::Seq,
+    );
+    a
+}
+
 /// diag(factors) A.
 pub(crate) fn scale_rows(mut matrix: DMatrix<f64>, factors: &DVector<f64>) -> DMatrix<f64> {
     matrix.column_iter_mut().for_each(|mut column| column.component_mul_assign(factors));
@@ -67,6 +98,19 @@ pub(crate) fn scale_both(matrix: DMatrix<f64>, factors: &DVector<f64>) -> DMatri
 
 pub(crate) fn column_norms(matrix: &DMatrix<f64>) -> DVector<f64> {
     DVector::from_iterator(matrix.ncols(), matrix.column_iter().map(|column| column.norm()))
+}
+
+/// The sum of squares of each row.
+pub(crate) fn row_squares(matrix: &DMatrix<f64>) -> DVector<f64> {
+    let mut squares = DVector::zeros(matrix.nrows());
+    for column in matrix.column_iter() {
+        squares
+            .as_mut_slice()
+            .iter_mut()
+            .zip(column.as_slice())
+            .for_each(|(sum, value)| *sum += value * value);
+    }
+    squares
 }
 
 /// The upper triangular R with R'R = A, if A is positive definite.

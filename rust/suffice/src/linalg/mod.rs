@@ -5,12 +5,14 @@ mod dense;
 mod graded;
 pub(crate) mod kernels;
 mod rank;
+mod spectra;
 mod subspace;
 mod thin;
 
 pub(crate) use cholesky::Cholesky;
 pub(crate) use dense::*;
 pub(crate) use graded::graded_left_singular;
-pub(crate) use rank::independent_columns;
+pub(crate) use rank::{independent_columns, independent_root};
+pub(crate) use spectra::*;
 pub use subspace::subspace_angle;
 pub(crate) use thin::{Stack, add_thin_product, thin_cross_product};

@@ -36,6 +36,27 @@ pub(crate) fn independent_columns(matrix: &DMatrix<f64>) -> Vec<usize> {
     kept
 }
 
+/// From the products of some columns: those that earlier ones do not explain to within `tolerance` of
+/// their length, and the upper triangular root of their products.
+pub(crate) fn independent_root(gram: &DMatrix<f64>, tolerance: f64) -> (Vec<usize>, DMatrix<f64>) {
+    let (mut kept, mut root) =
+        (Vec::<usize>::new(), DMatrix::<f64>::zeros(gram.nrows(), gram.ncols()));
+    for j in 0..gram.ncols() {
+        let rank = kept.len();
+        for (i, &earlier) in kept.iter().enumerate() {
+            let explained = root.column(i).rows(0, i).dot(&root.column(rank).rows(0, i));
+            root[(i, rank)] = (gram[(earlier, j)] - explained) / root[(i, i)];
+        }
+        let left = gram[(j, j)] - root.column(rank).rows(0, rank).norm_squared();
+        if left > tolerance * tolerance * gram[(j, j)] {
+            root[(rank, rank)] = left.sqrt();
+            kept.push(j);
+        }
+    }
+    let root = root.resize(kept.len(), kept.len(), 0.0);
+    (kept, root)
+}
+
 /// Back substitution for the regression of column `target` on the kept columns.
 fn largest_coefficient(work: &DMatrix<f64>, kept: &[usize], target: usize) -> f64 {
     let mut remainder: DVector<f64> = work.column(target).rows(0, kept.len()).into();

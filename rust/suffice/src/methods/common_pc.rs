@@ -182,13 +182,13 @@ impl Method for CommonPc {
         let mut order: Vec<usize> = (0..p).collect();
         order.sort_by(|&a, &b| pooled[b].total_cmp(&pooled[a]));
         let directions = scale_rows(best.basis.select_columns(&order[..dimension]), &units);
-        let mut reduction = Units { places: &whitened.places, means: &survey.means }.reduction(
+        let reduction = Units { places: &whitened.places, means: &survey.means }.reduction(
             &whitened.mean,
             directions,
             &whitened.deviations(),
             None,
         )?;
-        reduction.shift(&regression.removed_means().unwrap_or_default());
+        let reduction = reduction.restored(&regression)?;
         let unrelated: f64 = roots
             .iter()
             .zip(&freedoms)

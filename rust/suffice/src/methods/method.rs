@@ -30,6 +30,12 @@ pub trait Method: Clone + Sync {
     #[must_use]
     fn rank_tolerance(self, tolerance: f64) -> Self;
 
+    /// These settings with the choices that a fit made held fixed: at least its number of directions.
+    #[must_use]
+    fn settled(&self, fit: &Self::Fit) -> Self {
+        self.clone().dimension(fit.as_ref().components().nrows())
+    }
+
     /// Fits the method.
     fn fit(&self, data: &Data<'_>) -> Result<Self::Fit> {
         self.fit_with(data, &Execution::default())
@@ -60,8 +66,8 @@ pub trait Method: Clone + Sync {
         Err(Error::Unsupported { feature: "a coordinate test", method: Self::NAME })
     }
 
-    /// Refits the directions to resamples of the rows. An automatic dimension is chosen once, on
-    /// the data themselves. `confidence` is a share, such as 0.95.
+    /// Refits the directions to resamples of the rows. An automatic dimension or shrinkage is chosen
+    /// once, on the data themselves. `confidence` is a share, such as 0.95.
     fn bootstrap(
         &self,
         data: &Data<'_>,
@@ -70,7 +76,7 @@ pub trait Method: Clone + Sync {
         execution: &Execution<'_>,
     ) -> Result<Bootstrap> {
         let fit = self.fit_with(data, execution)?;
-        let method = self.clone().dimension(fit.as_ref().components().nrows());
+        let method = self.settled(&fit);
         bootstrap(
             data,
             (fit.as_ref(), Self::FINDS_AXES),

@@ -84,6 +84,8 @@ impl Method for Pc {
                 .describe(places, whitened.map(|whitened| whitened.condition_number())),
             likelihood: None,
             convergence: None,
+            shrinkage: None,
+            held_out: None,
             warnings: Vec::new(),
         })
     }

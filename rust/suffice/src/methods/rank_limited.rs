@@ -22,6 +22,8 @@ pub struct Scatter {
     pub deviations: Array1<f64>,
     /// Delta scaled to unit diagonal, or `None` if the model makes that the identity.
     pub correlation: Option<Array2<f64>>,
+    /// In a factor model, L with a row per column. LL' is then added to the diagonal matrix above.
+    pub loadings: Option<Array2<f64>>,
 }
 
 impl Scatter {
@@ -37,6 +39,7 @@ impl Scatter {
                 .map(|(place, deviation)| deviation / place.scale)
                 .collect(),
             correlation,
+            loadings: None,
         }
     }
 }

@@ -2,10 +2,12 @@
 
 mod canonical;
 mod coordinates;
+mod covariates;
 mod factor;
 mod grouped;
 mod pass;
 mod regression;
+mod standardised;
 mod survey;
 mod sweep;
 mod whiten;
@@ -16,6 +18,7 @@ pub(crate) use grouped::{GroupScatter, Grouping, grouped_scatter};
 pub(crate) use pass::{Extent, Pass};
 pub use regression::Description;
 pub(crate) use regression::Regression;
+pub(crate) use standardised::Standardised;
 pub(crate) use survey::{Survey, survey};
 pub(crate) use sweep::{Product, Sweep};
 pub(crate) use whiten::{DEFAULT_RANK_TOLERANCE, Whitened, check_rank_tolerance, settle, whiten};

@@ -6,13 +6,17 @@ use nalgebra::{DMatrix, DVector};
 
 use crate::data::{Chunks, Frame, FrameReader, Source, blocks, weights_of};
 use crate::error::Result;
-use crate::exec::{Execution, Merge, RESULTS_PER_THREAD};
+use crate::exec::{Execution, InOrder, Merge, RESULTS_PER_THREAD};
 use crate::linalg::kernels::{BLOCK_ROWS, Gram, dot, fetch_following, vectorize};
+use crate::linalg::scale_rows;
 use crate::memory;
 use crate::response::{Design, DesignReader, Products};
 
 /// Up to this many indicators ride in the block as columns; more are summed by label.
 const MOST_INDICATOR_COLUMNS: usize = 16;
+
+/// Threads share the columns, this many at a time, if there are too few rows to share.
+pub(super) const PANEL: usize = 256;
 
 /// How much of x x' is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +55,12 @@ pub(crate) struct Moments {
 impl Moments {
     pub(crate) fn variances(&self) -> DVector<f64> {
         self.squares.zip_map(&self.mean, |square, mean| square - self.weight * mean * mean)
+    }
+
+    /// C: the correlations of the columns, in rows, with `rank` orthonormal functions that span f.
+    pub(crate) fn correlations(&self, rank: usize) -> Result<DMatrix<f64>> {
+        let cross = self.products.inverse_root(rank)?.orthonormalise(self.cross.clone());
+        Ok(scale_rows(cross.transpose(), &self.variances().map(|variance| variance.sqrt().recip())))
     }
 
     /// By what factor centring after the pass has magnified its rounding error.
@@ -118,9 +128,17 @@ impl Pass<'_> {
             simd: self.execution.instructions(),
         };
         let (x, simd) = (self.x, task.simd);
-        let sums = self.execution.fold(
-            Chunks::new(x.rows(), p).ranges(),
-            || {
+        let chunks = Chunks::new(x.rows(), p).ranges();
+if extent == Extent::Diagonal && chunks.len() == 1 && p > PANEL && frame.whitening().is_none() {
+let panels = self.execution.fold(frame.places().chunks(PANEL), || task.design.reader(x.rows(), simd), |f, places| {
+let (frame, task) = (Frame::plain(places.to_vec()), Task { p: places.len(), ..task });
+InOrder(vec![task.sum(&mut FrameReader::new(x, &frame, riding, simd), f, &(0..x.rows()))])
+})?;
+let joined = panels.0.into_iter().reduce(|mut all, next| { all.squares.extend(next.squares); all.cross.extend(next.cross); all });
+return Ok(self.centre(joined.expect("there is a panel"), p));
+}
+let sums = self.execution.fold(
+            chunks, || {
                 let reader =
                     if extent == Extent::Full { FrameReader::new } else { FrameReader::narrow };
                 (reader(x, frame, riding, simd), task.design.reader(x.rows(), simd))

@@ -6,10 +6,11 @@ use nalgebra::DMatrix;
 use ndarray::{ArrayView1, Axis};
 
 use super::canonical::Canonical;
+use super::covariates::{Adjusted, Covariates, adjust};
 use super::pass::{Extent, Pass};
 use super::survey::{Survey, survey};
 use super::whiten::{DEFAULT_RANK_TOLERANCE, Whitened, whiten};
-use crate::data::{Frame, GroupCentres, Matrix, Rows, Source, blocks};
+use crate::data::{Centres, Frame, GroupCentres, Matrix, Rows, Source, blocks};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::linalg::kernels::{BLOCK_ROWS, Placement};
@@ -45,7 +46,10 @@ pub(crate) struct Regression<'a> {
     pub warnings: Vec<Warning>,
     /// The group that each function of the design belongs to.
     pub strata: Vec<usize>,
-    centres: Option<GroupCentres>,
+    pub covariates: Option<Covariates>,
+    centres: Option<Centres>,
+    /// The size of each class or slice, once covariates have replaced their indicators by residuals.
+    slice_sizes: Option<Vec<f64>>,
 }
 
 impl<'a> Regression<'a> {
@@ -69,13 +73,48 @@ impl<'a> Regression<'a> {
         sample: &'a Sample<'a>,
         execution: &'a Execution<'a>,
     ) -> Result<Self> {
+        Self::of(Design::Constant, sample, execution).checked()
+    }
+
+    fn of(design: Design<'a>, sample: &'a Sample<'a>, execution: &'a Execution<'a>) -> Self {
+        let strata = vec![0; design.width()];
         Self {
             sample,
-            design: Design::Constant,
+            design,
             execution,
             warnings: Vec::new(),
-            strata: vec![0],
+            strata,
+            covariates: None,
             centres: None,
+            slice_sizes: None,
+        }
+    }
+
+    /// The same regression within the sample's covariates, if it has any.
+    pub(crate) fn adjusted(self) -> Result<Self> {
+        let Self { sample, execution, .. } = self;
+        let Some(given) = &sample.data.covariates else {
+            return Ok(self);
+        };
+        if sample.groups.is_some() {
+            return Err(Error::Unsupported {
+                feature: "reduction within groups",
+                method: "a fit with covariates. Add the groups' indicators to the covariates",
+            });
+        }
+        let Some(Adjusted { covariates, centres, functions }) =
+            adjust(sample, given, &self.design, execution)?
+        else {
+            return Ok(self);
+        };
+        let design =
+            design_of(Functions::Computed(functions), sample, DEFAULT_RANK_TOLERANCE, execution)?;
+        Self {
+            slice_sizes: self.design.groups().map(|slices| slices.sizes.clone()),
+            warnings: self.warnings,
+            covariates: Some(covariates),
+            centres: Some(centres),
+            ..Self::of(design, sample, execution)
         }
         .checked()
     }
@@ -121,15 +160,7 @@ impl<'a> Regression<'a> {
                 method: "CORE or CommonPC",
             });
         };
-        let regression = Self {
-            sample,
-            strata: vec![0; groups.count()],
-            design: Design::Indicators(groups),
-            execution,
-            warnings: Vec::new(),
-            centres: None,
-        }
-        .checked()?;
+        let regression = Self::of(Design::Indicators(groups), sample, execution).checked()?;
         let centres = regression
             .design
             .groups()
@@ -158,12 +189,9 @@ impl<'a> Regression<'a> {
         }
         let centres = Some(group_centres(sample, groups, execution)?);
         Self {
-            sample,
-            design: Design::Indicators(Cow::Owned(cells)),
-            execution,
-            warnings: Vec::new(),
             strata,
             centres,
+            ..Self::of(Design::Indicators(Cow::Owned(cells)), sample, execution)
         }
         .checked()
     }
@@ -186,13 +214,11 @@ impl<'a> Regression<'a> {
                 method: "methods other than CORE and CommonPC",
             });
         }
-        let design = design_of(functions, sample, tolerance, execution)?;
-        let strata = vec![0; design.width()];
-        Self { sample, design, execution, warnings: Vec::new(), strata, centres: None }.checked()
+        Self::of(design_of(functions, sample, tolerance, execution)?, sample, execution).checked()
     }
 
     fn checked(self) -> Result<Self> {
-        let (rows, basis_size) = (self.sample.rows.count(), self.design.size());
+        let (rows, basis_size) = (self.sample.rows.count(), self.spent());
         if rows < basis_size + 2 {
             return Err(Error::SaturatedBasis { rows, basis_size });
         }
@@ -204,6 +230,30 @@ impl<'a> Regression<'a> {
     /// The number of groups, which is 1 unless the reduction is partial.
     pub(crate) fn group_count(&self) -> usize {
         self.sample.groups.as_ref().map_or(1, Groups::count)
+    }
+
+    pub(crate) fn covariate_count(&self) -> usize {
+        self.covariates.as_ref().map_or(0, |covariates| covariates.places.len())
+    }
+
+    /// The number of functions that centring has taken out of X: the constant or groups, and covariates.
+    pub(crate) fn fixed_count(&self) -> usize {
+        self.group_count() + self.covariate_count()
+    }
+
+    /// Orthonormal values of those functions on each row.
+    pub(crate) fn fixed_values(&self) -> Result<DMatrix<f64>> {
+        let design = match (&self.centres, &self.sample.groups) {
+            (Some(Centres::Fitted(centres)), _) => return Ok(centres.covariates.clone()),
+            (_, Some(groups)) => Design::Indicators(Cow::Borrowed(groups)),
+            _ => Design::Constant,
+        };
+        design.orthonormal_values(&self.sample.rows, self.execution)
+    }
+
+    /// The degrees of freedom that the mean of a column takes, beside the constant's.
+    fn spent(&self) -> usize {
+        self.design.size() + self.covariate_count()
     }
 
     /// The number r of independent functions beside those that centring has taken out of X.
@@ -221,7 +271,7 @@ impl<'a> Regression<'a> {
     }
 
     /// Centring a group of m rows shrinks their squares by (m - 1)/m. Over many small groups that
-    /// would bias a test, so this undoes it in sums over cells.
+    /// would bias a test, so this undoes it in sums over cells. Covariates do the like.
     pub(crate) fn restore_centring(&self, sums: Products) -> Products {
         match (sums, self.sample.groups.as_ref().filter(|groups| groups.count() > 1)) {
             (Products::Diagonal(sums), Some(groups)) => {
@@ -230,7 +280,7 @@ impl<'a> Regression<'a> {
                     sum * size / (size - 1.0).max(1.0)
                 }))
             }
-            (sums, _) => sums,
+            (sums, _) => sums.scaled(self.total() / (self.total() - self.covariate_count() as f64)),
         }
     }
 
@@ -250,13 +300,14 @@ impl<'a> Regression<'a> {
         }
     }
 
-    /// What centring within groups or slices has taken out of the mean of each column.
+    /// What centring within groups, slices or covariates has taken out of the mean of each column.
     pub(crate) fn removed_means(&self) -> Option<Vec<f64>> {
-        Some(
-            self.centres
-                .as_ref()?
-                .average(&self.sample.groups.as_ref().or(self.design.groups())?.sizes),
-        )
+        Some(match self.centres.as_ref()? {
+            Centres::Groups(centres) => {
+                centres.average(&self.sample.groups.as_ref().or(self.design.groups())?.sizes)
+            }
+            Centres::Fitted(centres) => centres.means.as_slice().to_vec(),
+        })
     }
 
     pub(crate) fn total(&self) -> f64 {
@@ -277,11 +328,11 @@ impl<'a> Regression<'a> {
 
     /// Whitens X, refusing so few rows that a perfect fit is automatic.
     pub(crate) fn whiten(&self, tolerance: f64) -> Result<(Survey, Whitened)> {
-        let (x, basis_size) = (self.sample.x(), self.design.size());
+        let (x, basis_size) = (self.sample.x(), self.spent());
         whiten(&self.pass(), tolerance, |rank| {
             let least = rank + basis_size + 1;
             // Centring within slices caps the rank at n - slices, so reaching the cap is the sign.
-            let capped = self.centres.is_some()
+            let capped = matches!(self.centres, Some(Centres::Groups(_)))
                 && self.sample.groups.is_none()
                 && !self.sample.data.from_covariances;
             let rows = if capped { x.distinct_rows(least + 1) } else { x.rows() };
@@ -301,7 +352,7 @@ impl<'a> Regression<'a> {
     pub(crate) fn whiten_if_tall(&self, tolerance: f64) -> Result<(Survey, Option<Whitened>)> {
         let (pass, x) = (self.pass(), self.sample.x());
         let is_tall = |columns: usize| {
-            let enough = columns + self.design.rank();
+            let enough = columns + self.spent() + 1;
             x.rows() >= enough && x.distinct_rows(enough) == enough
         };
         if !is_tall(x.columns()) {
@@ -322,7 +373,7 @@ impl<'a> Regression<'a> {
         if !canonical.is_exact() {
             return Ok(None);
         }
-        let (x, rank, basis_size) = (self.sample.x(), whitened.rank(), self.design.size());
+        let (x, rank, basis_size) = (self.sample.x(), whitened.rank(), self.spent());
         let rows = x.distinct_rows(rank + basis_size + 1);
         if rows <= rank + basis_size {
             return Err(Error::TooFewRows { rows, rank, basis_size });
@@ -343,7 +394,11 @@ impl<'a> Regression<'a> {
         Description {
             sample_size: self.total(),
             classes: self.sample.classes.as_ref().map(|classes| classes.bounds.clone()),
-            group_sizes: self.design.groups().map(|groups| groups.sizes.clone()),
+            group_sizes: self
+                .design
+                .groups()
+                .map(|groups| groups.sizes.clone())
+                .or_else(|| self.slice_sizes.clone()),
             basis_size: self.basis_size(),
             rank: places.len(),
             dropped_columns: (0..self.sample.x().columns()).filter(dropped).collect(),
@@ -368,7 +423,7 @@ impl<'a> Regression<'a> {
 }
 
 /// Makes functions ready for passes. Free columns get the accuracy and rank rule that X gets.
-fn design_of<'a>(
+pub(super) fn design_of<'a>(
     functions: Functions<'a>,
     sample: &'a Sample<'a>,
     tolerance: f64,
@@ -399,11 +454,12 @@ fn group_centres(
     sample: &Sample<'_>,
     groups: &Groups,
     execution: &Execution<'_>,
-) -> Result<GroupCentres> {
-    let mut centres = GroupCentres::at_first_rows(sample.x(), &groups.labels, groups.count())?;
+) -> Result<Centres> {
+    let at_first_rows = || GroupCentres::at_first_rows(sample.x(), &groups.labels, groups.count());
+    let (pivots, mut centres) = (Centres::Groups(at_first_rows()?), at_first_rows()?);
     let (design, total) = (Design::Indicators(Cow::Borrowed(groups)), sample.rows.total());
     let pass = Pass {
-        x: sample.x().less(Some(&centres)),
+        x: sample.x().less(Some(&pivots)),
         design: &design,
         weights: sample.rows.frequencies(),
         total,
@@ -416,5 +472,5 @@ fn group_centres(
             centres.means[(group, place.source)] = (place.shift + placed) / place.scale;
         }
     }
-    Ok(centres)
+    Ok(Centres::Groups(centres))
 }

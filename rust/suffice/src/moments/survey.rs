@@ -1,9 +1,10 @@
 //! The first pass: it checks that values are finite, sets constant columns aside, and finds a
 //! scale and an origin for the others. Ordinary data is read once.
 
-use super::pass::{Extent, Moments, Pass};
+use super::pass::{Extent, Moments, PANEL, Pass};
 use crate::data::{Frame, power_of_two_scale};
 use crate::error::{Error, Result};
+use crate::exec::InOrder;
 use crate::linalg::kernels::Placement;
 
 /// Mean squares in this range leave room for weights and for products of two moments.
@@ -31,11 +32,10 @@ impl Survey {
 pub(crate) fn survey(pass: &Pass<'_>, extent: Extent) -> Result<Survey> {
     // The origin is a value of the column, so subtracting it removes an offset exactly and turns a
     // constant column into zeros. It is a median, so an outlier cannot drag it away.
-    let origin = |source| {
-        let sample = pass.x.sorted_sample(source);
-        Placement { source, scale: 1.0, shift: sample[sample.len() / 2] }
-    };
-    let mut places: Vec<Placement> = (0..pass.x.columns()).map(origin).collect();
+    let (x, p) = (pass.x, pass.x.columns());
+let origin = |source| Placement { source, scale: 1.0, shift: x.typical(source) };
+let origins = |(): &mut (), start: usize| InOrder((start..(start + 4 * PANEL).min(p)).map(origin).collect());
+let InOrder(mut places) = pass.execution.fold((0..p).step_by(4 * PANEL), || (), origins)?;
     let means = places.iter().map(|place| place.shift).collect();
     let mut moments = pass.moments(&Frame::plain(places.clone()), extent)?;
 

@@ -1,11 +1,13 @@
-//! Minimising a weighted sum of log determinants over subspaces. Nothing here knows statistics.
+//! Solvers that know no statistics: log determinants over subspaces, and the group lasso.
 
+mod group_lasso;
 mod objective;
 mod search;
 mod trust_region;
 
 use ndarray::{Array2, ArrayView2};
 
+pub(crate) use self::group_lasso::GroupLasso;
 pub(crate) use self::objective::{LogDeterminants, Preconditioning};
 pub(crate) use self::search::{Candidates, Starts, best_optima};
 pub(crate) use self::trust_region::Optimum;

@@ -9,8 +9,8 @@ use crate::data::{Data, Matrix, Response, power_of_two_scale};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::methods::{
-    CommonPc, Core, Dr, EnvelopePfc, Errors, Iht, Ire, Lad, Method, Nlpfc, Pc, Pfc, Phd, Pir,
-    QuadraticForm, Save, Sir,
+    CommonPc, Core, Dr, EnvelopePfc, Errors, GeneralizedPfc, Iht, Ire, Lad, Method, Nlpfc, Pc, Pfc,
+    Phd, Pir, QuadraticForm, Save, Sir, SparsePfc,
 };
 use crate::moments::Regression;
 use crate::reduction::Reduction;
@@ -23,6 +23,13 @@ const MOST_HELD_OUT: usize = 4096;
 pub trait Predictive: Method {
     /// The form of the quadratic column, if the method can have one.
     fn quadratic_form(&self) -> Option<QuadraticForm> {
+        None
+    }
+
+    /// The training rows' reductions by directions that were fitted without them, if the fit has those.
+    /// A wide fit follows its own rows too closely for a rule to be learnt from them.
+    #[doc(hidden)]
+    fn held_out(_: &Self::Fit) -> Option<&Array2<f64>> {
         None
     }
 
@@ -39,7 +46,8 @@ pub trait Predictive: Method {
     }
 }
 
-impl Predictive for Sir {}
+impl Predictive for SparsePfc {}
+impl Predictive for GeneralizedPfc {}
 impl Predictive for Pir {}
 impl Predictive for Save {}
 impl Predictive for Dr {}
@@ -50,6 +58,24 @@ impl Predictive for Core {}
 impl Predictive for Pc {}
 impl Predictive for CommonPc {}
 impl Predictive for EnvelopePfc {}
+
+impl Predictive for Sir {
+    fn held_out(fit: &Self::Fit) -> Option<&Array2<f64>> {
+        fit.held_out.as_ref()
+    }
+}
+
+/// The reduced rows to learn a rule from.
+fn training_rows<M: Predictive>(
+    fit: &M::Fit,
+    data: &Data<'_>,
+    execution: &Execution<'_>,
+) -> Result<Array2<f64>> {
+    M::held_out(fit).map_or_else(
+        || fit.as_ref().transform_with(data.x.clone(), execution),
+        |rows| Ok(rows.clone()),
+    )
+}
 
 /// The centres v(y): the fit of the linear part on f(y) under the model's weights.
 fn centres(
@@ -65,12 +91,19 @@ fn centres(
 }
 
 impl Predictive for Pfc {
+    fn held_out(fit: &Self::Fit) -> Option<&Array2<f64>> {
+        fit.held_out.as_ref()
+    }
+
     fn fit_inverse(
         &self,
         data: &Data<'_>,
         execution: &Execution<'_>,
     ) -> Result<(Self::Fit, Option<Mixture>)> {
         let (fit, sample) = (self.fit_with(data, execution)?, Sample::new(data, execution)?);
+        if fit.shrinkage > 0.0 {
+            return Ok((fit, None));
+        }
         let (regression, support) =
             (Regression::new(&sample, self.basis, execution)?, Support::new(&sample, &[])?);
         let centres = centres(&support, &regression, &fit.reduction, sample.rows.frequencies())?
@@ -164,7 +197,11 @@ fn form_of(method: &impl Predictive, reduction: &Reduction) -> Option<QuadraticF
 
 fn no_inverse<M: Method>() -> Error {
     Error::NoInverseModel {
-        method: if M::NAME == Nlpfc::NAME { "the per-row rule" } else { M::NAME },
+        method: match M::NAME {
+            Nlpfc::NAME => "the per-row rule",
+            Pfc::NAME => "shrunk PFC",
+            other => other,
+        },
     }
 }
 
@@ -265,7 +302,7 @@ impl<M: Predictive> Regressor<M> {
             return Ok((fit, Predictor::Inverse(mixture.ok_or_else(no_inverse::<M>)?.into())));
         }
         let (sample, reduction) = (Sample::new(data, execution)?, fit.as_ref());
-        let reduced = reduction.transform_with(data.x.clone(), execution)?;
+        let reduced = training_rows::<M>(&fit, data, execution)?;
         let row = |row: usize| {
             reduced
                 .row(sample.rows.original(row))
@@ -283,7 +320,13 @@ impl<M: Predictive> Regressor<M> {
         // new rows' errors by about the same. For wide data, half the freedom is taken as spent.
         let n = sample.rows.total();
         let freedom = n - rank as f64 - 1.0;
-        let inflation = if freedom >= 1.0 { n / freedom } else { 2.0 };
+        let inflation = if M::held_out(&fit).is_some() {
+            1.0
+        } else if freedom >= 1.0 {
+            n / freedom
+        } else {
+            2.0
+        };
         let (forward, residuals) =
             Forward::fit(&sample, &rows, form_of(&self.reducer, reduction), inflation, execution)?;
         if let Some(mixture) = mixture {
@@ -385,7 +428,7 @@ impl<M: Predictive> Classifier<M> {
         let (fit, sample) =
             (self.reducer.fit_with(data, execution)?, Sample::new(data, execution)?);
         let (support, reduced) =
-            (Support::new(&sample, &[])?, fit.as_ref().transform_with(data.x.clone(), execution)?);
+            (Support::new(&sample, &[])?, training_rows::<M>(&fit, data, execution)?);
         let mixture = Mixture::normal(
             &sample,
             &support,

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
+use ndarray::Array2;
 
 use super::groups::Groups;
 use super::knots::Knots;
@@ -12,8 +13,9 @@ use crate::data::{Chunks, Frame, FrameReader, Matrix, Rows, Source, blocks, weig
 use crate::error::Result;
 use crate::exec::Execution;
 use crate::linalg::kernels::{
-    BLOCK_ROWS, Block, add_scaled, add_squares, dot, dot3, stream, vectorize,
+    BLOCK_ROWS, Block, Placement, add_scaled, add_squares, dot, dot3, stream, vectorize,
 };
+use crate::memory;
 use crate::simd::Simd;
 
 pub(crate) enum Design<'a> {
@@ -32,6 +34,42 @@ impl<'a> Design<'a> {
     pub(crate) fn hats(knots: Knots, y: &'a [f64], execution: &Execution<'_>) -> Result<Self> {
         let all = Self::Hats { knots: knots.clone(), y, rank: knots.count() };
         Ok(Self::Hats { knots, y, rank: all.products(y.len(), None, execution)?.rank()? })
+    }
+
+    /// These columns as they are, with a row for each row of the sample.
+    pub(crate) fn of_values(values: Array2<f64>) -> Self {
+        let places = (0..values.ncols()).map(|source| Placement { source, scale: 1.0, shift: 0.0 });
+        let frame = Box::new(Frame::plain(places.collect()));
+        Self::Columns { matrix: Box::new(values.into()), rows: None, frame }
+    }
+
+    /// Every function on each of this many rows.
+    pub(crate) fn values(&self, count: usize, execution: &Execution<'_>) -> Result<DMatrix<f64>> {
+        let width = self.width();
+        memory::require(5.0 * count as f64 * width as f64, || {
+            format!("{width} functions on {count} rows")
+        })?;
+        let (mut values, mut reader) =
+            (DMatrix::zeros(count, width), self.reader(count, execution.instructions()));
+        for rows in blocks(&(0..count), BLOCK_ROWS) {
+            reader.read(&rows);
+            for (k, column) in values.as_mut_slice().chunks_mut(count).enumerate() {
+                reader.write_scaled(k, weights_of(None, &rows), &mut column[rows.clone()]);
+            }
+        }
+        Ok(values)
+    }
+
+    /// `values` of combinations of the functions whose mean products are the identity.
+    pub(crate) fn orthonormal_values(
+        &self,
+        rows: &Rows<'_>,
+        execution: &Execution<'_>,
+    ) -> Result<DMatrix<f64>> {
+        let values = self.values(rows.count(), execution)?;
+        let products = self.products(rows.count(), rows.frequencies(), execution)?;
+        let root = products.scaled(rows.total().recip()).inverse_root(self.rank())?;
+        Ok(root.orthonormalise(values.transpose()).transpose())
     }
 
     /// The sum of each function over the rows.

@@ -2,6 +2,7 @@
 
 mod basis;
 mod cells;
+mod copies;
 mod design;
 mod groups;
 mod knots;
@@ -14,6 +15,7 @@ mod smooth;
 pub use basis::Basis;
 pub(crate) use basis::{Functions, functions};
 pub(crate) use cells::cells;
+pub(crate) use copies::{DistinctRows, has_observations};
 pub(crate) use design::{Design, DesignReader};
 pub(crate) use groups::Groups;
 pub(crate) use knots::Knots;

@@ -28,13 +28,18 @@ pub(crate) struct Sample<'a> {
 impl<'a> Sample<'a> {
     /// Checks everything but the values of X, which the first pass checks as it goes.
     pub(crate) fn new(data: &'a Data<'a>, execution: &Execution<'_>) -> Result<Self> {
+        refuse_covariates(data)?;
+        Self::with_covariates(data, execution)
+    }
+
+    /// `new`, for a method that can adjust for covariates.
+    pub(crate) fn with_covariates(data: &'a Data<'a>, execution: &Execution<'_>) -> Result<Self> {
         execution.enter("reading y", 0);
-        let Self { rows, .. } = Self::without_response(data, execution)?;
-        let x = &data.x;
+        let (rows, x) = (checked_rows(data, execution)?, &data.x);
         let basis_values = data.basis_values.as_ref();
-        if let Some(f) = basis_values {
-            x.check_length(f.argument(), f.shape().0)?;
-            f.check_shape(2)?;
+        for columns in basis_values.into_iter().chain(&data.covariates) {
+            x.check_length(columns.argument(), columns.shape().0)?;
+            columns.check_shape(2)?;
         }
         let (y, class_values) = match (data.y, basis_values) {
             (Some(response), _) => read(response, x, &rows)?,
@@ -60,9 +65,8 @@ impl<'a> Sample<'a> {
 
     /// The rows that count, with an empty y.
     pub(crate) fn without_response(data: &'a Data<'a>, execution: &Execution<'_>) -> Result<Self> {
-        data.x.check_shape(2)?;
-        let rows = Rows::new(&data.x, data.weights)?;
-        rows.of(&data.x).check_unselected(execution)?;
+        refuse_covariates(data)?;
+        let rows = checked_rows(data, execution)?;
         Ok(Self { rows, y: Cow::Borrowed(&[]), classes: None, numeric: true, groups: None, data })
     }
 
@@ -82,6 +86,23 @@ impl<'a> Sample<'a> {
     pub(crate) fn x(&self) -> Source<'_> {
         self.rows.of(&self.data.x)
     }
+}
+
+fn checked_rows<'a>(data: &'a Data<'a>, execution: &Execution<'_>) -> Result<Rows<'a>> {
+    data.x.check_shape(2)?;
+    let rows = Rows::new(&data.x, data.weights)?;
+    rows.of(&data.x).check_unselected(execution)?;
+    Ok(rows)
+}
+
+fn refuse_covariates(data: &Data<'_>) -> Result<()> {
+    let feature = "adjusting for covariates";
+    data.covariates.as_ref().map_or(Ok(()), |_| {
+        Err(Error::Unsupported {
+            feature,
+            method: "anything but the reductions of PFC and SIR, and Screen",
+        })
+    })
 }
 
 fn name_of(code: f64, names: &[String]) -> String {

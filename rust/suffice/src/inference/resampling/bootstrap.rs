@@ -58,7 +58,7 @@ pub(crate) fn bootstrap(
         return Err(Error::Untestable("the dimension is 0, so there is no direction to resample"));
     }
     let sample = if data.y.is_some() || data.basis_values.is_some() {
-        Sample::new(data, execution)?
+        Sample::with_covariates(data, execution)?
     } else {
         Sample::without_response(data, execution)?
     };

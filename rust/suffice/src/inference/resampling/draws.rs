@@ -73,6 +73,7 @@ impl<'a> SortedRows<'a> {
             columns.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
         };
         let basis = sample.data.basis_values.as_ref().map(|values| sample.rows.of(values));
+        let covariates = sample.data.covariates.as_ref().map(|values| sample.rows.of(values));
         // Codes that stand in for precomputed values follow the order of the rows, so they cannot sort them.
         let y = sample.data.y.map(|_| &*sample.y).filter(|y| !y.is_empty());
         let compare = |&a: &usize, &b: &usize| {
@@ -85,6 +86,9 @@ impl<'a> SortedRows<'a> {
                         .map_or(Ordering::Equal, |basis| compare_in(basis, a, b))
                 })
                 .then_with(|| compare_in(sample.x(), a, b))
+                .then_with(|| {
+                    covariates.map_or(Ordering::Equal, |covariates| compare_in(covariates, a, b))
+                })
         };
         let mut order: Vec<usize> = (0..sample.rows.count()).collect();
         order.sort_unstable_by(compare);

@@ -244,6 +244,7 @@ impl Method for EnvelopePfc {
                 envelope: units.signed(scale_rows(envelope, &scales), &whitened.deviations()),
                 eigenvalues: explained.iter().map(|share| share / (1.0 - share)).collect(),
                 covariance: Scatter {
+                    loadings: None,
                     correlation: Some(to_array(&scale_both(delta, &deviations.map(f64::recip)))),
                     deviations: deviations
                         .iter()

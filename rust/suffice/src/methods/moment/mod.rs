@@ -11,21 +11,23 @@ mod sir;
 mod slice_moments;
 
 use nalgebra::{DMatrix, DVector};
-use ndarray::Array1;
+use ndarray::{Array1, Array2};
 
 pub use self::iht::Iht;
 pub use self::ire::Ire;
 pub use self::lad::{Core, Lad};
 pub use self::phd::{Hessians, Phd};
 pub use self::save::{Dr, Save};
+pub(super) use self::sir::PfcKernel;
 pub use self::sir::{Pir, Sir};
 use super::method::Method;
+use super::shrinkage::{Prepared, Shrinkage, Shrunk, ShrunkFit, UnitOf};
 use crate::data::Data;
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::inference::{
     CoordinateQuery, CoordinateTest, Dimension, DimensionRule, DimensionTest, Hypotheses,
-    KernelFit, Likelihood, Question, ladle, permutation_test,
+    KernelFit, Likelihood, Question, Rotations, ladle, permutation_test,
 };
 use crate::moments::{
     Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, Survey, Sweep, Whitened,
@@ -49,8 +51,8 @@ pub struct MomentMethod<K> {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct MomentFit {
-    /// The reduction. Except for principal components, its coordinates have identity covariance. At
-    /// dimension 0 it keeps the leading direction, with a warning.
+    /// The reduction. Except for principal components, its coordinates have unit variance, and without
+    /// shrinkage they are uncorrelated. At dimension 0 it keeps the leading direction, with a warning.
     pub reduction: Reduction,
     /// The dimension d that was asked for or found.
     pub dimension: usize,
@@ -60,6 +62,9 @@ pub struct MomentFit {
     pub likelihood: Option<Likelihood>,
     /// How their best search ended.
     pub convergence: Option<Convergence>,
+    /// What SIR added to the diagonal of the correlation matrix.
+    pub shrinkage: Option<f64>,
+    pub(crate) held_out: Option<Array2<f64>>,
     /// What was made of the data.
     pub description: Description,
     /// Caveats, which a program should show to its user.
@@ -115,6 +120,14 @@ trait Kernel: Clone + Default + Sync {
     const SIGNED: bool = false;
     /// Whether the permutation test, and whether the ladle, apply.
     const RESAMPLED_BY: (bool, bool) = (true, true);
+
+    /// Whether the method adjusts for covariates.
+    const ADJUSTS: bool = false;
+
+    /// The setting, if the method can shrink the covariance of X.
+    fn shrinkage(&mut self) -> Option<&mut Shrinkage> {
+        None
+    }
 
     /// Checks the settings, and chooses the functions of y.
     fn regression<'a>(
@@ -173,22 +186,35 @@ impl<K: Default> Default for MomentMethod<K> {
     }
 }
 
+/// What to make of a shrunk fit. Without it nothing is shrunk.
+type IfShrunk<'a, T> = Option<&'a dyn Fn(&Shrunk<'_>) -> Result<T>>;
+
 fn solve<K: Kernel, T>(
     method: &MomentMethod<K>,
     data: &Data<'_>,
     execution: &Execution<'_>,
+    if_shrunk: IfShrunk<'_, T>,
     finish: impl FnOnce(&Setup<'_>, &dyn Analysis) -> Result<T>,
 ) -> Result<T> {
     check_rank_tolerance(method.rank_tolerance)?;
-    let mut sample = Sample::new(data, execution)?;
-    let regression = method.kernel.regression(&mut sample, execution)?;
-    let (survey, whitened) = regression.whiten(method.rank_tolerance)?;
+    let mut sample = if K::ADJUSTS {
+        Sample::with_covariates(data, execution)?
+    } else {
+        Sample::new(data, execution)?
+    };
+    let regression = method.kernel.regression(&mut sample, execution)?.adjusted()?;
+    let shrinkage =
+        if_shrunk.and(method.kernel.clone().shrinkage().copied()).unwrap_or(Shrinkage::NONE);
+    let (survey, whitened) = match shrinkage.prepare(&regression, method.rank_tolerance)? {
+        Prepared::Whitened(tall) => *tall,
+        Prepared::Shrunk(shrunk) => return if_shrunk.expect("nothing else is shrunk")(&shrunk),
+    };
     let canonical = Canonical::new(&whitened, &regression)?;
     // Repeated rows can hide that there are too few, which this turns into an error.
     regression.exact_fit_warning(&whitened, &canonical)?;
     let setup = Setup { regression: &regression, survey, whitened, canonical };
     if let Some(kernel) = method.kernel.for_rank(&setup) {
-        return solve(&MomentMethod { kernel, ..*method }, data, execution, finish);
+        return solve(&MomentMethod { kernel, ..*method }, data, execution, if_shrunk, finish);
     }
     finish(&setup, &*method.kernel.analyse(&setup, method.dimension)?)
 }
@@ -223,8 +249,31 @@ impl<K: Kernel> Method for MomentMethod<K> {
         Self { rank_tolerance, ..self }
     }
 
+    fn settled(&self, fit: &MomentFit) -> Self {
+        let mut method = self.clone().dimension(fit.reduction.outputs());
+        if let (Some(setting), Some(amount)) = (method.kernel.shrinkage(), fit.shrinkage) {
+            *setting = Shrinkage::Fixed(amount);
+        }
+        method
+    }
+
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<MomentFit> {
-        solve(self, data, execution, |setup, analysis| {
+        let if_shrunk = |shrunk: &Shrunk<'_>| {
+            let ShrunkFit { reduction, dimension, held_out, description, warnings } =
+                shrunk.fit(self.dimension, UnitOf::Variance)?;
+            Ok(MomentFit {
+                reduction,
+                dimension,
+                eigenvalues: shrunk.explained.iter().copied().collect(),
+                likelihood: None,
+                convergence: None,
+                shrinkage: Some(shrunk.amount),
+                held_out: Some(held_out),
+                description,
+                warnings,
+            })
+        };
+        solve(self, data, execution, Some(&if_shrunk), |setup, analysis| {
             let Setup { regression, survey, whitened, canonical } = setup;
             let dimension = match checked("n_components", self.dimension, setup, analysis)? {
                 Some(dimension) => dimension,
@@ -234,11 +283,9 @@ impl<K: Kernel> Method for MomentMethod<K> {
             let directions =
                 &whitened.whitening.matrix * spectrum.vectors.columns(0, dimension.max(1));
             let units = Units { places: &whitened.places, means: &survey.means };
-            let mut reduction =
-                units.reduction(&whitened.mean, directions, &whitened.deviations(), None)?;
-            if let Some(means) = regression.removed_means() {
-                reduction.shift(&means);
-            }
+            let reduction = units
+                .reduction(&whitened.mean, directions, &whitened.deviations(), None)?
+                .restored(regression)?;
             let mut warnings = regression.warnings.clone();
             warnings.extend(regression.exact_fit_warning(whitened, canonical)?);
             warnings.extend((dimension == 0).then_some(Warning::NoEvidence));
@@ -251,6 +298,8 @@ impl<K: Kernel> Method for MomentMethod<K> {
                 eigenvalues: spectrum.values.iter().copied().collect(),
                 likelihood: None,
                 convergence: None,
+                shrinkage: self.kernel.clone().shrinkage().map(|_| 0.0),
+                held_out: None,
                 description,
                 warnings,
             };
@@ -266,11 +315,13 @@ impl<K: Kernel> Method for MomentMethod<K> {
         level: Option<f64>,
         execution: &Execution<'_>,
     ) -> Result<DimensionTest> {
-        solve(self, data, execution, |setup, analysis| {
+        let if_shrunk =
+            |shrunk: &Shrunk<'_>| shrunk.dimension_test(Rotations::question(rule, level)?);
+        solve(self, data, execution, Some(&if_shrunk), |setup, analysis| {
             let Setup { regression, whitened, .. } = setup;
             let question = Question::new(rule, level, setup.total())?;
             let refit = |data: &Data<'_>, execution: &Execution<'_>| {
-                solve(self, data, execution, kernel_fit::<K>)
+                solve(self, data, execution, None, kernel_fit::<K>)
             };
             match (rule, K::RESAMPLED_BY) {
                 (DimensionRule::Permutation(resampling), (true, _)) => permutation_test(
@@ -300,7 +351,8 @@ impl<K: Kernel> Method for MomentMethod<K> {
         query: &CoordinateQuery,
         execution: &Execution<'_>,
     ) -> Result<CoordinateTest> {
-        solve(self, data, execution, |setup, analysis| {
+        let if_shrunk = |_: &Shrunk<'_>| Err(Error::InvalidAfterShrinkage("the coordinate test"));
+        solve(self, data, execution, Some(&if_shrunk), |setup, analysis| {
             if let Some(dimension) = query.dimension {
                 require(dimension >= 1, "dimension", "at least 1", dimension)?;
                 checked("dimension", dimension.into(), setup, analysis)?;

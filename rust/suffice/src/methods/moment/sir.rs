@@ -13,6 +13,7 @@ use crate::linalg::{
     cross_product, inverse_form, left_singular, orthonormal_columns, scale_columns, side_by_side,
 };
 use crate::methods::rank_limited::{basis_limit, mean_parameters, unstructured_parameters};
+use crate::methods::shrinkage::Shrinkage;
 use crate::moments::{Product, RESIDUAL_FLOOR, Regression};
 use crate::response::{Basis, Sample};
 
@@ -37,6 +38,7 @@ pub type Pir = MomentMethod<PirKernel>;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SirKernel {
     slices: usize,
+    shrinkage: Shrinkage,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -46,7 +48,7 @@ pub struct PirKernel {
 
 impl Default for SirKernel {
     fn default() -> Self {
-        Self { slices: 10 }
+        Self { slices: 10, shrinkage: Shrinkage::Auto }
     }
 }
 
@@ -54,7 +56,13 @@ impl Sir {
     /// Sets the number of slices of a continuous y; the default is 10.
     #[must_use]
     pub fn slices(self, slices: usize) -> Self {
-        Self { kernel: SirKernel { slices }, ..self }
+        Self { kernel: SirKernel { slices, ..self.kernel }, ..self }
+    }
+
+    /// Sets the shrinkage, which by default is used only if there are few rows for the columns.
+    #[must_use]
+    pub fn shrinkage(self, shrinkage: Shrinkage) -> Self {
+        Self { kernel: SirKernel { shrinkage, ..self.kernel }, ..self }
     }
 }
 
@@ -66,8 +74,51 @@ impl Pir {
     }
 }
 
+/// PIR with PFC's shrinkage and covariates, for the tests that need no form of Delta.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct PfcKernel {
+    pub basis: Basis,
+    pub shrinkage: Shrinkage,
+}
+
+impl MomentMethod<PfcKernel> {
+    pub(crate) fn of(kernel: PfcKernel) -> Self {
+        Self { kernel, ..Self::default() }
+    }
+}
+
+impl Kernel for PfcKernel {
+    const NAME: &'static str = "PFC";
+    const ADJUSTS: bool = true;
+
+    fn shrinkage(&mut self) -> Option<&mut Shrinkage> {
+        Some(&mut self.shrinkage)
+    }
+
+    fn regression<'a>(
+        &self,
+        sample: &'a mut Sample<'a>,
+        execution: &'a Execution<'a>,
+    ) -> Result<Regression<'a>> {
+        Regression::new(sample, self.basis, execution)
+    }
+
+    fn analyse<'a>(
+        &self,
+        setup: &'a Setup<'a>,
+        dimension: Dimension,
+    ) -> Result<Box<dyn Analysis + 'a>> {
+        PirKernel::default().analyse(setup, dimension)
+    }
+}
+
 impl Kernel for SirKernel {
     const NAME: &'static str = "SIR";
+    const ADJUSTS: bool = true;
+
+    fn shrinkage(&mut self) -> Option<&mut Shrinkage> {
+        Some(&mut self.shrinkage)
+    }
 
     fn regression<'a>(
         &self,
@@ -130,7 +181,7 @@ impl Analysis for InverseMeans<'_> {
                     if self.sliced { canonical.explained.clone() } else { canonical.eigenvalues() };
                 question.sequential(largest, |d| {
                     Ok(Test::chi_square(
-                        n * values.rows_range(d..).sum(),
+                        (n - regression.covariate_count() as f64) * values.rows_range(d..).sum(),
                         ((p - d) * (r - d)) as f64,
                     ))
                 })
@@ -139,7 +190,7 @@ impl Analysis for InverseMeans<'_> {
             DimensionRule::LikelihoodRatio | DimensionRule::Aic | DimensionRule::Bic => {
                 let likelihood = |d| {
                     let parameters =
-                        unstructured_parameters(p, r, d) + p * (regression.group_count() - 1);
+                        unstructured_parameters(p, r, d) + p * (regression.fixed_count() - 1);
                     Likelihood::normal(
                         p,
                         whitened.log_determinant() + canonical.log_shrinkage(d),
@@ -205,9 +256,9 @@ impl InverseMeans<'_> {
         let (p, r) = correlations.shape();
         let kept = query.dimension.unwrap_or(r);
         let d = kept.min(p);
-        // Each further group takes one degree of freedom from the rows.
+        // Each further group or covariate takes one degree of freedom from the rows.
         let centring =
-            setup.total() / (setup.total() - (setup.regression.group_count() - 1) as f64);
+            setup.total() / (setup.total() - (setup.regression.fixed_count() - 1) as f64);
         let covariances = if query.rule == CoordinateRule::General {
             residual_product_covariances(
                 setup,

@@ -3,21 +3,22 @@
 mod structured;
 
 use nalgebra::{DMatrix, DVector};
-use ndarray::Array1;
+use ndarray::{Array1, Array2};
 
 use self::structured::Structured;
 use super::method::Method;
-use super::moment::Pir;
+use super::moment::{MomentMethod, PfcKernel};
 use super::rank_limited::{RankLimited, Scatter, checked_dimension};
+use super::shrinkage::{Prepared, Ridge, Shrinkage, Shrunk, ShrunkFit, UnitOf};
 use crate::data::Data;
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::exec::Execution;
 use crate::inference::{
     CoordinateQuery, CoordinateTest, Dimension, DimensionRule, DimensionTest, Likelihood,
-    QuadraticTest, Question, Test, compare_likelihoods, score_tests, test_quadratic,
+    QuadraticTest, Question, Rotations, Test, compare_likelihoods, score_tests, test_quadratic,
 };
 use crate::moments::{
-    Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, Survey, Whitened,
+    Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, Standardised, Survey, Whitened,
     check_rank_tolerance,
 };
 use crate::reduction::{Reduction, Units};
@@ -36,6 +37,8 @@ pub enum Covariance {
     /// Independent columns with one variance. It works with more columns than rows, and depends on
     /// their units.
     Isotropic,
+    /// LL' + Psi with a diagonal Psi, for this many unknown confounders. The directions nearly cancel them.
+    Factor(Dimension),
 }
 
 /// Principal fitted components: the maximum likelihood reduction alpha'(x - mu) under
@@ -44,8 +47,9 @@ pub enum Covariance {
 /// X | y  ~  Normal(mu + Delta alpha b' f(y), Delta),    alpha' Delta alpha = I.
 /// ```
 ///
-/// The automatic dimension comes from the score test, or from BIC if Delta is structured and there
-/// are fewer than about two rows per column.
+/// The automatic dimension comes from the score test. With fewer than about two rows per column it
+/// comes from the rotation test, or from BIC if Delta is diagonal or isotropic. The fit adjusts for
+/// [`Data::covariates`].
 ///
 /// ```
 /// # let (x, y) = suffice::doctest_data();
@@ -60,6 +64,7 @@ pub struct Pfc {
     dimension: Dimension,
     pub(crate) basis: Basis,
     covariance: Covariance,
+    shrinkage: Shrinkage,
     rank_tolerance: f64,
 }
 
@@ -72,13 +77,16 @@ pub struct PfcFit {
     /// The dimension d that was asked for or found.
     pub dimension: usize,
     /// The min(rank, r) eigenvalues of the fitted covariance: relative to the residual covariance if
-    /// Delta is unstructured, relative to Delta if it is diagonal, and as they are if it is isotropic.
+    /// Delta is unstructured, as they are if it is isotropic, and otherwise relative to Delta.
     pub eigenvalues: Array1<f64>,
-    /// The error covariance Delta.
-    pub covariance: Scatter,
-    /// The likelihood at dimension d.
-    pub likelihood: Likelihood,
-    /// Iterations used; only a diagonal Delta needs more than one.
+    /// The error covariance Delta. After shrinkage it is not formed.
+    pub covariance: Option<Scatter>,
+    /// The likelihood at dimension d. A shrunk or a factor fit maximises none.
+    pub likelihood: Option<Likelihood>,
+    /// What was added to the diagonal of the correlation matrix.
+    pub shrinkage: f64,
+    pub(crate) held_out: Option<Array2<f64>>,
+    /// Iterations used; only a diagonal or a factor Delta needs more than one.
     pub iterations: usize,
     /// What was made of the data.
     pub description: Description,
@@ -112,6 +120,7 @@ impl Default for Pfc {
             dimension: Dimension::Auto,
             basis: Basis::Auto,
             covariance: Covariance::Unstructured,
+            shrinkage: Shrinkage::Auto,
             rank_tolerance: DEFAULT_RANK_TOLERANCE,
         }
     }
@@ -130,6 +139,13 @@ impl Pfc {
         Self { covariance, ..self }
     }
 
+    /// Sets the shrinkage of an unstructured Delta, which by default is used only if there are few rows
+    /// for the columns.
+    #[must_use]
+    pub fn shrinkage(self, shrinkage: Shrinkage) -> Self {
+        Self { shrinkage, ..self }
+    }
+
     /// Tests whether NLPFC's quadratic term adds to the unstructured fit at this dimension.
     ///
     /// # Errors
@@ -139,7 +155,7 @@ impl Pfc {
         data: &Data<'_>,
         execution: &Execution<'_>,
     ) -> Result<QuadraticTest> {
-        self.covariance(Covariance::Unstructured).solve(data, execution, |problem| {
+        self.solve_plainly(data, execution, |problem| {
             let (whitened, canonical) =
                 problem.whitened.as_ref().expect("an unstructured problem is whitened");
             let scale = ScaleBasis::varying(problem.regression.sample, None, execution)?;
@@ -156,10 +172,9 @@ impl Pfc {
         data: &Data<'_>,
         execution: &Execution<'_>,
     ) -> Result<StructureTest> {
-        self.covariance(Covariance::Unstructured).solve(data, execution, |problem| {
+        self.solve_plainly(data, execution, |problem| {
             let dimension = problem.dimension()?;
-            let likelihood =
-                |covariance| problem.fit(covariance, dimension).map(|fit| fit.likelihood);
+            let likelihood = |covariance| problem.likelihood(covariance, dimension);
             let (isotropic, diagonal, unstructured) = (
                 likelihood(Covariance::Isotropic)?,
                 likelihood(Covariance::Diagonal)?,
@@ -175,24 +190,45 @@ impl Pfc {
     }
 
     /// The method with the same directions as an unstructured fit, for tests that need no form of Delta.
-    fn unstructured(&self) -> Pir {
-        Pir::default().basis(self.basis).rank_tolerance(self.rank_tolerance)
+    fn unstructured(&self) -> MomentMethod<PfcKernel> {
+        MomentMethod::of(PfcKernel { basis: self.basis, shrinkage: self.shrinkage })
+            .rank_tolerance(self.rank_tolerance)
+    }
+
+    /// `solve` with an unstructured Delta and no shrinkage.
+    fn solve_plainly<T>(
+        &self,
+        data: &Data<'_>,
+        execution: &Execution<'_>,
+        finish: impl FnOnce(&Problem<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let plain = self.covariance(Covariance::Unstructured).shrinkage(Shrinkage::NONE);
+        plain.solve(data, execution, |_| unreachable!("nothing is shrunk"), finish)
     }
 
     fn solve<T>(
         &self,
         data: &Data<'_>,
         execution: &Execution<'_>,
+        if_shrunk: impl FnOnce(&Shrunk<'_>) -> Result<T>,
         finish: impl FnOnce(&Problem<'_>) -> Result<T>,
     ) -> Result<T> {
         check_rank_tolerance(self.rank_tolerance)?;
-        let sample = Sample::new(data, execution)?;
-        let regression = Regression::new(&sample, self.basis, execution)?;
+        let sample = Sample::with_covariates(data, execution)?;
+        let regression = Regression::new(&sample, self.basis, execution)?.adjusted()?;
         let (survey, whitened) = if self.covariance == Covariance::Unstructured {
-            regression
-                .whiten(self.rank_tolerance)
-                .map(|(survey, whitened)| (survey, Some(whitened)))?
+            match self.shrinkage.prepare(&regression, self.rank_tolerance)? {
+                Prepared::Whitened(tall) => (tall.0, Some(tall.1)),
+                Prepared::Shrunk(shrunk) => return if_shrunk(&shrunk),
+            }
         } else {
+            let unshrunk = [Shrinkage::Auto, Shrinkage::NONE].contains(&self.shrinkage);
+            require(
+                unshrunk,
+                "shrinkage",
+                "'auto' or 0 unless the covariance is unstructured",
+                "positive",
+            )?;
             regression.whiten_if_tall(self.rank_tolerance)?
         };
         let whitened = match whitened {
@@ -217,8 +253,38 @@ impl Method for Pfc {
         Self { rank_tolerance, ..self }
     }
 
+    fn settled(&self, fit: &PfcFit) -> Self {
+        let loadings = fit.covariance.as_ref().and_then(|scatter| scatter.loadings.as_ref());
+        let covariance = loadings
+            .map_or(self.covariance, |loadings| Covariance::Factor(loadings.ncols().into()));
+        self.dimension(fit.reduction.outputs())
+            .covariance(covariance)
+            .shrinkage(Shrinkage::Fixed(fit.shrinkage))
+    }
+
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<PfcFit> {
-        self.solve(data, execution, |problem| {
+        let if_shrunk = |shrunk: &Shrunk<'_>| {
+            let ShrunkFit { reduction, dimension, held_out, description, warnings } =
+                shrunk.fit(self.dimension, UnitOf::Errors)?;
+            Ok(PfcFit {
+                reduction,
+                dimension,
+                eigenvalues: shrunk
+                    .explained
+                    .component_div(&shrunk.unexplained)
+                    .iter()
+                    .copied()
+                    .collect(),
+                covariance: None,
+                likelihood: None,
+                shrinkage: shrunk.amount,
+                held_out: Some(held_out),
+                iterations: 1,
+                description,
+                warnings,
+            })
+        };
+        self.solve(data, execution, if_shrunk, |problem| {
             let dimension = problem.dimension()?;
             let mut fit = problem.fit(self.covariance, dimension)?;
             fit.warnings.extend(problem.regression.warnings.iter().cloned());
@@ -238,8 +304,13 @@ impl Method for Pfc {
         if !matches!(rule, Default | LikelihoodRatio | Aic | Bic) {
             return self.unstructured().dimension_test(data, rule, level, execution);
         }
-        self.solve(data, execution, |problem| {
-            problem.dimension_test(Question::new(rule, level, problem.regression.total())?)
+        let if_shrunk =
+            |shrunk: &Shrunk<'_>| shrunk.dimension_test(Rotations::question(rule, level)?);
+        self.solve(data, execution, if_shrunk, |problem| {
+            problem.dimension_test(
+                Question::new(rule, level, problem.regression.total())?,
+                Rotations::question(rule, level)?,
+            )
         })
     }
 
@@ -267,19 +338,21 @@ impl Problem<'_> {
         match checked_dimension(self.settings.dimension, self.survey.places.len(), self.regression)?
         {
             Some(dimension) => Ok(dimension),
-            None => {
-                Ok(self.dimension_test(Question::automatic(self.regression.total()))?.dimension)
-            }
+            None => Ok(self
+                .dimension_test(Question::automatic(self.regression.total()), Rotations::AUTOMATIC)?
+                .dimension),
         }
     }
 
-    fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
+    /// `rotation` is the question if it falls to the rotation test.
+    fn dimension_test(&self, question: Question, rotation: Question) -> Result<DimensionTest> {
         let (n, rank, basis_size) =
             (self.regression.total(), self.survey.places.len(), self.regression.design.size());
         // The rank of the mean function does not depend on the form of Delta, and the score test
         // does not need that form to be right. But it needs rows to whiten with.
         let unstructured = self.settings.covariance == Covariance::Unstructured;
-        let can_score = unstructured || n >= (2 * rank + basis_size + 1) as f64;
+        let can_score =
+            unstructured || n >= (2 * rank + basis_size + self.regression.fixed_count()) as f64;
         if let (DimensionRule::Default, Some((whitened, canonical)), true) =
             (question.rule, &self.whitened, can_score)
         {
@@ -288,10 +361,21 @@ impl Problem<'_> {
                 score_tests(self.regression, whitened, &canonical.directions)?,
             );
         }
+        if let Covariance::Factor(_) = self.settings.covariance {
+            if question.rule != DimensionRule::Default {
+                return question.unsupported("a factor covariance");
+            }
+            let ridge = Ridge::new(Standardised::of(self.regression, self.survey.clone())?)?;
+            return Shrunk::new(ridge, None)?.dimension_test(rotation);
+        }
         let path: Result<Vec<_>> = (0..=rank.min(basis_size))
-            .map(|dimension| Ok(self.fit(self.settings.covariance, dimension)?.likelihood))
+            .map(|dimension| self.likelihood(self.settings.covariance, dimension))
             .collect();
         compare_likelihoods(&path?, question)
+    }
+
+    fn likelihood(&self, covariance: Covariance, dimension: usize) -> Result<Likelihood> {
+        Ok(self.fit(covariance, dimension)?.likelihood.expect("only a factor fit has none"))
     }
 
     fn fit(&self, covariance: Covariance, dimension: usize) -> Result<PfcFit> {
@@ -307,8 +391,10 @@ impl Problem<'_> {
                     directions: model.directions(dimension.max(1)),
                     eigenvalues: canonical.eigenvalues(),
                     covariance: model.scatter(1.0),
-                    log_determinant: model.log_determinant(),
-                    parameters: model.parameters(self.regression.design.size()),
+                    maximum: Some((
+                        model.log_determinant(),
+                        model.parameters(self.regression.design.size()),
+                    )),
                     iterations: 1,
                     warnings: Vec::from_iter(
                         self.regression.exact_fit_warning(whitened, canonical)?,
@@ -318,27 +404,32 @@ impl Problem<'_> {
             (Covariance::Isotropic, _) => {
                 Structured::new(self.regression, &self.survey)?.isotropic(dimension)?
             }
+            (Covariance::Factor(count), _) => {
+                Structured::new(self.regression, &self.survey)?.factor(count, dimension)?
+            }
             _ => Structured::new(self.regression, &self.survey)?.diagonal(dimension)?,
         };
         let Survey { places, moments, means } = &self.survey;
 
         let deviations = moments.variances().map(f64::sqrt);
         Ok(PfcFit {
-            reduction: Units { places, means }.reduction(
-                &moments.mean,
-                solution.directions,
-                &deviations,
-                None,
-            )?,
+            reduction: Units { places, means }
+                .reduction(&moments.mean, solution.directions, &deviations, None)?
+                .restored(self.regression)?,
             dimension,
             eigenvalues: solution.eigenvalues.iter().copied().collect(),
-            covariance: solution.covariance,
-            likelihood: Likelihood::normal(
-                places.len(),
-                solution.log_determinant,
-                solution.parameters,
-                self.regression.total(),
-            ),
+            covariance: Some(solution.covariance),
+            shrinkage: 0.0,
+            held_out: None,
+            likelihood: solution.maximum.map(|(log_determinant, parameters)| {
+                let parameters = parameters + places.len() * self.regression.covariate_count();
+                Likelihood::normal(
+                    places.len(),
+                    log_determinant,
+                    parameters,
+                    self.regression.total(),
+                )
+            }),
             iterations: solution.iterations,
             description: self.regression.describe(
                 places,
@@ -354,8 +445,8 @@ struct Solution {
     directions: DMatrix<f64>,
     eigenvalues: DVector<f64>,
     covariance: Scatter,
-    log_determinant: f64,
-    parameters: usize,
+    /// The log determinant of Delta and the number of parameters, if they maximise a likelihood.
+    maximum: Option<(f64, usize)>,
     iterations: usize,
     warnings: Vec<Warning>,
 }

@@ -1,10 +1,14 @@
-//! PFC with an isotropic or a diagonal Delta. Neither forms a p x p matrix.
+//! PFC with an isotropic, a diagonal or a factor Delta. None forms a p x p matrix from wide data.
 
 use nalgebra::{DMatrix, DVector};
 
 use super::Solution;
 use crate::error::{Error, Result};
-use crate::linalg::{left_singular, scale_rows};
+use crate::inference::Dimension;
+use crate::linalg::{
+    cross_product, left_singular, scale_columns, scale_rows, symmetric_eigen, to_array,
+};
+use crate::methods::factors::Factors;
 use crate::methods::rank_limited::{Scatter, mean_parameters};
 use crate::moments::{RESIDUAL_FLOOR, Regression, Survey};
 use crate::warning::Warning;
@@ -24,17 +28,11 @@ pub(super) struct Structured<'a> {
 
 impl<'a> Structured<'a> {
     pub(super) fn new(regression: &'a Regression<'a>, survey: &'a Survey) -> Result<Self> {
-        let moments = &survey.moments;
-        let deviations = moments.variances().map(f64::sqrt);
-        let cross = moments
-            .products
-            .inverse_root(regression.design.rank())?
-            .orthonormalise(moments.cross.clone());
         Ok(Self {
             regression,
             survey,
-            correlations: scale_rows(cross.transpose(), &deviations.map(f64::recip)),
-            deviations,
+            correlations: survey.moments.correlations(regression.design.rank())?,
+            deviations: survey.moments.variances().map(f64::sqrt),
         })
     }
 
@@ -98,6 +96,35 @@ impl<'a> Structured<'a> {
         Ok(solution)
     }
 
+    /// The directions are Delta^-1 C times the eigenvectors of C' Delta^-1 C.
+    pub(super) fn factor(&self, count: Dimension, dimension: usize) -> Result<Solution> {
+        let factors = Factors::fit(self.regression, self.survey, count)?;
+        let solved = factors.solve(&self.correlations)?;
+        let (values, vectors) = symmetric_eigen(&cross_product(&self.correlations, &solved))?;
+        let lengths = values.rows(0, dimension.max(1)).map(|value| value.max(1e-30).sqrt().recip());
+        let loadings = solved * scale_columns(vectors.columns(0, lengths.len()).into(), &lengths);
+        let sizes = DVector::from_iterator(
+            loadings.nrows(),
+            Scatter::new(&self.survey.places, &self.deviations, None).deviations,
+        );
+        let errors = factors.variances.map(f64::sqrt).component_mul(&self.deviations);
+        let exact = (factors.variances.min() <= RESOLUTION)
+            .then(|| self.exact_fit(factors.variances.imin()));
+        Ok(Solution {
+            directions: scale_rows(loadings, &self.deviations.map(f64::recip)),
+            eigenvalues: values
+                .rows(0, sizes.len().min(self.regression.design.size()))
+                .map(|value| value.max(0.0)),
+            covariance: Scatter {
+                loadings: Some(to_array(&scale_rows(factors.loadings, &sizes))),
+                ..Scatter::new(&self.survey.places, &errors, None)
+            },
+            maximum: None,
+            iterations: factors.iterations.max(1),
+            warnings: factors.warning.into_iter().chain(exact).collect(),
+        })
+    }
+
     /// The fit whose errors have these standard deviations in placed coordinates.
     fn solution(
         &self,
@@ -117,10 +144,11 @@ impl<'a> Structured<'a> {
                 &errors.map(f64::recip),
             ),
             eigenvalues: values.rows(0, p.min(basis_size)).map(|value| value * value),
-            log_determinant: 2.0
-                * covariance.deviations.iter().map(|deviation| deviation.ln()).sum::<f64>(),
+            maximum: Some((
+                2.0 * covariance.deviations.iter().map(|deviation| deviation.ln()).sum::<f64>(),
+                mean_parameters(p, basis_size, dimension) + variance_parameters,
+            )),
             covariance,
-            parameters: mean_parameters(p, basis_size, dimension) + variance_parameters,
             iterations: 1,
             warnings: Vec::new(),
         })

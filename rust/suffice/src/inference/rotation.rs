@@ -1,0 +1,130 @@
+//! The rotation test of dimension, for more columns than the rows can support.
+//!
+//! Let K = ZZ' have eigenpairs (e_k, U), and let Y hold orthonormal functions of y, the best
+//! predicted first. At dimension d the first d are projected out of K, and the statistic is the
+//! largest eigenvalue of H' diag(v) H, with H = U' times the other functions and
+//! v = e / (e + mean e). If those have nothing to do with X, a random rotation of them does as well.
+//!
+//! A few large eigenvalues, as from the baseline of spectra, raise the mean so far that the others have
+//! no say. So a second statistic has the median in its place, and the more extreme of the two counts.
+
+use nalgebra::{DMatrix, DVector};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::{ChiSquared, StandardNormal};
+
+use super::dimension::{DimensionRule, DimensionTest, Question};
+use super::distributions::Test;
+use crate::error::{Error, Result};
+use crate::exec::{Execution, InOrder};
+use crate::linalg::{
+    cholesky, cross_product, invert_upper, largest_eigenvalue, residuals, scale_rows,
+    significant_eigen, triangular_factor,
+};
+
+const BATCHES: usize = 9;
+const DRAWS_PER_BATCH: usize = 111;
+/// A p-value from 999 draws cannot fall below the level that other tests use for large samples.
+const LEVEL: f64 = 0.05;
+
+/// The eigenpairs of K, and Y, both within a space of `freedom` dimensions.
+pub(crate) struct Rotations {
+    pub values: DVector<f64>,
+    pub vectors: DMatrix<f64>,
+    pub functions: DMatrix<f64>,
+    pub freedom: usize,
+}
+
+impl Rotations {
+    pub(crate) fn test(
+        &self,
+        question: Question,
+        execution: &Execution<'_>,
+    ) -> Result<DimensionTest> {
+        if question.rule != DimensionRule::Default {
+            return Err(Error::InvalidAfterShrinkage(question.rule.name()));
+        }
+        execution.enter("choosing the dimension", 0);
+        let (rank, r) = (self.values.len(), self.functions.ncols());
+        // Y in the basis of U, followed by a basis of what U leaves of Y.
+        let mut y = cross_product(&self.vectors, &self.functions).resize_vertically(rank + r, 0.0);
+        y.rows_mut(rank, r)
+            .copy_from(&triangular_factor(&residuals(self.functions.clone(), &self.vectors)));
+        let kernel = DMatrix::from_diagonal(&self.values.clone().resize_vertically(rank + r, 0.0));
+        let test = question.sequential(rank.min(r), |d| {
+            let kept = y.columns(0, d).into();
+            let projected = residuals(residuals(kernel.clone(), &kept).transpose(), &kept);
+            let (values, vectors) = significant_eigen(&projected, self.freedom - d)?;
+            let shares = [values.mean(), values[values.len() / 2]]
+                .map(|ridge| values.map(|value| value / (value + ridge)));
+            let observed =
+                statistics(&cross_product(&vectors, &y.columns_range(d..).into()), &shares)?;
+            let draws = execution.fold(
+                0..BATCHES,
+                || (),
+                |(), batch| {
+                    let mut rng = ChaCha8Rng::seed_from_u64((d * BATCHES + batch) as u64);
+                    let draw = |_| {
+                        statistics(
+                            &rotated(values.len(), (self.freedom - d, r - d), &mut rng)?,
+                            &shares,
+                        )
+                    };
+                    InOrder((0..DRAWS_PER_BATCH).map(draw).collect())
+                },
+            )?;
+            let all: Vec<_> = [Ok(observed)].into_iter().chain(draws.0).collect::<Result<_>>()?;
+            Ok(Test { statistic: observed[0], df: None, pvalue: joint_pvalue(&all) })
+        })?;
+        Ok(DimensionTest { name: "the rotation test", ..test })
+    }
+
+    /// What [`Dimension::Auto`](super::Dimension::Auto) asks of this test.
+    pub(crate) const AUTOMATIC: Question =
+        Question { rule: DimensionRule::Default, level: LEVEL, exhaustive: false };
+
+    pub(crate) fn question(rule: DimensionRule, level: Option<f64>) -> Result<Question> {
+        Question::new(rule, level.or(Some(LEVEL)), 1.0)
+    }
+}
+
+fn statistics(h: &DMatrix<f64>, shares: &[DVector<f64>; 2]) -> Result<[f64; 2]> {
+    let largest = |shares| largest_eigenvalue(cross_product(h, &scale_rows(h.clone(), shares)));
+    Ok([largest(&shares[0])?, largest(&shares[1])?])
+}
+
+/// The first `rank` rows of the Q factor of a normal matrix of this shape.
+fn rotated(
+    rank: usize,
+    (rows, columns): (usize, usize),
+    rng: &mut impl Rng,
+) -> Result<DMatrix<f64>> {
+    // The other rows enter through their cross product alone, whose triangular root is drawn directly
+    // (Bartlett's decomposition).
+    let others = rows - rank;
+    let draw =
+        DMatrix::from_fn(rank + others.min(columns), columns, |i, j| match i.checked_sub(rank) {
+            Some(i) if i > j => 0.0,
+            Some(i) if i == j => rng
+                .sample(ChiSquared::new((others - i) as f64).expect("the degrees are positive"))
+                .sqrt(),
+            _ => rng.sample(StandardNormal),
+        });
+    let root = cholesky(&cross_product(&draw, &draw)).ok_or(Error::Range)?;
+    Ok(draw.rows(0, rank) * invert_upper(&root))
+}
+
+/// The share of all pairs whose more extreme statistic is as extreme as that of the first pair.
+fn joint_pvalue(pairs: &[[f64; 2]]) -> f64 {
+    let sorted = [0, 1].map(|k| {
+        let mut values: Vec<f64> = pairs.iter().map(|pair| pair[k]).collect();
+        values.sort_unstable_by(f64::total_cmp);
+        values
+    });
+    // The margin makes a tie count.
+    let beaten = |pair: &[f64; 2]| {
+        (0..2).map(|k| sorted[k].partition_point(|&value| value < pair[k] * (1.0 - 1e-9))).max()
+    };
+    pairs.iter().filter(|pair| beaten(pair) >= beaten(&pairs[0])).count() as f64
+        / pairs.len() as f64
+}

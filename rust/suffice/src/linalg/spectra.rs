@@ -1,0 +1,65 @@
+//! The leading part of a spectrum, by way of a matrix's products on its shorter side.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::dense::{add_outer_products, cross_product, residuals, scale_columns, symmetric_eigen};
+use crate::error::{Error, Result};
+
+/// The eigenpairs above 1e-12 of the largest, and at most `most` of them. Only the lower triangle is read.
+pub(crate) fn significant_eigen(
+    matrix: &DMatrix<f64>,
+    most: usize,
+) -> Result<(DVector<f64>, DMatrix<f64>)> {
+    let (values, vectors) = symmetric_eigen(matrix)?;
+    let rank = values.iter().take(most).filter(|&&value| value > 1e-12 * values[0].abs()).count();
+    Ok((values.resize_vertically(rank, 0.0), vectors.resize_horizontally(rank, 0.0)))
+}
+
+/// For a small symmetric matrix, on which `faer` would spend most of its time setting up.
+pub(crate) fn largest_eigenvalue(matrix: DMatrix<f64>) -> Result<f64> {
+    if matrix.iter().all(|entry| entry.is_finite()) {
+        Ok(matrix.symmetric_eigenvalues().max())
+    } else {
+        Err(Error::Range)
+    }
+}
+
+/// The significant eigenvalues of AA', of which there are at most `most`, and the eigenvectors of the
+/// first `count`.
+pub(crate) fn outer_eigen(
+    a: &DMatrix<f64>,
+    most: usize,
+    count: usize,
+) -> Result<(DVector<f64>, DMatrix<f64>)> {
+    let is_tall = a.nrows() > a.ncols();
+    let (values, vectors) = if is_tall {
+        significant_eigen(&cross_product(a, a), most)?
+    } else {
+        let mut products = DMatrix::zeros(a.nrows(), a.nrows());
+        add_outer_products(&mut products, a);
+        significant_eigen(&products, most)?
+    };
+    let vectors = vectors.resize_horizontally(count.min(values.len()), 0.0);
+    let vectors = if is_tall {
+        a * scale_columns(vectors, &values.map(|value| value.sqrt().recip()))
+    } else {
+        vectors
+    };
+    Ok((values, vectors))
+}
+
+/// An orthonormal basis of the `count` dimensions that orthonormal columns add to `fixed`, and the
+/// sine of the least angle between those dimensions and `fixed`.
+pub(crate) fn orthonormal_beyond(
+    fixed: &DMatrix<f64>,
+    columns: &DMatrix<f64>,
+    count: usize,
+) -> Result<(DMatrix<f64>, f64)> {
+    let left = residuals(columns.clone(), fixed);
+    let (values, vectors) = symmetric_eigen(&cross_product(&left, &left))?;
+    let sines = values.rows(0, count).map(|value| value.max(1e-30).sqrt());
+    Ok((
+        left * scale_columns(vectors.resize_horizontally(count, 0.0), &sines.map(f64::recip)),
+        sines.min(),
+    ))
+}

@@ -1,0 +1,143 @@
+//! Unknown confounders: the error covariance LL' + Psi of the standardised columns, with Psi diagonal.
+
+use nalgebra::{DMatrix, DVector};
+
+use crate::data::Frame;
+use crate::error::{Error, Result};
+use crate::inference::Dimension;
+use crate::linalg::{
+    cross_product, inverse_cholesky, outer_eigen, residuals, row_squares, scale_both,
+    scale_columns, scale_rows, significant_eigen,
+};
+use crate::moments::{Extent, RESIDUAL_FLOOR, Regression, Standardised, Survey};
+use crate::response::has_observations;
+use crate::warning::Warning;
+
+const TOLERANCE: f64 = 1e-6;
+/// With this many rows for each column, the residuals are summed into a p x p matrix.
+const TALL: usize = 4;
+const MOST_ITERATIONS: usize = 100;
+/// The least share of a column's residual variance that is its own.
+const LEAST_UNIQUENESS: f64 = 0.005;
+
+pub(super) struct Factors {
+    /// L, with a column per factor.
+    pub loadings: DMatrix<f64>,
+    /// The diagonal of Psi.
+    pub variances: DVector<f64>,
+    pub iterations: usize,
+    pub warning: Option<Warning>,
+}
+
+impl Factors {
+    /// Alternates between the principal components of the residuals in the metric of Psi, and the
+    /// variances that they leave.
+    pub(super) fn fit(
+        regression: &Regression<'_>,
+        survey: &Survey,
+        count: Dimension,
+    ) -> Result<Self> {
+        let residuals = Residuals::new(regression, survey)?;
+        let root = &residuals.root;
+        if root.is_empty() {
+            return Err(Error::ExactFit {
+                column: regression.sample.data.x.name(survey.places[0].source),
+                method: "a factor model",
+            });
+        }
+        let limit = (residuals.freedom as usize).min(root.nrows()).saturating_sub(1);
+        let count =
+            count.checked_as("n_factors", &[(limit, "one less than the rank of the residuals")])?;
+        let count =
+            count.map_or_else(|| residuals.count_factors().map(|found| found.min(limit)), Ok)?;
+
+        let totals = row_squares(root).map(|total| total.max(RESIDUAL_FLOOR));
+        let mut factors = Self {
+            loadings: DMatrix::zeros(root.nrows(), 0),
+            variances: totals.clone(),
+            iterations: 0,
+            warning: None,
+        };
+        let mut change = if count == 0 { 0.0 } else { f64::INFINITY };
+        while change > TOLERANCE && factors.iterations < MOST_ITERATIONS {
+            factors.iterations += 1;
+            regression.execution.enter("fitting factors", factors.iterations);
+            regression.execution.checkpoint(0, 1)?;
+            let deviations = factors.variances.map(f64::sqrt);
+            let (values, vectors) =
+                outer_eigen(&scale_rows(root.clone(), &deviations.map(f64::recip)), count, count)?;
+            let lengths = values.map(|value| (value - 1.0).max(0.0).sqrt());
+            factors.loadings = scale_rows(scale_columns(vectors, &lengths), &deviations);
+            let shared = row_squares(&factors.loadings);
+            let next = totals
+                .zip_map(&shared, |total, shared| (total - shared).max(LEAST_UNIQUENESS * total));
+            change = (&next - &factors.variances).component_div(&factors.variances).amax();
+            factors.variances = next;
+        }
+        // With few columns the last digits settle slowly, and long after the directions have.
+        factors.warning =
+            (change > 1e-2).then_some(Warning::NotConverged { iterations: factors.iterations });
+        Ok(factors)
+    }
+
+    /// P = Psi^-1 L. The scores of the factors are combinations of ZP.
+    pub(super) fn weights(&self) -> DMatrix<f64> {
+        scale_rows(self.loadings.clone(), &self.variances.map(f64::recip))
+    }
+
+    /// Delta^-1 C = Psi^-1 C - P (I + L'P)^-1 P'C.
+    pub(super) fn solve(&self, matrix: &DMatrix<f64>) -> Result<DMatrix<f64>> {
+        let (weights, count) = (self.weights(), self.loadings.ncols());
+        let inner = DMatrix::identity(count, count) + cross_product(&self.loadings, &weights);
+        let shared = weights * inverse_cholesky(&inner).ok_or(Error::Range)?;
+        Ok(scale_rows(matrix.clone(), &self.variances.map(f64::recip))
+            - &shared * cross_product(&shared, matrix))
+    }
+}
+
+/// The residuals E of the standardised columns on f(y).
+struct Residuals {
+    /// Any A for which AA' is their covariance.
+    root: DMatrix<f64>,
+    /// The same with each distinct row counted once, if that differs. Repeats look like factors.
+    unweighted: Option<DMatrix<f64>>,
+    /// The degrees of freedom m.
+    freedom: f64,
+}
+
+impl Residuals {
+    fn new(regression: &Regression<'_>, survey: &Survey) -> Result<Self> {
+        let (n, p) = (regression.total(), survey.places.len());
+        let spent = regression.fixed_count() + regression.basis_size();
+        let unbiased = (n / (n - spent as f64)).sqrt();
+        if has_observations(regression.sample, p, TALL * p + spent, regression.execution)? {
+            let full =
+                regression.pass().moments(&Frame::plain(survey.places.clone()), Extent::Full)?;
+            let correlations = full.correlations(regression.design.rank())?;
+            let factors = full.variances().map(|variance| variance.sqrt().recip());
+            let scatter = scale_both(full.scatter, &factors);
+            let (values, vectors) =
+                significant_eigen(&(scatter - &correlations * correlations.transpose()), p)?;
+            let root = scale_columns(vectors, &values.map(f64::sqrt)) * unbiased;
+            return Ok(Self { root, unweighted: None, freedom: n - spent as f64 });
+        }
+        let z = Standardised::of(regression, survey.clone())?;
+        let dense = z.dense(5.0)?;
+        Ok(Self {
+            unweighted: (!z.has_equal_weights())
+                .then(|| z.unweighted_residuals(dense.clone(), &z.functions).transpose()),
+            root: residuals(dense, &z.functions).transpose() * unbiased,
+            freedom: (z.rows.count() - spent) as f64,
+        })
+    }
+
+    /// The eigenvalues of the correlation matrix that lie a tenth above the largest of pure noise.
+    fn count_factors(&self) -> Result<usize> {
+        let root = self.unweighted.as_ref().unwrap_or(&self.root);
+        let factors = row_squares(root)
+            .map(|total| if total > RESIDUAL_FLOOR { total.sqrt().recip() } else { 0.0 });
+        let edge = 1.1 * (1.0 + (root.nrows() as f64 / self.freedom).sqrt()).powi(2);
+        let (values, _) = outer_eigen(&scale_rows(root.clone(), &factors), usize::MAX, 0)?;
+        Ok(values.iter().filter(|&&value| value > edge).count())
+    }
+}

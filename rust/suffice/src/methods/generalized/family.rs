@@ -1,0 +1,173 @@
+//! The distribution of a column given y.
+
+use statrs::function::gamma::ln_gamma;
+
+use crate::data::{Matrix, Source};
+use crate::error::{Error, Result, require};
+use crate::linalg::kernels::{exp, ln_1p, vectorize};
+use crate::simd::Simd;
+
+/// An exponential family with its canonical link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Family {
+    /// 0 or 1.
+    Bernoulli,
+    /// 0, 1 or 2: binomial with two trials.
+    Genotype,
+    /// Counts.
+    Poisson,
+    /// Any number.
+    Normal,
+}
+
+impl Family {
+    /// The name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bernoulli => "bernoulli",
+            Self::Genotype => "genotype",
+            Self::Poisson => "poisson",
+            Self::Normal => "normal",
+        }
+    }
+
+    /// Checks that each column of `x` holds only values of its family. One family stands for all.
+    ///
+    /// # Errors
+    /// Naming the first value that does not belong, or if there are too many or too few families.
+    pub fn check<'a>(families: &[Self], x: impl Into<Matrix<'a>>) -> Result<()> {
+        let x = x.into();
+        Self::check_rows(families, Source::new(&x, None))
+    }
+
+    pub(super) fn check_rows(families: &[Self], x: Source<'_>) -> Result<()> {
+        let counts = format_args!("{} names for {} columns", families.len(), x.columns());
+        require(
+            [1, x.columns()].contains(&families.len()),
+            "family",
+            "one name, or one for each column",
+            counts,
+        )?;
+        let columns: Vec<_> = (0..x.columns())
+            .zip(families.iter().cycle())
+            .filter(|(_, family)| **family != Self::Normal)
+            .collect();
+        for row in 0..x.rows() {
+            if let Some(&(j, family)) =
+                columns.iter().find(|(j, family)| !family.admits(x.get(row, *j)))
+            {
+                x.matrix.check_row(x.original(row))?;
+                let allowed = match family {
+                    Self::Bernoulli => "0 or 1",
+                    Self::Genotype => "0, 1 or 2",
+                    _ => "whole numbers from 0 to 1e15",
+                };
+                let (value, column) = (x.get(row, j), x.matrix.name(j));
+                return Err(Error::OutsideFamily {
+                    row: x.original(row),
+                    column,
+                    value,
+                    family: family.name(),
+                    allowed,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Whole numbers need not be Poisson counts, so that family is never guessed.
+    pub(super) fn guess(x: Source<'_>, column: usize) -> Self {
+        let fits = |family: &Self| (0..x.rows()).all(|row| family.admits(x.get(row, column)));
+        [Self::Bernoulli, Self::Genotype].into_iter().find(fits).unwrap_or(Self::Normal)
+    }
+
+    fn admits(self, value: f64) -> bool {
+        self == Self::Normal || (value.fract() == 0.0 && (0.0..=self.largest()).contains(&value))
+    }
+
+    fn largest(self) -> f64 {
+        match self {
+            Self::Bernoulli => 1.0,
+            Self::Genotype => 2.0,
+            _ => 1e15,
+        }
+    }
+
+    /// The natural parameter that gives this mean.
+    pub(super) fn link(self, mean: f64) -> f64 {
+        match self {
+            Self::Normal => mean,
+            Self::Poisson => mean.ln(),
+            _ => (mean / (self.largest() - mean)).ln(),
+        }
+    }
+
+    /// The part of a value's log density that has no parameter.
+    pub(super) fn log_base(self, value: f64) -> f64 {
+        match self {
+            Self::Genotype if value == 1.0 => std::f64::consts::LN_2,
+            Self::Poisson if value > 1.0 => -ln_gamma(value + 1.0),
+            Self::Normal => -0.5 * std::f64::consts::TAU.ln(),
+            _ => 0.0,
+        }
+    }
+
+    /// Replaces each natural parameter by the rest of its value's log density. `dispersion` is the
+    /// variance of a normal column.
+    pub(super) fn log_densities(
+        self,
+        simd: Simd,
+        values: &[f64],
+        natural: &mut [f64],
+        dispersion: f64,
+    ) {
+        let (trials, log_dispersion) = (self.largest(), dispersion.ln());
+        let pairs = natural.iter_mut().zip(values);
+        vectorize(
+            simd,
+            #[inline(always)]
+            || match self {
+                Self::Normal => pairs.for_each(|(eta, x)| {
+                    *eta = -0.5 * ((x - *eta).powi(2) / dispersion + log_dispersion)
+                }),
+                Self::Poisson => pairs.for_each(|(eta, x)| *eta = x * *eta - exp(*eta)),
+                _ => pairs.for_each(|(eta, x)| {
+                    *eta = x * *eta - trials * (eta.max(0.0) + ln_1p(exp(-eta.abs())))
+                }),
+            },
+        );
+    }
+
+    /// Replaces each natural parameter by the derivative of the log density, and writes the negative
+    /// of the second derivative to `weights`.
+    pub(super) fn derivatives(
+        self,
+        simd: Simd,
+        values: &[f64],
+        natural: &mut [f64],
+        weights: &mut [f64],
+        dispersion: f64,
+    ) {
+        let trials = self.largest();
+        let rows = natural.iter_mut().zip(weights).zip(values);
+        vectorize(
+            simd,
+            #[inline(always)]
+            || match self {
+                Self::Normal => rows.for_each(|((eta, weight), x)| {
+                    (*eta, *weight) = ((x - *eta) / dispersion, dispersion.recip())
+                }),
+                Self::Poisson => rows.for_each(|((eta, weight), x)| {
+                    *weight = exp(*eta);
+                    *eta = x - *weight;
+                }),
+                _ => rows.for_each(|((eta, weight), x)| {
+                    let odds = exp(-*eta);
+                    let chance = (1.0 + odds).recip();
+                    (*eta, *weight) = (x - trials * chance, trials * chance * (odds * chance));
+                }),
+            },
+        );
+    }
+}

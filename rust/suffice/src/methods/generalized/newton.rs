@@ -1,0 +1,274 @@
+//! Maximising the penalised likelihood of natural parameters eta_ij = mu_j + G_j V'F_i.
+//!
+//! A round takes a Newton step in each column's own coefficients, and then one in all of them
+//! together with V. Stepping in V alone would need hundreds of rounds on strong counts.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::family::Family;
+use crate::error::{Error, Result};
+use crate::exec::{Execution, InOrder};
+use crate::linalg::kernels::{add_combination, dot};
+use crate::linalg::{cross_product, orthonormal_columns, scale_rows, side_by_side};
+use crate::moments::RESIDUAL_FLOOR;
+use crate::simd::Simd;
+
+const MOST_HALVINGS: i32 = 30;
+
+/// The distinct rows.
+pub(super) struct Problem {
+    /// The columns: standardised if they are normal, and otherwise as they are.
+    pub values: DMatrix<f64>,
+    pub families: Vec<Family>,
+    pub frequencies: DVector<f64>,
+    /// F.
+    pub functions: DMatrix<f64>,
+    /// What every column is regressed on beside FV: the constant, and in the Ising model the
+    /// centred columns.
+    pub controls: DMatrix<f64>,
+    pub simd: Simd,
+}
+
+pub(super) struct Estimate {
+    /// V.
+    pub combinations: DMatrix<f64>,
+    pub columns: Vec<Column>,
+}
+
+#[derive(Clone)]
+pub(super) struct Column {
+    /// On the controls, and then G_j.
+    pub coefficients: DVector<f64>,
+    /// The variance of a normal column.
+    pub dispersion: f64,
+    /// The log likelihood, without the terms that have no parameter.
+    pub loglik: f64,
+    /// That less the ridge.
+    objective: f64,
+}
+
+/// A column's part in the joint step, where V moves to V + V0 B and V0 completes V.
+struct Elimination {
+    /// The step in the column's coefficients is `alone - gain B G_j'`.
+    alone: DVector<f64>,
+    gain: DMatrix<f64>,
+    /// The gradient and the curvature in coefficients on F V0, once the column's own have adapted.
+    gradient: DVector<f64>,
+    curvature: DMatrix<f64>,
+}
+
+impl Problem {
+    /// The fit from a start V, the number of rounds, and whether the last gained under `least_gain`.
+    pub(super) fn maximise(
+        &self,
+        combinations: DMatrix<f64>,
+        (least_gain, most_rounds): (f64, usize),
+        execution: &Execution<'_>,
+    ) -> Result<(Estimate, usize, bool)> {
+        let design = self.design(&combinations);
+        let columns = self.map(execution, |j| {
+            let mut coefficients = DVector::zeros(design.ncols());
+            let mean = self.values.column(j).dot(&self.frequencies) / self.frequencies.sum();
+            coefficients[0] = self.families[j].link(mean);
+            self.evaluate(j, &design, coefficients, 1.0)
+        })?;
+        let mut estimate = Estimate { combinations, columns };
+        for round in 1..=most_rounds {
+            execution.enter("maximising the likelihood", round);
+            let (before, design) =
+                (objective(&estimate.columns), self.design(&estimate.combinations));
+            estimate.columns =
+                self.map(execution, |j| self.step_column(j, &design, &estimate.columns[j]))?;
+            self.step_jointly(&mut estimate, execution)?;
+            if objective(&estimate.columns) - before <= least_gain {
+                return Ok((estimate, round, true));
+            }
+        }
+        Ok((estimate, most_rounds, false))
+    }
+
+    /// The mean information in a column about its natural parameter.
+    pub(super) fn mean_weights(
+        &self,
+        estimate: &Estimate,
+        execution: &Execution<'_>,
+    ) -> Result<Vec<f64>> {
+        let design = self.design(&estimate.combinations);
+        self.map(execution, |j| {
+            self.derivatives(j, &design, &estimate.columns[j]).1.sum() / self.frequencies.sum()
+        })
+    }
+
+    fn design(&self, combinations: &DMatrix<f64>) -> DMatrix<f64> {
+        side_by_side(&self.controls, &(&self.functions * combinations))
+    }
+
+    fn map<T: Send>(
+        &self,
+        execution: &Execution<'_>,
+        work: impl Fn(usize) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let (p, size) = (self.families.len(), (50_000 / self.controls.len()).max(1));
+        let runs = (0..p).step_by(size).map(|start| start..(start + size).min(p));
+        Ok(execution.fold(runs, || (), |(), run| InOrder(run.map(&work).collect()))?.0)
+    }
+
+    /// The ridge guards against separation, which a normal column cannot have.
+    fn ridge(&self, j: usize) -> f64 {
+        f64::from(self.families[j] != Family::Normal)
+    }
+
+    /// The natural parameters, from as many leading columns of the design as there are coefficients.
+    fn natural(&self, design: &DMatrix<f64>, coefficients: &DVector<f64>) -> DVector<f64> {
+        let mut natural = DVector::zeros(design.nrows());
+        let used = &design.as_slice()[..design.nrows() * coefficients.len()];
+        add_combination(self.simd, natural.as_mut_slice(), used, coefficients.as_slice());
+        natural
+    }
+
+    fn evaluate(
+        &self,
+        j: usize,
+        design: &DMatrix<f64>,
+        coefficients: DVector<f64>,
+        dispersion: f64,
+    ) -> Column {
+        let mut terms = self.natural(design, &coefficients);
+        self.families[j].log_densities(
+            self.simd,
+            self.values.column(j).as_slice(),
+            terms.as_mut_slice(),
+            dispersion,
+        );
+        let loglik = dot(self.simd, terms.as_slice(), self.frequencies.as_slice());
+        let objective = loglik - 0.5 * self.ridge(j) * coefficients.rows_range(1..).norm_squared();
+        Column { coefficients, dispersion, loglik, objective }
+    }
+
+    /// Each row's score and weight, times its frequency.
+    fn derivatives(
+        &self,
+        j: usize,
+        design: &DMatrix<f64>,
+        column: &Column,
+    ) -> (DVector<f64>, DVector<f64>) {
+        let mut scores = self.natural(design, &column.coefficients);
+        let mut weights = DVector::zeros(scores.len());
+        let values = self.values.column(j);
+        self.families[j].derivatives(
+            self.simd,
+            values.as_slice(),
+            scores.as_mut_slice(),
+            weights.as_mut_slice(),
+            column.dispersion,
+        );
+        (scores.component_mul(&self.frequencies), weights.component_mul(&self.frequencies))
+    }
+
+    /// The Newton equations on all columns of the design, with the column's own coefficients
+    /// eliminated. `None` if they are singular to working precision.
+    fn eliminate(&self, j: usize, design: &DMatrix<f64>, column: &Column) -> Option<Elimination> {
+        let (scores, weights) = self.derivatives(j, design, column);
+        let mut gradient = design.tr_mul(&scores);
+        let mut curvature = cross_product(design, &scale_rows(design.clone(), &weights));
+        for k in 1..design.ncols() {
+            gradient[k] -= self.ridge(j) * column.coefficients.get(k).unwrap_or(&0.0);
+            curvature[(k, k)] += self.ridge(j);
+        }
+        if self.controls.ncols() > 1 {
+            // A column is not regressed on itself.
+            curvature.row_mut(1 + j).fill(0.0);
+            curvature.column_mut(1 + j).fill(0.0);
+            (curvature[(1 + j, 1 + j)], gradient[1 + j]) = (1.0, 0.0);
+        }
+        let own = column.coefficients.len();
+        let factor = curvature.view_range(..own, ..own).into_owned().cholesky()?;
+        let between = curvature.view_range(..own, own..);
+        let (alone, gain) = (factor.solve(&gradient.rows(0, own)), factor.solve(&between));
+        Some(Elimination {
+            gradient: gradient.rows_range(own..) - between.tr_mul(&alone),
+            curvature: curvature.view_range(own.., own..) - between.tr_mul(&gain),
+            alone,
+            gain,
+        })
+    }
+
+    fn step_column(&self, j: usize, design: &DMatrix<f64>, column: &Column) -> Column {
+        let stepped =
+            self.eliminate(j, design, column).and_then(|Elimination { alone, .. }| {
+                lengths()
+                    .map(|length| {
+                        self.evaluate(
+                            j,
+                            design,
+                            &column.coefficients + &alone * length,
+                            column.dispersion,
+                        )
+                    })
+                    .find(|next| has_not_fallen(next.objective, column.objective))
+            });
+        let column = stepped.unwrap_or_else(|| column.clone());
+        if self.families[j] != Family::Normal {
+            return column;
+        }
+        let residuals = self.values.column(j) - self.natural(design, &column.coefficients);
+        let variance =
+            residuals.component_mul(&residuals).dot(&self.frequencies) / self.frequencies.sum();
+        self.evaluate(j, design, column.coefficients, variance.max(RESIDUAL_FLOOR))
+    }
+
+    fn step_jointly(&self, estimate: &mut Estimate, execution: &Execution<'_>) -> Result<()> {
+        let (r, d) = estimate.combinations.shape();
+        if d == 0 || d == r {
+            return Ok(());
+        }
+        let others = orthonormal_columns(&estimate.combinations, r).columns_range(d..).into_owned();
+        let design = self.design(&side_by_side(&estimate.combinations, &others));
+        let parts = self.map(execution, |j| self.eliminate(j, &design, &estimate.columns[j]))?;
+        let parts: Vec<_> = parts.into_iter().collect::<Option<_>>().ok_or(Error::Range)?;
+        let first = self.controls.ncols();
+        let slopes = |j: usize| estimate.columns[j].coefficients.rows(first, d);
+        let (mut gradient, mut curvature) =
+            (DVector::zeros(d * (r - d)), DMatrix::zeros(d * (r - d), d * (r - d)));
+        for (j, part) in parts.iter().enumerate() {
+            gradient += slopes(j).kronecker(&part.gradient);
+            curvature += (slopes(j) * slopes(j).transpose()).kronecker(&part.curvature);
+        }
+        curvature.set_diagonal(&curvature.diagonal().map(|entry| entry * (1.0 + 1e-12) + 1e-100));
+        let Some(factor) = curvature.cholesky() else {
+            return Ok(());
+        };
+        let turn = DMatrix::from_column_slice(r - d, d, factor.solve(&gradient).as_slice());
+        for length in lengths() {
+            // The new V is made orthonormal again, and G takes up the change.
+            let moved = &estimate.combinations + &others * &turn * length;
+            let combinations = orthonormal_columns(&moved, d);
+            let (triangle, design) = (combinations.tr_mul(&moved), self.design(&combinations));
+            let columns = self.map(execution, |j| {
+                let step = &parts[j].alone - &parts[j].gain * (&turn * slopes(j));
+                let mut coefficients = &estimate.columns[j].coefficients + step * length;
+                let turned = &triangle * coefficients.rows(first, d);
+                coefficients.rows_mut(first, d).copy_from(&turned);
+                self.evaluate(j, &design, coefficients, estimate.columns[j].dispersion)
+            })?;
+            if has_not_fallen(objective(&columns), objective(&estimate.columns)) {
+                *estimate = Estimate { combinations, columns };
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn objective(columns: &[Column]) -> f64 {
+    columns.iter().map(|column| column.objective).sum()
+}
+
+fn lengths() -> impl Iterator<Item = f64> {
+    (0..=MOST_HALVINGS).map(|halvings| 0.5_f64.powi(halvings))
+}
+
+/// The margin keeps rounding from refusing the last, tiny steps.
+fn has_not_fallen(next: f64, previous: f64) -> bool {
+    next >= previous - 1e-13 * previous.abs()
+}

@@ -1,0 +1,268 @@
+//! PFC and SIR with lambda I added to the covariance of the standardised columns Z.
+//!
+//! The directions are combinations of the ridge regressions of Q, the orthonormal functions of y, on
+//! Z. All follows from the eigenpairs (e, U) of ZZ' and from A = U'Q, with w = lambda / (e + lambda).
+
+use nalgebra::{DMatrix, DVector};
+use ndarray::Array2;
+
+use super::rank_limited::checked_dimension;
+use crate::error::{Error, Result, require};
+use crate::inference::{Dimension, DimensionTest, Question, Rotations};
+use crate::linalg::{
+    column_norms, cross_product, left_singular, orthonormal_columns, outer_eigen, residuals,
+    row_squares, scale_columns, scale_rows, side_by_side, symmetric_eigen, triangular_factor,
+};
+use crate::memory;
+use crate::moments::{Description, RESIDUAL_FLOOR, Regression, Standardised, Survey, Whitened};
+use crate::reduction::{Reduction, Units};
+use crate::response::has_observations;
+use crate::warning::Warning;
+
+/// How much to add to the diagonal of the correlation matrix of X. Any positive amount leaves the
+/// reduction free of units, but not of other linear maps of X.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Shrinkage {
+    /// As `Always` if n - r - 1 is below twice the rank of X, and otherwise none. Here r is the
+    /// size of the basis, and repeated rows count once.
+    #[default]
+    Auto,
+    /// The amount of least leave-one-out error, whatever the shape of X.
+    Always,
+    /// This amount.
+    Fixed(f64),
+}
+
+pub(super) enum Prepared<'a> {
+    Whitened(Box<(Survey, Whitened)>),
+    Shrunk(Box<Shrunk<'a>>),
+}
+
+impl Shrinkage {
+    pub(super) const NONE: Self = Self::Fixed(0.0);
+
+    /// Whitens X, or shrinks it instead.
+    pub(super) fn prepare<'a>(
+        self,
+        regression: &'a Regression<'a>,
+        tolerance: f64,
+    ) -> Result<Prepared<'a>> {
+        let is_ample = |columns: usize, rank: usize| {
+            let enough = 2 * rank + regression.basis_size() + regression.fixed_count();
+            Ok(self == Self::Auto
+                && has_observations(regression.sample, columns, enough, regression.execution)?)
+        };
+        let (n, p) = (regression.sample.x().rows(), regression.sample.x().columns());
+        memory::require(6.0 * (n.min(p) as f64).powi(2), || {
+            format!("fitting {p} columns to {n} rows")
+        })?;
+        if self == Self::NONE || is_ample(p, p)? {
+            return Ok(Prepared::Whitened(regression.whiten(tolerance)?.into()));
+        }
+        let amount = if let Self::Fixed(amount) = self { Some(amount) } else { None };
+        if let Some(amount) = amount {
+            require((0.0..=1e12).contains(&amount), "shrinkage", "between 0 and 1e12", amount)?;
+        }
+        let ridge = Ridge::new(Standardised::new(regression)?)?;
+        // Many columns may have a low rank. The eigenvalues bound it from below.
+        let columns = ridge.z.columns();
+        if is_ample(columns, ridge.values.len())? {
+            match regression.whiten(tolerance) {
+                Ok(tall) if is_ample(columns, tall.1.rank())? => {
+                    return Ok(Prepared::Whitened(tall.into()));
+                }
+                Ok(_) | Err(Error::TooFewRows { .. }) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Prepared::Shrunk(Shrunk::new(ridge, amount)?.into()))
+    }
+}
+
+/// The ridge regressions of Q on Z, for every lambda.
+pub(super) struct Ridge<'a> {
+    z: Standardised<'a>,
+    values: DVector<f64>,
+    vectors: DMatrix<f64>,
+    /// A.
+    overlap: DMatrix<f64>,
+    /// Q - UA.
+    outside: DMatrix<f64>,
+    /// The squares of the entries of U.
+    squares: DMatrix<f64>,
+    /// One less each row's leverage without X, and with all of X.
+    slack: [DVector<f64>; 2],
+}
+
+impl<'a> Ridge<'a> {
+    pub(super) fn new(z: Standardised<'a>) -> Result<Self> {
+        let (values, vectors) = z.row_spectrum()?;
+        let squares = vectors.map(|entry| entry * entry);
+        // At full rank nothing lies outside, and its rounding error would swamp a small lambda.
+        let deficient = f64::from(values.len() < z.freedom());
+        let alone = row_squares(&z.fixed).map(|sum| (1.0 - sum).max(0.0));
+        let with_x = (&alone - squares.column_sum()).map(|slack| deficient * slack.max(0.0));
+        Ok(Self {
+            overlap: cross_product(&vectors, &z.functions),
+            outside: residuals(z.functions.clone(), &vectors) * deficient,
+            slack: [alone, with_x],
+            z,
+            values,
+            vectors,
+            squares,
+        })
+    }
+
+    fn kept_shares(&self, amount: f64) -> DVector<f64> {
+        self.values.map(|value| amount / (value + amount))
+    }
+
+    /// Each row's residual when it is left out with all its copies, scaled to be its row of Q if X
+    /// predicts nothing.
+    fn left_out(&self, amount: f64) -> DMatrix<f64> {
+        let (w, [alone, with_x]) = (self.kept_shares(amount), &self.slack);
+        let factors = alone.zip_map(&(with_x + &self.squares * &w), |alone, slack| {
+            if alone > 1e-10 { alone / slack.max(f64::MIN_POSITIVE) } else { 0.0 }
+        });
+        scale_rows(&self.outside + &self.vectors * scale_rows(self.overlap.clone(), &w), &factors)
+    }
+
+    /// The lambda that minimises the sum of log g over the eigenvalues g of the residuals' cross
+    /// product. A g above 1 belongs to a function that X cannot predict, and counts a quarter.
+    fn best_amount(&self) -> Result<f64> {
+        let execution = self.z.regression.execution;
+        execution.enter("choosing the shrinkage", 0);
+        let mut best = (f64::INFINITY, 0.0);
+        for (done, step) in (-24..=12).rev().enumerate() {
+            execution.checkpoint(done, 37)?;
+            let amount = self.values.mean() * 10_f64.powf(f64::from(step) / 4.0);
+            let left_out = self.left_out(amount);
+            let logs = symmetric_eigen(&cross_product(&left_out, &left_out))?
+                .0
+                .map(|g| g.max(RESIDUAL_FLOOR).ln());
+            let loss: f64 = logs.iter().map(|&log| if log < 0.0 { log } else { 0.25 * log }).sum();
+            if loss < best.0 - 1e-10 {
+                best = (loss, amount);
+            }
+        }
+        Ok(best.1)
+    }
+}
+
+/// The fit at one lambda.
+pub(super) struct Shrunk<'a> {
+    ridge: Ridge<'a>,
+    pub amount: f64,
+    /// T: the eigenvectors of A' diag(1 - w) A.
+    rotation: DMatrix<f64>,
+    /// Its eigenvalues.
+    pub explained: DVector<f64>,
+    /// One less each.
+    pub unexplained: DVector<f64>,
+}
+
+/// What a direction is scaled to.
+#[derive(Clone, Copy)]
+pub(super) enum UnitOf {
+    /// The shrunk error covariance, as in PFC.
+    Errors,
+    /// The variance of the reduced coordinate, as in SIR.
+    Variance,
+}
+
+pub(super) struct ShrunkFit {
+    pub reduction: Reduction,
+    pub dimension: usize,
+    /// For each of the user's rows, its reduction by directions that were fitted without it.
+    pub held_out: Array2<f64>,
+    pub description: Description,
+    pub warnings: Vec<Warning>,
+}
+
+impl<'a> Shrunk<'a> {
+    pub(super) fn new(ridge: Ridge<'a>, amount: Option<f64>) -> Result<Self> {
+        let amount = amount.map_or_else(|| ridge.best_amount(), Ok)?;
+        let gains = ridge.values.map(|value| (value / (value + amount)).sqrt());
+        let fitted = scale_rows(ridge.overlap.clone(), &gains).transpose();
+        let lost = scale_rows(ridge.overlap.clone(), &ridge.kept_shares(amount).map(f64::sqrt))
+            .transpose();
+        let lost = side_by_side(&lost, &triangular_factor(&ridge.outside).transpose());
+        // The two have the same singular vectors. Shares near 1 are told apart by what they lose.
+        let (r, count) = (fitted.nrows(), fitted.nrows().min(fitted.ncols()));
+        let rotation = if fitted.norm_squared() < 0.5 {
+            orthonormal_columns(&left_singular(&fitted)?.1, r)
+        } else {
+            left_singular(&lost)?.1.select_columns(&(0..r).rev().collect::<Vec<_>>())
+        };
+        let shares = |root: &DMatrix<f64>| {
+            row_squares(&cross_product(&rotation, root)).resize_vertically(count, 0.0)
+        };
+        let (explained, unexplained) =
+            (shares(&fitted), shares(&lost).map(|share| share.max(RESIDUAL_FLOOR)));
+        Ok(Self { ridge, amount, rotation, explained, unexplained })
+    }
+
+    pub(super) fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
+        let Ridge { z, values, vectors, .. } = &self.ridge;
+        let (mut functions, mut spectrum) =
+            (&z.functions * &self.rotation, (values.clone(), vectors.clone()));
+        // Only rows of equal weight can be rotated into each other, so each distinct row counts once.
+        if !z.has_equal_weights() {
+            let centred =
+                |matrix| z.unweighted_residuals(matrix, &DMatrix::zeros(z.rows.count(), 0));
+            functions = orthonormal_columns(&centred(functions), self.rotation.ncols());
+            spectrum = outer_eigen(
+                &centred(scale_columns(spectrum.1, &values.map(f64::sqrt))),
+                z.freedom(),
+                values.len(),
+            )?;
+        }
+        Rotations { values: spectrum.0, vectors: spectrum.1, functions, freedom: z.freedom() }
+            .test(question, z.regression.execution)
+    }
+
+    pub(super) fn fit(&self, dimension: Dimension, unit: UnitOf) -> Result<ShrunkFit> {
+        let Ridge { z, values, vectors, overlap, .. } = &self.ridge;
+        let regression = z.regression;
+        let dimension = match checked_dimension(dimension, values.len(), regression)? {
+            Some(dimension) => dimension,
+            None => self.dimension_test(Rotations::AUTOMATIC)?.dimension,
+        };
+        let count = dimension.max(1);
+        let leading: DMatrix<f64> = self.rotation.columns(0, count).into();
+        let dual =
+            scale_rows(overlap * &leading, &values.map(|value| (value + self.amount).recip()));
+        let lengths = match unit {
+            UnitOf::Variance => column_norms(&scale_rows(dual.clone(), values)),
+            UnitOf::Errors => DVector::from_fn(count, |j, _| {
+                (self.explained[j] * if j < dimension { self.unexplained[j] } else { 1.0 }).sqrt()
+            }),
+        };
+        let mut factors = lengths.map(f64::recip);
+        regression.execution.enter("forming the directions", 0);
+        let loadings = z.cross(&(vectors * scale_columns(dual, &factors)))?;
+        factors.component_mul_assign(&Units::signs(&loadings));
+        let scores =
+            scale_columns((&z.functions - self.ridge.left_out(self.amount)) * leading, &factors);
+        let rows = &regression.sample.rows;
+        let mut held_out = Array2::zeros((regression.sample.data.x.shape().0, count));
+        for (row, &i) in z.rows.positions.iter().enumerate() {
+            (0..count)
+                .for_each(|j| held_out[(rows.original(row), j)] = scores[(i, j)] / z.roots[i]);
+        }
+        let mut warnings = regression.warnings.clone();
+        warnings.extend((dimension == 0).then_some(Warning::NoEvidence));
+        let (best, share) =
+            row_squares(&z.survey.moments.correlations(regression.design.rank())?).argmax();
+        let column = || regression.sample.data.x.name(z.survey.places[best].source);
+        warnings.extend((share > 1.0 - 1e-12).then(|| Warning::ExactFit { column: column() }));
+        Ok(ShrunkFit {
+            reduction: Reduction::of_standardised(z, loadings)?,
+            dimension,
+            held_out,
+            description: regression.describe(&z.survey.places, None),
+            warnings,
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! Known confounders G. Both X and f(y) are replaced by their residuals on G.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::pass::{Extent, Pass};
+use super::regression::design_of;
+use super::survey::survey;
+use super::whiten::DEFAULT_RANK_TOLERANCE;
+use crate::data::{Centres, FittedCentres, Frame, Matrix, power_of_two_scale};
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+use crate::linalg::kernels::Placement;
+use crate::linalg::{
+    cross_product, inverse_cholesky, orthonormal_beyond, residuals, scale_rows, to_array,
+};
+use crate::response::{Design, Functions, Sample};
+
+/// A function of y is explained if the covariates leave less than this share of its deviation.
+const LEAST_SHARE: f64 = 1e-6;
+
+/// What is needed to take the covariates out of a reduction of new rows.
+pub(crate) struct Covariates {
+    /// The independent covariates, each shifted to its mean.
+    pub places: Vec<Placement>,
+    /// Row i is what row i of a variable adds to its coefficients on the placed covariates, in the
+    /// joint regression on them and on f(y).
+    pub influence: DMatrix<f64>,
+}
+
+pub(super) struct Adjusted {
+    pub covariates: Covariates,
+    /// The fit of X on the covariates alone.
+    pub centres: Centres,
+    /// The residuals of f(y) on them.
+    pub functions: Matrix<'static>,
+}
+
+/// `None` if no covariate varies.
+pub(super) fn adjust(
+    sample: &Sample<'_>,
+    covariates: &Matrix<'_>,
+    design: &Design<'_>,
+    execution: &Execution<'_>,
+) -> Result<Option<Adjusted>> {
+    let rows = &sample.rows;
+    let of_covariates =
+        match design_of(Functions::Given(covariates), sample, DEFAULT_RANK_TOLERANCE, execution) {
+            Err(Error::ConstantColumns { .. }) => return Ok(None),
+            design => design?,
+        };
+    let Design::Columns { frame, .. } = &of_covariates else {
+        unreachable!("given columns make a design of columns")
+    };
+    let roots = DVector::from_fn(rows.count(), |i, _| (rows.frequency(i) / rows.total()).sqrt());
+    let unweighted = |matrix| scale_rows(matrix, &roots.map(f64::recip));
+    let fixed = scale_rows(of_covariates.orthonormal_values(rows, execution)?, &roots);
+    let all = scale_rows(design.orthonormal_values(rows, execution)?, &roots);
+    let explained = || Error::CovariatesExplainResponse { covariates: frame.width() };
+    let (functions, share) = orthonormal_beyond(&fixed, &all, design.size())?;
+    if share < LEAST_SHARE || explains_response(sample, &fixed, &roots) {
+        return Err(explained());
+    }
+
+    let whitened = of_covariates.values(rows.count(), execution)?.remove_column(frame.width());
+    let own = residuals(scale_rows(whitened, &roots), &all);
+    let root = inverse_cholesky(&cross_product(&own, &own)).ok_or_else(explained)?;
+    let whitening = &frame.whitening().expect("a design of columns is whitened").matrix;
+    let influence = scale_rows(own * (&root * (whitening * &root).transpose()), &roots);
+    Ok(Some(Adjusted {
+        covariates: Covariates { places: frame.places().to_vec(), influence },
+        centres: fitted_centres(sample, unweighted(fixed), execution)?,
+        functions: Matrix::from(to_array(&unweighted(functions))).called("the basis"),
+    }))
+}
+
+/// Slices and splines are not linear in y, so y itself can be explained while none of them is.
+fn explains_response(sample: &Sample<'_>, fixed: &DMatrix<f64>, roots: &DVector<f64>) -> bool {
+    let y = &*sample.y;
+    let scale = power_of_two_scale(y.iter().fold(0.0, |largest, value| value.abs().max(largest)));
+    let shifted = DMatrix::from_fn(y.len(), 1, |i, _| (y[i] * scale - y[0] * scale) * roots[i]);
+    let centred = residuals(shifted, &DMatrix::from_column_slice(y.len(), 1, roots.as_slice()));
+    LEAST_SHARE * centred.norm() > residuals(centred, fixed).norm()
+}
+
+/// The regression of X on orthonormal `covariates`, whose span holds the constant.
+fn fitted_centres(
+    sample: &Sample<'_>,
+    covariates: DMatrix<f64>,
+    execution: &Execution<'_>,
+) -> Result<Centres> {
+    let (x, rows) = (sample.x(), &sample.rows);
+    let design = Design::of_values(to_array(&covariates));
+    let pass =
+        Pass { x, design: &design, weights: rows.frequencies(), total: rows.total(), execution };
+    let before = survey(&pass, Extent::Diagonal)?;
+    let count = covariates.ncols();
+    let mut coefficients = DMatrix::zeros(count, x.columns());
+    for (j, place) in before.places.iter().enumerate() {
+        coefficients.set_column(
+            place.source,
+            &(before.moments.cross.column(j).rows(0, count) / place.scale),
+        );
+    }
+    let (means, exact) = (before.means.clone().into(), vec![false; x.columns()]);
+    let mut centres = Centres::Fitted(FittedCentres { means, covariates, coefficients, exact });
+
+    let frame = Frame::plain(
+        before.places.iter().map(|&place| Placement { shift: 0.0, ..place }).collect(),
+    );
+    let after = Pass { x: x.less(Some(&centres)), design: &Design::Constant, ..pass }
+        .moments(&frame, Extent::Diagonal)?
+        .variances();
+    let Centres::Fitted(FittedCentres { exact, .. }) = &mut centres else {
+        unreachable!("they were made so above")
+    };
+    for ((place, left), variance) in
+        before.places.iter().zip(&after).zip(&before.moments.variances())
+    {
+        let deviation = variance.sqrt();
+        let stored = x.storage_error(place.source, place.scale, place.shift.hypot(deviation));
+        let noise = (4.0 * stored).min(0.25 * deviation).max(1e-10 * deviation);
+        exact[place.source] = *left <= noise * noise;
+    }
+    if before.places.iter().all(|place| exact[place.source]) {
+        return Err(Error::CovariatesExplainPredictors);
+    }
+    Ok(centres)
+}

@@ -1,0 +1,209 @@
+//! The rows themselves, for methods that cannot work from a p x p matrix.
+
+use std::ops::Range;
+
+use nalgebra::{DMatrix, DVector};
+
+use super::pass::{Extent, PANEL};
+use super::regression::Regression;
+use super::survey::{Survey, survey};
+use crate::data::{Frame, FrameReader, Source, blocks};
+use crate::error::{Error, Result};
+use crate::exec::{InOrder, Merge, RESULTS_PER_THREAD};
+use crate::linalg::{
+    add_outer_products, cross_product, left_singular, orthonormal_beyond, orthonormal_columns,
+    residuals, scale_rows, side_by_side, significant_eigen,
+};
+use crate::memory;
+use crate::response::DistinctRows;
+use crate::simd::Simd;
+
+
+/// Z: the varying columns, centred and of unit variance, on the distinct rows. Each row of Z, and of
+/// the functions here, is multiplied by the root of its share of the weight, so Z'Z is the
+/// correlation matrix. Z is read from X a panel at a time.
+pub(crate) struct Standardised<'a> {
+    pub regression: &'a Regression<'a>,
+    pub survey: Survey,
+    /// The standard deviations of the placed columns.
+    pub deviations: DVector<f64>,
+    pub rows: DistinctRows,
+    pub roots: DVector<f64>,
+    /// An orthonormal basis of what centring took out: the constant, and any covariates or groups.
+    pub fixed: DMatrix<f64>,
+    /// Q: an orthonormal basis of what f(y) adds to that.
+    pub functions: DMatrix<f64>,
+}
+
+impl<'a> Standardised<'a> {
+    pub(crate) fn new(regression: &'a Regression<'a>) -> Result<Self> {
+        Self::of(regression, survey(&regression.pass(), Extent::Diagonal)?)
+    }
+
+    pub(crate) fn of(regression: &'a Regression<'a>, survey: Survey) -> Result<Self> {
+        let (sample, execution) = (regression.sample, regression.execution);
+        let rows = DistinctRows::new(sample, execution)?;
+        let spent = regression.fixed_count() + regression.basis_size();
+        if rows.count() <= spent {
+            return Err(Error::SaturatedBasis { rows: rows.count(), basis_size: spent - 1 });
+        }
+        let roots = DVector::from_fn(rows.count(), |i, _| {
+            (rows.frequencies[i] / regression.total()).sqrt()
+        });
+        let weighted = |values: DMatrix<f64>| scale_rows(values.select_rows(&rows.firsts), &roots);
+        let fixed = weighted(regression.fixed_values()?);
+        let all = weighted(regression.design.orthonormal_values(&sample.rows, execution)?);
+        let (functions, _) = orthonormal_beyond(&fixed, &all, regression.basis_size())?;
+        let deviations = survey.moments.variances().map(f64::sqrt);
+        Ok(Self { regression, survey, deviations, rows, roots, fixed, functions })
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        self.survey.places.len()
+    }
+
+    /// The most that the rank of Z can be.
+    pub(crate) fn freedom(&self) -> usize {
+        self.rows.count() - self.fixed.ncols()
+    }
+
+    pub(crate) fn has_equal_weights(&self) -> bool {
+        self.roots.max() <= self.roots.min() * (1.0 + 1e-12)
+    }
+
+    /// Weighted columns as they would be if each distinct row counted once.
+    fn unweighted(&self, matrix: DMatrix<f64>) -> DMatrix<f64> {
+        let count = (self.rows.count() as f64).sqrt();
+        scale_rows(matrix, &self.roots.map(|root| (root * count).recip()))
+    }
+
+    /// The residuals of `matrix` on the fixed functions and on `more`, all unweighted.
+    pub(crate) fn unweighted_residuals(
+        &self,
+        matrix: DMatrix<f64>,
+        more: &DMatrix<f64>,
+    ) -> DMatrix<f64> {
+        let controls = self.unweighted(side_by_side(&self.fixed, more));
+        residuals(self.unweighted(matrix), &orthonormal_columns(&controls, controls.ncols()))
+    }
+
+    /// Z itself, if there is room for this many copies of it.
+    pub(crate) fn dense(&self, copies: f64) -> Result<DMatrix<f64>> {
+        let (m, p) = (self.rows.count(), self.columns());
+        memory::require(copies * m as f64 * p as f64, || {
+            format!("a working copy of {m} rows by {p} columns")
+        })?;
+        let (mut dense, panels) = (DMatrix::zeros(m, p), self.panels());
+        self.regression.execution.fold(
+            dense.as_mut_slice().chunks_mut(m * PANEL).enumerate(),
+            || (),
+            |(), (index, to)| panels.read(index * PANEL..(index * PANEL + PANEL).min(p), to),
+        )?;
+        Ok(dense)
+    }
+
+    /// Z'A.
+    pub(crate) fn cross(&self, matrix: &DMatrix<f64>) -> Result<DMatrix<f64>> {
+        let parts = self.fold(
+            4 * PANEL,
+            || InOrder(Vec::new()),
+            |parts, panel| {
+                parts.0.extend_from_slice(cross_product(matrix, panel).as_slice());
+            },
+        )?;
+        Ok(DMatrix::from_row_slice(self.columns(), matrix.ncols(), &parts.0))
+    }
+
+    /// The eigenvalues of ZZ' that are not rounding error, and their eigenvectors.
+    pub(crate) fn row_spectrum(&self) -> Result<(DVector<f64>, DMatrix<f64>)> {
+        let (m, p, execution) = (self.rows.count(), self.columns(), self.regression.execution);
+        if p < m {
+            let (roots, vectors) = left_singular(&self.dense(4.0 + 5.0 * p as f64 / m as f64)?)?;
+            let rank =
+                roots.iter().take(self.freedom()).filter(|&&root| root > 1e-6 * roots[0]).count();
+            return Ok((
+                roots.rows(0, rank).map(|root| root * root),
+                vectors.resize_horizontally(rank, 0.0),
+            ));
+        }
+        let width = m.max(4 * PANEL);
+        let in_flight = (RESULTS_PER_THREAD * execution.thread_count()).min(p.div_ceil(width));
+        memory::require((m as f64).powi(2) * (in_flight + 1).max(6) as f64, || {
+            format!("the products of {m} rows with each other")
+        })?;
+        let products = self.fold(width, || DMatrix::zeros(m, m), add_outer_products)?;
+        significant_eigen(&products, self.freedom())
+    }
+
+    /// Adds each panel to the result of its run of `width` columns, and merges those in order.
+    fn fold<T: Merge + Send>(
+        &self,
+        width: usize,
+        empty: impl Fn() -> T + Sync,
+        add: impl Fn(&mut T, &DMatrix<f64>) + Sync,
+    ) -> Result<T> {
+        let (m, p, panels) = (self.rows.count(), self.columns(), self.panels());
+        self.regression.execution.fold(
+            (0..p).step_by(width),
+            || DMatrix::zeros(m, 0),
+            |panel, start| {
+                let mut result = empty();
+                for columns in blocks(&(start..(start + width).min(p)), PANEL) {
+                    if panel.ncols() != columns.len() {
+                        *panel = DMatrix::zeros(m, columns.len());
+                    }
+                    panels.read(columns, panel.as_mut_slice());
+                    add(&mut result, panel);
+                }
+                result
+            },
+        )
+    }
+
+    fn panels(&self) -> Panels<'_> {
+        Panels {
+            x: self.regression.pass().x,
+            survey: &self.survey,
+            deviations: &self.deviations,
+            firsts: &self.rows.firsts,
+            roots: self.roots.as_slice(),
+            simd: self.regression.execution.instructions(),
+        }
+    }
+}
+
+/// What threads share to read Z.
+struct Panels<'a> {
+    x: Source<'a>,
+    survey: &'a Survey,
+    deviations: &'a DVector<f64>,
+    firsts: &'a [usize],
+    roots: &'a [f64],
+    simd: Simd,
+}
+
+impl Panels<'_> {
+    fn read(&self, columns: Range<usize>, to: &mut [f64]) {
+        let frame = Frame::plain(self.survey.places[columns.clone()].to_vec());
+        let mut reader = FrameReader::new(self.x, &frame, 0, self.simd);
+        for rows in blocks(&(0..self.x.rows()), reader.capacity()) {
+            reader.read(&rows);
+            let position = |row: usize| self.firsts.partition_point(|&first| first < row);
+            let kept = position(rows.start)..position(rows.end);
+            for (k, to) in to.chunks_mut(self.firsts.len()).enumerate() {
+                let (values, j) = (reader.block.column(k), columns.start + k);
+                let (mean, factor) = (self.survey.moments.mean[j], self.deviations[j].recip());
+                let to = &mut to[kept.clone()];
+                if kept.len() == rows.len() {
+                    to.copy_from_slice(values);
+                } else {
+                    let firsts = &self.firsts[kept.clone()];
+                    to.iter_mut().zip(firsts).for_each(|(to, row)| *to = values[row - rows.start]);
+                }
+                for (value, root) in to.iter_mut().zip(&self.roots[kept.clone()]) {
+                    *value = (*value - mean) * (factor * root);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! The group lasso: minimise |F - ZB|^2 / 2 + penalty * (the sum of the lengths of B's rows).
+//!
+//! Coordinate descent runs on the products of the columns that have ever been active, so a sweep
+//! costs nothing that grows with the rows or with the inactive columns.
+
+use nalgebra::{DMatrix, DVector};
+
+use crate::error::Result;
+use crate::exec::Execution;
+use crate::linalg::kernels::{add_combination, dot};
+use crate::linalg::{cross_product, row_squares};
+use crate::memory;
+
+/// Keeps rounding from admitting a column that only ties, as a copy of an active one does.
+const TIE: f64 = 1.0 + 1e-9;
+
+pub(crate) struct GroupLasso {
+    z: DMatrix<f64>,
+    /// C = Z'F.
+    targets: DMatrix<f64>,
+    /// |F|^2.
+    total: f64,
+    /// The columns that have been active, in order of entry.
+    members: Vec<usize>,
+    /// Z' times each of those, one after another.
+    products: Vec<f64>,
+    /// B's row for each of those.
+    coefficients: DMatrix<f64>,
+    /// Z'(F - ZB).
+    gradient: DMatrix<f64>,
+}
+
+impl GroupLasso {
+    pub(crate) const MOST_SWEEPS: usize = 20_000;
+
+    pub(crate) fn new(z: DMatrix<f64>, f: &DMatrix<f64>) -> Self {
+        let targets = cross_product(&z, f);
+        Self {
+            z,
+            gradient: targets.clone(),
+            targets,
+            total: f.norm_squared(),
+            members: Vec::new(),
+            products: Vec::new(),
+            coefficients: DMatrix::zeros(0, f.ncols()),
+        }
+    }
+
+    /// The least penalty at which B is zero.
+    pub(crate) fn largest_penalty(&self) -> f64 {
+        row_lengths(&self.targets).amax()
+    }
+
+    /// Moves from the last solution to that at `penalty`, until the duality gap is at most
+    /// `tolerance` times |F|^2. Says whether it got there.
+    pub(crate) fn solve(
+        &mut self,
+        penalty: f64,
+        tolerance: f64,
+        execution: &Execution<'_>,
+    ) -> Result<bool> {
+        let mut sweeps = 0;
+        loop {
+            let lengths = row_lengths(&self.gradient);
+            let mut entering: Vec<usize> = (0..lengths.len())
+                .filter(|j| lengths[*j] > penalty * TIE && !self.members.contains(j))
+                .collect();
+            let longest = lengths.amax();
+            let targets = self.targets.select_rows(&self.members);
+            let gap =
+                self.gap(penalty, &targets, &self.gradient.select_rows(&self.members), longest);
+            if sweeps > 0 && entering.is_empty() && gap <= tolerance * self.total {
+                return Ok(true);
+            }
+            if sweeps >= Self::MOST_SWEEPS {
+                return Ok(false);
+            }
+            // Among correlated columns, the strongest few will explain away most of the others.
+            entering.sort_by(|&a, &b| (lengths[b] as f32).total_cmp(&(lengths[a] as f32)));
+            entering.truncate(8.max(self.members.len() / 2));
+            self.admit(&entering)?;
+            sweeps += self.descend(penalty, tolerance, Self::MOST_SWEEPS - sweeps, execution)?;
+            self.gradient.copy_from(&self.targets);
+            let p = self.z.ncols();
+            for (to, b) in
+                self.gradient.as_mut_slice().chunks_mut(p).zip((-&self.coefficients).column_iter())
+            {
+                add_combination(execution.instructions(), to, &self.products, b.as_slice());
+            }
+        }
+    }
+
+    /// The columns whose rows of B are not zero, in increasing order, with Z'Z and Z'F on them.
+    pub(crate) fn support(&self) -> (Vec<usize>, DMatrix<f64>, DMatrix<f64>) {
+        let mut active: Vec<usize> =
+            (0..self.members.len()).filter(|&k| self.coefficients.row(k).amax() > 0.0).collect();
+        active.sort_by_key(|&k| self.members[k]);
+        let columns: Vec<usize> = active.iter().map(|&k| self.members[k]).collect();
+        let gram = DMatrix::from_fn(active.len(), active.len(), |i, k| {
+            self.product(columns[i], active[k])
+        });
+        let targets = self.targets.select_rows(&columns);
+        (columns, gram, targets)
+    }
+
+    fn product(&self, column: usize, member: usize) -> f64 {
+        self.products[member * self.z.ncols() + column]
+    }
+
+    fn admit(&mut self, columns: &[usize]) -> Result<()> {
+        let count = self.members.len() + columns.len();
+        if count * self.z.ncols() > self.products.capacity() {
+            memory::require(2.0 * count as f64 * self.z.ncols() as f64, || {
+                format!("a lasso with {count} active columns")
+            })?;
+        }
+        self.products
+            .extend_from_slice(cross_product(&self.z, &self.z.select_columns(columns)).as_slice());
+        self.members.extend(columns);
+        self.coefficients.resize_vertically_mut(count, 0.0);
+        Ok(())
+    }
+
+    /// Solves the problem on the members alone, and returns the number of sweeps.
+    fn descend(
+        &mut self,
+        penalty: f64,
+        tolerance: f64,
+        most: usize,
+        execution: &Execution<'_>,
+    ) -> Result<usize> {
+        let (count, r, simd) = (self.members.len(), self.targets.ncols(), execution.instructions());
+        let gram = DMatrix::from_fn(count, count, |i, k| self.product(self.members[i], k));
+        let targets = self.targets.select_rows(&self.members);
+        let mut pull = vec![0.0; r];
+        for sweep in 1..most {
+            for (k, products) in gram.column_iter().enumerate() {
+                for (c, pull) in pull.iter_mut().enumerate() {
+                    self.coefficients[(k, c)] = 0.0;
+                    *pull = targets[(k, c)]
+                        - dot(simd, products.as_slice(), self.coefficients.column(c).as_slice());
+                }
+                let length = pull.iter().map(|pull| pull * pull).sum::<f64>().sqrt();
+                if length > penalty * TIE {
+                    let factor = (1.0 - penalty / length) / products[k];
+                    pull.iter()
+                        .enumerate()
+                        .for_each(|(c, pull)| self.coefficients[(k, c)] = pull * factor);
+                }
+            }
+            if sweep % 4 == 0 {
+                execution.checkpoint(0, 1)?;
+                let gradient = &targets - &gram * &self.coefficients;
+                let longest = row_lengths(&gradient).amax();
+                if self.gap(penalty, &targets, &gradient, longest) <= 0.5 * tolerance * self.total {
+                    return Ok(sweep);
+                }
+            }
+        }
+        Ok(most)
+    }
+
+    /// The duality gap, from the members' rows of C and of the gradient. The dual point is the
+    /// residual R, scaled so that the `longest` row of the gradient is within the penalty.
+    fn gap(
+        &self,
+        penalty: f64,
+        targets: &DMatrix<f64>,
+        gradient: &DMatrix<f64>,
+        longest: f64,
+    ) -> f64 {
+        let overlap = self.total - self.coefficients.dot(targets);
+        let squares = overlap - self.coefficients.dot(gradient);
+        let scale = (penalty * TIE / longest).min(1.0);
+        let lengths = row_lengths(&self.coefficients).sum();
+        0.5 * squares * (1.0 + scale * scale) + penalty * lengths - scale * overlap
+    }
+}
+
+fn row_lengths(matrix: &DMatrix<f64>) -> DVector<f64> {
+    row_squares(matrix).map(f64::sqrt)
+}

@@ -1,0 +1,85 @@
+//! Rows that repeat. They add weight but no information, and would mislead cross-validation.
+
+use std::collections::{HashMap, HashSet};
+
+use super::sample::Sample;
+use crate::error::Result;
+use crate::exec::Execution;
+
+/// So many columns nearly always tell rows apart, which saves reading the others.
+const TELLING_COLUMNS: usize = 8;
+
+/// The distinct rows of a sample, which differ in X, y, the covariates or the group.
+pub(crate) struct DistinctRows {
+    /// The first copy of each, in increasing order.
+    pub firsts: Vec<usize>,
+    /// The summed frequency of each one's copies.
+    pub frequencies: Vec<f64>,
+    /// For each row of the sample, its position among the distinct ones.
+    pub positions: Vec<usize>,
+}
+
+impl DistinctRows {
+    pub(crate) fn new(sample: &Sample<'_>, execution: &Execution<'_>) -> Result<Self> {
+        let (x, data) = (sample.x(), sample.data);
+        let keys = |step: usize| -> Result<Vec<_>> {
+            let key = |row: usize| {
+                execution.checkpoint(row, x.rows())?;
+                let others = [&data.basis_values, &data.covariates].map(|matrix| {
+                    matrix.as_ref().map_or(0, |matrix| sample.rows.of(matrix).row_hash(row, 1))
+                });
+                let group = sample.groups.as_ref().map(|groups| groups.labels[row]);
+                Ok((x.row_hash(row, step), (sample.y[row] + 0.0).to_bits(), others, group))
+            };
+            (0..x.rows()).map(key).collect()
+        };
+        let quick = keys(x.columns().div_ceil(TELLING_COLUMNS))?;
+        let all_differ = quick.iter().collect::<HashSet<_>>().len() == x.rows();
+        let mut rows = Self { firsts: Vec::new(), frequencies: Vec::new(), positions: Vec::new() };
+        let mut seen = HashMap::with_capacity(x.rows());
+        for (row, key) in if all_differ { quick } else { keys(1)? }.into_iter().enumerate() {
+            let position = *seen.entry(key).or_insert(rows.count());
+            if position == rows.count() {
+                rows.firsts.push(row);
+                rows.frequencies.push(0.0);
+            }
+            rows.frequencies[position] += sample.rows.frequency(row);
+            rows.positions.push(position);
+        }
+        Ok(rows)
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.firsts.len()
+    }
+}
+
+/// Whether the sample holds this many separate observations of `columns` varying columns.
+///
+/// Equal rows of X count once, unless they coincide by chance, as in a contingency table. The signs
+/// of chance are that some differ in y, and that there are not many more columns than patterns.
+pub(crate) fn has_observations(
+    sample: &Sample<'_>,
+    columns: usize,
+    enough: usize,
+    execution: &Execution<'_>,
+) -> Result<bool> {
+    let (x, counts_suffice) = (sample.x(), sample.rows.total() >= enough as f64);
+    if !counts_suffice && x.rows() < enough {
+        return Ok(false);
+    }
+    let quick =
+        (0..x.rows().min(enough)).map(|row| x.row_hash(row, x.columns().div_ceil(TELLING_COLUMNS)));
+    if quick.collect::<HashSet<_>>().len() == enough {
+        return Ok(true);
+    }
+    let (mut seen, mut y_differs) = (HashMap::new(), false);
+    for (row, &y) in sample.y.iter().enumerate() {
+        execution.checkpoint(row, x.rows())?;
+        y_differs |= *seen.entry(x.row_hash(row, 1)).or_insert(y) != y;
+        if seen.len() >= enough || (y_differs && counts_suffice && 2 * seen.len() >= columns) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
