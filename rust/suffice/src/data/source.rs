@@ -77,20 +77,21 @@ impl<'a> Source<'a> {
     /// Up to 31 evenly spaced values of a column, in increasing order.
     pub(crate) fn sorted_sample(&self, column: usize) -> Vec<f64> {
         let mut values = self.spaced(column, 31);
-values.sort_unstable_by(f64::total_cmp);
-values }
+        values.sort_unstable_by(f64::total_cmp);
+        values
+    }
 
-/// The median of a few evenly spaced values of a column.
-pub(crate) fn typical(&self, column: usize) -> f64 {
-let mut values = self.spaced(column, (self.rows() / 32).clamp(7, 31));
-let middle = values.len() / 2;
-*values.select_nth_unstable_by(middle, f64::total_cmp).1
-}
+    /// The median of a few evenly spaced values of a column.
+    pub(crate) fn typical(&self, column: usize) -> f64 {
+        let mut values = self.spaced(column, (self.rows() / 32).clamp(7, 31));
+        let middle = values.len() / 2;
+        *values.select_nth_unstable_by(middle, f64::total_cmp).1
+    }
 
-fn spaced(&self, column: usize, most: usize) -> Vec<f64> {
-let size = self.rows().min(most);
-(0..size).map(|k| self.get((2 * k + 1) * self.rows() / (2 * size), column)).collect()
-}
+    fn spaced(&self, column: usize, most: usize) -> Vec<f64> {
+        let size = self.rows().min(most);
+        (0..size).map(|k| self.get((2 * k + 1) * self.rows() / (2 * size), column)).collect()
+    }
 
     /// A key that two rows share exactly if they are equal.
     pub(crate) fn row_key(&self, row: usize) -> Vec<u64> {

@@ -150,10 +150,10 @@ pub(crate) fn congruent(matrix: &DMatrix<f64>, basis: &DMatrix<f64>) -> DMatrix<
 
 /// [A B].
 pub(crate) fn side_by_side(left: &DMatrix<f64>, right: &DMatrix<f64>) -> DMatrix<f64> {
-    DMatrix::from_iterator(
+    DMatrix::from_vec(
         left.nrows(),
         left.ncols() + right.ncols(),
-        left.iter().chain(right).copied(),
+        [left.as_slice(), right.as_slice()].concat(),
     )
 }
 

@@ -129,16 +129,34 @@ impl Pass<'_> {
         };
         let (x, simd) = (self.x, task.simd);
         let chunks = Chunks::new(x.rows(), p).ranges();
-if extent == Extent::Diagonal && chunks.len() == 1 && p > PANEL && frame.whitening().is_none() {
-let panels = self.execution.fold(frame.places().chunks(PANEL), || task.design.reader(x.rows(), simd), |f, places| {
-let (frame, task) = (Frame::plain(places.to_vec()), Task { p: places.len(), ..task });
-InOrder(vec![task.sum(&mut FrameReader::new(x, &frame, riding, simd), f, &(0..x.rows()))])
-})?;
-let joined = panels.0.into_iter().reduce(|mut all, next| { all.squares.extend(next.squares); all.cross.extend(next.cross); all });
-return Ok(self.centre(joined.expect("there is a panel"), p));
-}
-let sums = self.execution.fold(
-            chunks, || {
+        if extent == Extent::Diagonal
+            && chunks.len() == 1
+            && p > PANEL
+            && frame.whitening().is_none()
+        {
+            let panels = self.execution.fold(
+                frame.places().chunks(PANEL),
+                || task.design.reader(x.rows(), simd),
+                |f, places| {
+                    let (frame, task) =
+                        (Frame::plain(places.to_vec()), Task { p: places.len(), ..task });
+                    InOrder(vec![task.sum(
+                        &mut FrameReader::new(x, &frame, riding, simd),
+                        f,
+                        &(0..x.rows()),
+                    )])
+                },
+            )?;
+            let joined = panels.0.into_iter().reduce(|mut all, next| {
+                all.squares.extend(next.squares);
+                all.cross.extend(next.cross);
+                all
+            });
+            return Ok(self.centre(joined.expect("there is a panel"), p));
+        }
+        let sums = self.execution.fold(
+            chunks,
+            || {
                 let reader =
                     if extent == Extent::Full { FrameReader::new } else { FrameReader::narrow };
                 (reader(x, frame, riding, simd), task.design.reader(x.rows(), simd))

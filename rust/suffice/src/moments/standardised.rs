@@ -18,7 +18,6 @@ use crate::memory;
 use crate::response::DistinctRows;
 use crate::simd::Simd;
 
-
 /// Z: the varying columns, centred and of unit variance, on the distinct rows. Each row of Z, and of
 /// the functions here, is multiplied by the root of its share of the weight, so Z'Z is the
 /// correlation matrix. Z is read from X a panel at a time.

@@ -33,9 +33,11 @@ pub(crate) fn survey(pass: &Pass<'_>, extent: Extent) -> Result<Survey> {
     // The origin is a value of the column, so subtracting it removes an offset exactly and turns a
     // constant column into zeros. It is a median, so an outlier cannot drag it away.
     let (x, p) = (pass.x, pass.x.columns());
-let origin = |source| Placement { source, scale: 1.0, shift: x.typical(source) };
-let origins = |(): &mut (), start: usize| InOrder((start..(start + 4 * PANEL).min(p)).map(origin).collect());
-let InOrder(mut places) = pass.execution.fold((0..p).step_by(4 * PANEL), || (), origins)?;
+    let origin = |source| Placement { source, scale: 1.0, shift: x.typical(source) };
+    let origins = |(): &mut (), start: usize| {
+        InOrder((start..(start + 4 * PANEL).min(p)).map(origin).collect())
+    };
+    let InOrder(mut places) = pass.execution.fold((0..p).step_by(4 * PANEL), || (), origins)?;
     let means = places.iter().map(|place| place.shift).collect();
     let mut moments = pass.moments(&Frame::plain(places.clone()), extent)?;
 

@@ -8,8 +8,9 @@ use nalgebra::{DMatrix, DVector};
 use crate::error::Result;
 use crate::exec::Execution;
 use crate::linalg::kernels::{add_combination, dot};
-use crate::linalg::{cross_product, row_squares};
+use crate::linalg::{cross_product, row_squares, thin_cross_product};
 use crate::memory;
+use crate::simd::Simd;
 
 /// Keeps rounding from admitting a column that only ties, as a copy of an active one does.
 const TIE: f64 = 1.0 + 1e-9;
@@ -65,7 +66,10 @@ impl GroupLasso {
             let mut entering: Vec<usize> = (0..lengths.len())
                 .filter(|j| lengths[*j] > penalty * TIE && !self.members.contains(j))
                 .collect();
-            let longest = lengths.amax();
+            let longest = lengths
+                .as_slice()
+                .iter()
+                .fold(0.0, |longest, &length| if length > longest { length } else { longest });
             let targets = self.targets.select_rows(&self.members);
             let gap =
                 self.gap(penalty, &targets, &self.gradient.select_rows(&self.members), longest);
@@ -78,7 +82,7 @@ impl GroupLasso {
             // Among correlated columns, the strongest few will explain away most of the others.
             entering.sort_by(|&a, &b| (lengths[b] as f32).total_cmp(&(lengths[a] as f32)));
             entering.truncate(8.max(self.members.len() / 2));
-            self.admit(&entering)?;
+            self.admit(&entering, execution.instructions())?;
             sweeps += self.descend(penalty, tolerance, Self::MOST_SWEEPS - sweeps, execution)?;
             self.gradient.copy_from(&self.targets);
             let p = self.z.ncols();
@@ -107,15 +111,15 @@ impl GroupLasso {
         self.products[member * self.z.ncols() + column]
     }
 
-    fn admit(&mut self, columns: &[usize]) -> Result<()> {
+    fn admit(&mut self, columns: &[usize], simd: Simd) -> Result<()> {
         let count = self.members.len() + columns.len();
         if count * self.z.ncols() > self.products.capacity() {
             memory::require(2.0 * count as f64 * self.z.ncols() as f64, || {
                 format!("a lasso with {count} active columns")
             })?;
         }
-        self.products
-            .extend_from_slice(cross_product(&self.z, &self.z.select_columns(columns)).as_slice());
+        let products = thin_cross_product(simd, &self.z, &self.z.select_columns(columns));
+        self.products.extend_from_slice(products.as_slice());
         self.members.extend(columns);
         self.coefficients.resize_vertically_mut(count, 0.0);
         Ok(())
@@ -178,5 +182,7 @@ impl GroupLasso {
 }
 
 fn row_lengths(matrix: &DMatrix<f64>) -> DVector<f64> {
-    row_squares(matrix).map(f64::sqrt)
+    let mut lengths = row_squares(matrix);
+    lengths.as_mut_slice().iter_mut().for_each(|length| *length = length.sqrt());
+    lengths
 }

@@ -91,14 +91,16 @@ impl Fold {
             folds.iter().enumerate().filter(|(index, _)| *index != held).map(|(_, fold)| &fold.rows)
         };
         let test = &folds[held].rows;
-        let (mut training, mut start) =
-            (DMatrix::zeros(others().map(DMatrix::nrows).sum(), test.ncols()), 0);
-        for rows in others() {
-            training.rows_mut(start, rows.nrows()).copy_from(rows);
-            start += rows.nrows();
+        let (height, last) = (others().map(DMatrix::nrows).sum(), test.ncols() - 1);
+        let factor =
+            others().map(|rows| rows.column(last).norm_squared()).sum::<f64>().sqrt().recip();
+        let mut values = Vec::with_capacity(height * test.ncols());
+        for j in 0..=last {
+            others().for_each(|rows| {
+                values.extend(rows.column(j).as_slice().iter().map(|value| value * factor))
+            });
         }
-        let last = test.ncols() - 1;
-        training /= training.column(last).norm();
+        let training = DMatrix::from_vec(height, test.ncols(), values);
         let constant = training.columns(last, 1).into();
         let means = cross_product(&constant, &training);
         (residuals(training, &constant), test - test.column(last) * means)

@@ -236,8 +236,8 @@ impl Method for SparsePfc {
         let folds = Fold::deal(&z, &dense, self.folds)?;
         let rows: usize = folds.iter().map(|fold| fold.count).sum();
         let lasso = GroupLasso::new(dense, &z.functions);
-        let path =
-            (0..LONGEST_PATH).map(|step| lasso.largest_penalty() * PATH_RATIO.powi(step as i32));
+        let largest = lasso.largest_penalty();
+        let path = (0..LONGEST_PATH).map(|step| largest * PATH_RATIO.powi(step as i32));
         let (penalties, tried): (Vec<f64>, _) = match self.penalty {
             Some(last) => (
                 path.take_while(|&penalty| penalty > last).chain([last]).collect(),
