@@ -78,7 +78,6 @@ CASES = [
         suffice.GeneralizedPFC(2),
         affine=False,
         fits_wide=True,
-        drops_dependent=False,
     ),
     Case("PIR", suffice.PIR(2)),
     Case("SAVE", suffice.SAVE(2), lone_rows=False),

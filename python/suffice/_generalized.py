@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from suffice import _core
-from suffice._arguments import choice, flag, integer, integer_or_auto, is_word, number
+from suffice._arguments import choice, flag, integer, is_word, number
 from suffice._data import BasisArgument, basis_settings
 from suffice._matrix import Matrix
 from suffice._reducer import Reducer
@@ -22,7 +22,8 @@ class GeneralizedPFC(Reducer):
     Parameters
     ----------
     n_components : int or "auto", default="auto"
-        "auto" is the first minimum of BIC.
+        "auto" is the first minimum of BIC, discounted for overdispersed counts. With fewer than
+        about two rows per column it uses the rotation test, as `PFC` does.
     family : str or list of str, default="auto"
         "bernoulli", "genotype" (0, 1 or 2), "poisson" or "normal", for all columns or for each.
         `fit` and `transform` check the values against it. "auto" takes the first two where the
@@ -33,7 +34,7 @@ class GeneralizedPFC(Reducer):
     tol : float, default=1e-9
         Stop when a round gains less than this for each value of X.
     max_iter : int, default=500
-    basis, response, n_threads, verbose
+    basis, response, rank_tol, n_threads, verbose
         As for `PFC`.
 
     Attributes
@@ -47,7 +48,7 @@ class GeneralizedPFC(Reducer):
     loglik_, n_params_, aic_, bic_, n_iter_
         As for `PFC`. The Ising model has only the last.
     mean_, dimension_, dropped_columns_, response_, classes_, basis_size_
-        As for `PFC`. Only constant columns are dropped.
+        As for `PFC`.
 
     Examples
     --------
@@ -72,6 +73,7 @@ class GeneralizedPFC(Reducer):
         tol: float = 1e-9,
         max_iter: int = 500,
         response: str = "auto",
+        rank_tol: float = 1e-12,
         n_threads: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -82,6 +84,7 @@ class GeneralizedPFC(Reducer):
         self.tol = tol
         self.max_iter = max_iter
         self.response = response
+        self.rank_tol = rank_tol
         self.n_threads = n_threads
         self.verbose = verbose
 
@@ -96,10 +99,7 @@ class GeneralizedPFC(Reducer):
             self.family, str | dict | set
         )
         names = None if is_word(self.family, "auto") else self.family if several else [self.family]
-        return {
-            "method": self._method,
-            "n_components": integer_or_auto("n_components", self.n_components),
-            "rank_tol": 0.0,
+        return super()._settings() | {
             "basis": basis_settings(self.basis),
             "family": None
             if names is None

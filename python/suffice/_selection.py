@@ -41,6 +41,9 @@ class Screen(Adjusting, SelectorMixin, Estimator):  # type: ignore[misc]
         The F statistics, on ``df_`` degrees of freedom, and their p-values.
     qvalues_ : ndarray of shape (n_features,)
         The least `fdr` that would keep each column.
+    permuted_ : bool
+        Whether the F distribution proved too light, as it is for sparse or skewed columns, so that
+        permutations of y set the q-values.
     n_factors_ : int
     dropped_columns_, response_, classes_, slice_counts_, basis_size_
         As for `PFC`. A constant column is dropped, and is not counted as a test.

@@ -11,6 +11,7 @@ from suffice import (
     PC,
     PFC,
     SIR,
+    GeneralizedPFC,
     Screen,
     SparsePFC,
     SufficientClassifier,
@@ -120,12 +121,26 @@ def test_size_of_the_score_test_with_many_covariates():
     assert 0.02 <= mean_of(trial, 500) <= 0.08
 
 
-def test_prediction_after_shrinkage_is_calibrated():
+def test_a_change_of_spread_is_not_one_of_mean():
+    y = np.arange(60) < 15
+    spread = np.where(y, 1.3, 1)[:, None]
+    assert (
+        mean_of(lambda rng: PFC().fit(rng.standard_normal((60, 400)) * spread, y).dimension_, 200)
+        <= 0.1
+    )
+
+
+@pytest.mark.parametrize(
+    "reducer",
+    [PFC(1), SIR(1), PFC(1, covariance="factor"), SparsePFC(1), GeneralizedPFC(1)],
+    ids=str,
+)
+def test_prediction_from_wide_data_is_calibrated(reducer):
     def trial(rng):
         X, y = moving_means(rng, 560, 400, 1)
         X, new, y, truth = X[:60], X[60:], y[:60], y[60:]
-        low, high = SufficientRegressor(PFC(1)).fit(X, y).predict_quantiles(new, [0.05, 0.95]).T
-        chances = SufficientClassifier(SIR(1)).fit(X, y > 0).predict_proba(new)
+        low, high = SufficientRegressor(reducer).fit(X, y).predict_quantiles(new, [0.05, 0.95]).T
+        chances = SufficientClassifier(reducer).fit(X, y > 0).predict_proba(new)
         right = chances.argmax(axis=1) == (truth > 0)
         return np.mean((low <= truth) & (truth <= high)), chances.max(axis=1).mean() - right.mean()
 
@@ -150,6 +165,22 @@ def test_screening():
     assert false <= 0.125
     assert linear >= 0.90
     assert curved >= 0.75
+
+
+@pytest.mark.parametrize("columns", ["sparse", "lognormal"])
+def test_screening_columns_that_are_far_from_normal(columns):
+    def trial(rng):
+        X = (
+            rng.random((100, 1000)) < 0.02
+            if columns == "sparse"
+            else rng.lognormal(size=(100, 1000))
+        )
+        return [
+            Screen().fit(X, y).support_.size > 0
+            for y in (np.arange(100) < 10, rng.standard_normal(100))
+        ]
+
+    assert mean_of(trial, 100).max() <= 0.2
 
 
 def test_supervised_principal_components():

@@ -150,6 +150,7 @@ def test_bad_covariates(model, X, y, g):
 def test_covariates_at_transform(kind, X, y, g):
     frame = pd.DataFrame(g, columns=["age", "dose"])
     model = pickle.loads(pickle.dumps(kind(1).fit(X, y, covariates=frame)))
+    assert len(suffice.plot.summary(model, X, y, covariates=g)) == 1
     for covariates, message in [
         (None, r"fitted with 2 covariate\(s\), but 0 were given"),
         (g[:, 0], "but 1 were given"),
@@ -234,6 +235,45 @@ def test_value_outside_its_family(X, y, family, value):
             ValueError, match=rf"holds {value} at row 9, column 2 \('c'\).*{family}"
         ):
             call(binary)
+
+
+def test_dimension_of_wide_and_of_overdispersed_columns():
+    rng, y = np.random.default_rng(0), np.arange(100) % 4
+    chances = np.where(np.arange(1000) // 10 == y[:, None], 0.95, 0.3)
+    X = rng.random((100, 1000)) < chances
+    assert [
+        model.fit(X, y).dimension_ for model in (GeneralizedPFC(), PFC(covariance="diagonal"))
+    ] == [3, 3]
+    with pytest.warns(UserWarning, match="no evidence"):
+        GeneralizedPFC(family="poisson").fit(
+            rng.negative_binomial(2, 0.1, (500, 10)), rng.random(500)
+        )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [GeneralizedPFC(1), PFC(1, covariance="factor"), SparsePFC()],
+    ids=str,
+)
+def test_exactly_equal_class_means_give_no_zero_direction(model):
+    X, y = np.tile([[0, 0], [0, 1], [1, 0], [1, 1]], (8, 1)), np.arange(32) // 4 % 2
+    with pytest.raises(ValueError, match="mean of X does not change with y at all"):
+        model.fit(X, y)
+
+
+def test_sparse_fit_finds_an_exact_relation_in_few_rows():
+    samples = np.random.default_rng(0).standard_normal((10, 20, 50))
+    assert all(SparsePFC().fit(X, X[:, 0]).get_support()[0] for X in samples)
+
+
+def test_intervals_after_shrinkage_hold_the_estimate():
+    rng = np.random.default_rng(0)
+    y = rng.standard_normal(50)
+    spread = suffice.bootstrap(
+        PFC(1), rng.standard_normal((50, 500)) + np.outer(y, np.arange(500) < 8), y
+    )
+    assert (spread.lower < spread.components).all()
+    assert (spread.components < spread.upper).all()
 
 
 def test_families_are_guessed_but_never_as_counts(X, y):

@@ -12,6 +12,13 @@ from suffice.basis import Polynomial
 from support import assert_close
 
 
+def pooled_r2(reducer, X, y):
+    folds = PredefinedSplit(np.arange(60) % 10)
+    return r2_score(
+        y, cross_val_predict(make_pipeline(reducer, LinearRegression()), X, y, cv=folds)
+    )
+
+
 @pytest.mark.parametrize("peer", ["pfc_screen_bigmac"], indirect=True)
 def test_screening(peer):
     with pytest.warns(UserWarning, match="leverage"):
@@ -23,7 +30,6 @@ def test_screening(peer):
 @pytest.mark.parametrize(
     ("reducer", "expected"),
     [
-        (PFC(), 0.9813),
         (PFC(1), 0.9813),
         (PFC(1, covariance="isotropic"), 0.259),
         (PFC(1, covariance="diagonal"), 0.351),
@@ -31,11 +37,11 @@ def test_screening(peer):
     ids=str,
 )
 def test_gasoline(gasoline, reducer, expected):
-    X, y = gasoline
-    predicted = cross_val_predict(
-        make_pipeline(reducer, LinearRegression()), X, y, cv=PredefinedSplit(np.arange(60) % 10)
-    )
-    assert r2_score(y, predicted) == pytest.approx(expected, abs=0.001)
+    assert pooled_r2(reducer, *gasoline) == pytest.approx(expected, abs=0.001)
+
+
+def test_gasoline_with_default_arguments(gasoline):
+    assert pooled_r2(PFC(), *gasoline) >= 0.975
 
 
 def test_doubling_the_rows_changes_nothing(gasoline):

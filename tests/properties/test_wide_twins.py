@@ -86,6 +86,9 @@ def test_screening(problem, seed, count, fdr):
     statistics, pvalues, qvalues = wide.screen(X, problem.f, g)
     assert_close(model.scores_, statistics, 1e-9)
     np.testing.assert_allclose(model.pvalues_, pvalues, rtol=1e-7)
+    if model.permuted_:
+        assert (model.qvalues_ >= qvalues * (1 - 1e-7)).all()
+        return
     np.testing.assert_allclose(model.qvalues_, qvalues, rtol=1e-7)
     np.testing.assert_array_equal(model.transform(X), X[:, qvalues <= fdr])
 

@@ -67,7 +67,11 @@ def rotation_test(X, f, amount, d, draws=2000):
     rotated = np.linalg.qr(np.random.default_rng(0).standard_normal((draws, n - 1 - d, r - d)))[0]
     H = np.concatenate([[(space @ U).T @ Y[:, d:]], rotated])
     ridges = positive.mean(), np.quantile(positive, 0.5, method="lower")
-    kernels = (H.swapaxes(1, 2) * values / (values + ridge) @ H for ridge in ridges)
+    kernels, slack = [], np.sum(space**2, axis=1)
+    for shares in (values / (values + ridge) for ridge in ridges):
+        excess = ((space @ U) ** 2 @ shares - shares.mean() * slack) / np.maximum(slack, 0.5) ** 2
+        kernels.append(H.swapaxes(1, 2) * shares @ H)
+        kernels[-1][0] -= Y[:, d:].T * excess @ Y[:, d:]
     statistics = [np.linalg.eigvalsh(kernel)[:, -1] for kernel in kernels]
     ranks = stats.rankdata(statistics, axis=1).max(axis=0)
     return statistics[0][0], np.mean(ranks >= ranks[0])

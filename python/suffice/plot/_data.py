@@ -28,10 +28,10 @@ def reducer_of(estimator: Any) -> Reducer:
     return reducer
 
 
-def read(estimator: Any, X: Any, y: Any) -> tuple[Array, Data, bool]:
+def read(estimator: Any, X: Any, y: Any, covariates: Any = None) -> tuple[Array, Data, bool]:
     """The reduced rows, the data, and whether y is to be drawn as classes."""
     reducer = reducer_of(estimator)
-    reduced = np.asarray(reducer.transform(X))
+    reduced = reducer._reduce(X, covariates)
     data = read_data(X, y, None, "auto", "auto")
     rows, values = len(data.x.column(0)), np.asarray(data.y)
     if len(values) != rows:
@@ -42,7 +42,9 @@ def read(estimator: Any, X: Any, y: Any) -> tuple[Array, Data, bool]:
     return reduced, data, is_classes or data.labels is not None
 
 
-def summary(estimator: Any, X: Any, y: Any, *, kind: str = "auto", ax: Any = None) -> Array:
+def summary(
+    estimator: Any, X: Any, y: Any, *, kind: str = "auto", covariates: Any = None, ax: Any = None
+) -> Array:
     """Plot y against each column of the reduction.
 
     A continuous y gets a panel per column, with its median and 10 and 90% quantiles. Classes get
@@ -60,7 +62,7 @@ def summary(estimator: Any, X: Any, y: Any, *, kind: str = "auto", ax: Any = Non
     if kind not in ("auto", "box"):
         raise ValueError(f"kind must be 'auto' or 'box', but is {kind!r}")
     reducer = reducer_of(estimator)
-    reduced, data, is_classes = read(estimator, X, y)
+    reduced, data, is_classes = read(estimator, X, y, covariates)
     titles = [f"direction {j}" for j in range(reducer.n_components_)]
     if reducer._quadratic:
         titles.append("log quadratic part" if reducer._quadratic[2] else "quadratic part")

@@ -124,6 +124,7 @@ impl Report for ScreenFit {
         to.set_item("df_", self.df)?;
         to.set_item("pvalues_", self.pvalues.into_pyarray(py))?;
         to.set_item("qvalues_", self.qvalues.into_pyarray(py))?;
+        to.set_item("permuted_", self.permuted)?;
         to.set_item("n_factors_", self.factors)?;
         self.description.write(to)?;
         self.warnings.write(to)

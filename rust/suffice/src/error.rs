@@ -226,6 +226,13 @@ pub enum Error {
     )]
     CovariatesExplainResponse { covariates: usize },
 
+    /// The mean of X is exactly the same for every y.
+    #[error(
+        "the mean of X does not change with y at all in a direction that was asked for, so this method has \
+         none to give. Ask for fewer, or use SAVE or DR"
+    )]
+    NoCorrelation,
+
     /// Nothing of X is left to relate to y.
     #[error("the covariates explain every column of X entirely")]
     CovariatesExplainPredictors,

@@ -85,6 +85,7 @@ impl Reduction {
     /// The reduction with these coefficients on the standardised columns.
     pub(crate) fn of_standardised(z: &Standardised<'_>, loadings: DMatrix<f64>) -> Result<Self> {
         let Survey { places, moments, means } = &z.survey;
+        check_directions(&loadings)?;
         let directions = scale_rows(loadings, &z.deviations.map(f64::recip));
         Units { places, means }
             .reduction(&moments.mean, directions, &z.deviations, None)?
@@ -267,6 +268,15 @@ impl Reduction {
             return Err(Error::Overflow { row });
         }
         Ok(Array2::from_shape_vec((count, outputs), reduced).expect("the length is the product"))
+    }
+}
+
+/// Directions that are made from correlations with f(y) vanish if those do.
+pub(crate) fn check_directions(directions: &DMatrix<f64>) -> Result<()> {
+    if directions.column_iter().all(|direction| direction.norm().is_normal()) {
+        Ok(())
+    } else {
+        Err(Error::NoCorrelation)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The rows that a pass reads.
 
+use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
@@ -91,6 +92,12 @@ impl<'a> Source<'a> {
     fn spaced(&self, column: usize, most: usize) -> Vec<f64> {
         let size = self.rows().min(most);
         (0..size).map(|k| self.get((2 * k + 1) * self.rows() / (2 * size), column)).collect()
+    }
+
+    /// The order of two rows by their first column, then their second, and so on.
+    pub(crate) fn compare(&self, a: usize, b: usize) -> Ordering {
+        let mut columns = (0..self.columns()).map(|j| self.get(a, j).total_cmp(&self.get(b, j)));
+        columns.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
     }
 
     /// A key that two rows share exactly if they are equal.

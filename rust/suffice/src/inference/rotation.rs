@@ -7,6 +7,9 @@
 //!
 //! A few large eigenvalues, as from the baseline of spectra, raise the mean so far that the others have
 //! no say. So a second statistic has the median in its place, and the more extreme of the two counts.
+//!
+//! A long row predicts its own y, which would pass a change of spread for one of mean. So what the
+//! diagonal of U diag(v) U' adds beyond an even one is taken out of the observed statistics.
 
 use nalgebra::{DMatrix, DVector};
 use rand::{Rng, SeedableRng};
@@ -15,11 +18,11 @@ use rand_distr::{ChiSquared, StandardNormal};
 
 use super::dimension::{DimensionRule, DimensionTest, Question};
 use super::distributions::Test;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 use crate::exec::{Execution, InOrder};
 use crate::linalg::{
-    cholesky, cross_product, invert_upper, largest_eigenvalue, residuals, scale_rows,
-    significant_eigen, triangular_factor,
+    cholesky, cross_product, invert_upper, largest_eigenvalue, outer_eigen, residuals, row_squares,
+    scale_columns, scale_rows,
 };
 
 const BATCHES: usize = 9;
@@ -33,6 +36,8 @@ pub(crate) struct Rotations {
     pub vectors: DMatrix<f64>,
     pub functions: DMatrix<f64>,
     pub freedom: usize,
+    /// The diagonal of the projection on that space.
+    pub slack: DVector<f64>,
 }
 
 impl Rotations {
@@ -44,21 +49,35 @@ impl Rotations {
         if question.rule != DimensionRule::Default {
             return Err(Error::InvalidAfterShrinkage(question.rule.name()));
         }
+        require(
+            question.level >= 0.001,
+            "level",
+            "at least 0.001 in the rotation test",
+            question.level,
+        )?;
         execution.enter("choosing the dimension", 0);
         let (rank, r) = (self.values.len(), self.functions.ncols());
-        // Y in the basis of U, followed by a basis of what U leaves of Y.
-        let mut y = cross_product(&self.vectors, &self.functions).resize_vertically(rank + r, 0.0);
-        y.rows_mut(rank, r)
-            .copy_from(&triangular_factor(&residuals(self.functions.clone(), &self.vectors)));
-        let kernel = DMatrix::from_diagonal(&self.values.clone().resize_vertically(rank + r, 0.0));
+        let root = scale_columns(self.vectors.clone(), &self.values.map(f64::sqrt));
         let test = question.sequential(rank.min(r), |d| {
-            let kept = y.columns(0, d).into();
-            let projected = residuals(residuals(kernel.clone(), &kept).transpose(), &kept);
-            let (values, vectors) = significant_eigen(&projected, self.freedom - d)?;
+            let (kept, others) =
+                (self.functions.columns(0, d).into(), self.functions.columns_range(d..).into());
+            let (values, vectors) = match d {
+                0 => (self.values.clone(), self.vectors.clone()),
+                _ => outer_eigen(&residuals(root.clone(), &kept), self.freedom - d, rank)?,
+            };
             let shares = [values.mean(), values[values.len() / 2]]
                 .map(|ridge| values.map(|value| value / (value + ridge)));
-            let observed =
-                statistics(&cross_product(&vectors, &y.columns_range(d..).into()), &shares)?;
+            let (h, slack) = (cross_product(&vectors, &others), &self.slack - row_squares(&kept));
+            let observe = |shares: &DVector<f64>| {
+                let own = row_squares(&scale_columns(vectors.clone(), &shares.map(f64::sqrt)));
+                let even = shares.sum() / (self.freedom - d) as f64;
+                let excess =
+                    own.zip_map(&slack, |own, slack| (own - even * slack) / slack.max(0.5).powi(2));
+                largest_eigenvalue(
+                    weighted_products(&h, shares) - weighted_products(&others, &excess),
+                )
+            };
+            let observed = [observe(&shares[0])?, observe(&shares[1])?];
             let draws = execution.fold(
                 0..BATCHES,
                 || (),
@@ -88,8 +107,12 @@ impl Rotations {
     }
 }
 
+fn weighted_products(matrix: &DMatrix<f64>, weights: &DVector<f64>) -> DMatrix<f64> {
+    cross_product(matrix, &scale_rows(matrix.clone(), weights))
+}
+
 fn statistics(h: &DMatrix<f64>, shares: &[DVector<f64>; 2]) -> Result<[f64; 2]> {
-    let largest = |shares| largest_eigenvalue(cross_product(h, &scale_rows(h.clone(), shares)));
+    let largest = |shares| largest_eigenvalue(weighted_products(h, shares));
     Ok([largest(&shares[0])?, largest(&shares[1])?])
 }
 

@@ -5,14 +5,19 @@ use ndarray::{Array1, Array2, s};
 
 use super::factors::Factors;
 use crate::data::Data;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::exec::Execution;
-use crate::inference::{Dimension, f_tail};
-use crate::linalg::scale_rows;
-use crate::moments::{Description, Extent, RESIDUAL_FLOOR, Regression, Survey, survey};
+use crate::inference::{Dimension, PermutedShares, f_tail};
+use crate::linalg::{row_squares, scale_rows};
+use crate::moments::{
+    Description, Extent, RESIDUAL_FLOOR, Regression, Standardised, Survey, survey,
+};
 use crate::reduction::Units;
 use crate::response::{Basis, Sample};
 use crate::warning::Warning;
+
+/// The F tail is checked by permutation if there are at most this many values of f(y).
+const MOST_PERMUTED: f64 = 1e5;
 
 /// An F test of each column's regression on f(y), followed by Benjamini and Hochberg's rule. It
 /// adjusts for [`Data::covariates`], and misses a column that matters only jointly with others.
@@ -46,6 +51,8 @@ pub struct ScreenFit {
     pub pvalues: Array1<f64>,
     /// The least false discovery rate at which each column passes.
     pub qvalues: Array1<f64>,
+    /// Whether the F distribution proved too light for these columns, so that permutations of y set the q-values.
+    pub permuted: bool,
     /// The number of hidden factors that were adjusted for.
     pub factors: usize,
     /// What was made of the data.
@@ -115,17 +122,36 @@ impl Screen {
         let df = (r, regression.total() - regression.fixed_count() as f64 - r);
         let (mut statistics, mut pvalues, mut qvalues) =
             (Array1::zeros(p), Array1::ones(p), Array1::ones(p));
-        let correlations = survey.moments.correlations(regression.design.rank())?;
-        for (place, row) in survey.places.iter().zip(correlations.row_iter()) {
-            let share = row.norm_squared();
-            statistics[place.source] = share / df.0 / ((1.0 - share).max(RESIDUAL_FLOOR) / df.1);
-            pvalues[place.source] = f_tail(statistics[place.source], df.0, df.1);
+        let statistic = |share: f64| share / df.0 / ((1.0 - share).max(RESIDUAL_FLOOR) / df.1);
+        let tail = |share: f64| f_tail(statistic(share), df.0, df.1);
+        let whole =
+            |frequencies: &[f64]| frequencies.iter().all(|frequency| frequency.fract() == 0.0);
+        let permutable = regression.total() * r <= MOST_PERMUTED
+            && regression.sample.rows.frequencies().is_none_or(whole);
+        let permuted =
+            match permutable.then(|| Standardised::of(regression, survey.clone())).transpose() {
+                Ok(Some(z)) => Some(PermutedShares::new(&z, 1.5 * r / (r + df.1))?),
+                Ok(None) | Err(Error::SaturatedBasis { .. }) => None,
+                Err(error) => return Err(error),
+            }
+            .filter(|permuted| permuted.is_heavier_than(tail));
+        let mut calibrated = pvalues.clone();
+        for (place, &share) in survey
+            .places
+            .iter()
+            .zip(&row_squares(&survey.moments.correlations(regression.design.rank())?))
+        {
+            (statistics[place.source], pvalues[place.source]) = (statistic(share), tail(share));
+            calibrated[place.source] = permuted
+                .as_ref()
+                .map_or(0.0, |permuted| permuted.tail(share))
+                .max(pvalues[place.source]);
         }
         let mut order: Vec<usize> = survey.places.iter().map(|place| place.source).collect();
-        order.sort_by(|&a, &b| pvalues[a].total_cmp(&pvalues[b]));
+        order.sort_by(|&a, &b| calibrated[a].total_cmp(&calibrated[b]));
         let mut least = 1.0_f64;
         for (rank, &j) in order.iter().enumerate().rev() {
-            least = least.min(pvalues[j] * order.len() as f64 / (rank + 1) as f64);
+            least = least.min(calibrated[j] * order.len() as f64 / (rank + 1) as f64);
             qvalues[j] = least;
         }
         order.retain(|&j| qvalues[j] <= self.fdr);
@@ -140,6 +166,7 @@ impl Screen {
             df,
             pvalues,
             qvalues,
+            permuted: permuted.is_some(),
             factors: 0,
             description,
             warnings,
@@ -147,19 +174,19 @@ impl Screen {
     }
 }
 
-/// The known covariates, followed by the standardised columns times `weights`.
+/// The independent known covariates, followed by the standardised columns times `weights`.
 fn with_scores(
     data: &Data<'_>,
     regression: &Regression<'_>,
     survey: &Survey,
     weights: DMatrix<f64>,
 ) -> Result<Array2<f64>> {
-    let known = data.covariates.as_ref().map_or(0, |covariates| covariates.shape().1);
+    let known = regression.covariate_count();
     let mut all = Array2::zeros((data.x.shape().0, known + weights.ncols()));
-    if let Some(covariates) = &data.covariates {
+    if let (Some(covariates), Some(independent)) = (&data.covariates, &regression.covariates) {
         all.slice_mut(s![.., ..known])
             .indexed_iter_mut()
-            .for_each(|((i, j), value)| *value = covariates.get(i, j));
+            .for_each(|((i, j), value)| *value = covariates.get(i, independent.places[j].source));
     }
     if weights.ncols() > 0 {
         let Survey { places, moments, means } = survey;

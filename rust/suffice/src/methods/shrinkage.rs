@@ -80,8 +80,18 @@ impl Shrinkage {
     }
 }
 
+/// The rotation test, for methods that do not shrink but cannot compare dimensions on few rows.
+pub(super) fn rotation_test(
+    regression: &Regression<'_>,
+    survey: &Survey,
+    question: Question,
+) -> Result<DimensionTest> {
+    Shrunk::new(Ridge::new(Standardised::of(regression, survey.clone())?)?, None)?
+        .dimension_test(question)
+}
+
 /// The ridge regressions of Q on Z, for every lambda.
-pub(super) struct Ridge<'a> {
+struct Ridge<'a> {
     z: Standardised<'a>,
     values: DVector<f64>,
     vectors: DMatrix<f64>,
@@ -96,7 +106,7 @@ pub(super) struct Ridge<'a> {
 }
 
 impl<'a> Ridge<'a> {
-    pub(super) fn new(z: Standardised<'a>) -> Result<Self> {
+    fn new(z: Standardised<'a>) -> Result<Self> {
         let (values, vectors) = z.row_spectrum()?;
         let squares = vectors.map(|entry| entry * entry);
         // At full rank nothing lies outside, and its rounding error would swamp a small lambda.
@@ -181,7 +191,7 @@ pub(super) struct ShrunkFit {
 }
 
 impl<'a> Shrunk<'a> {
-    pub(super) fn new(ridge: Ridge<'a>, amount: Option<f64>) -> Result<Self> {
+    fn new(ridge: Ridge<'a>, amount: Option<f64>) -> Result<Self> {
         let amount = amount.map_or_else(|| ridge.best_amount(), Ok)?;
         let gains = ridge.values.map(|value| (value / (value + amount)).sqrt());
         let fitted = scale_rows(ridge.overlap.clone(), &gains).transpose();
@@ -205,12 +215,14 @@ impl<'a> Shrunk<'a> {
 
     pub(super) fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
         let Ridge { z, values, vectors, .. } = &self.ridge;
+        let mut slack = self.ridge.slack[0].clone();
         let (mut functions, mut spectrum) =
             (&z.functions * &self.rotation, (values.clone(), vectors.clone()));
         // Only rows of equal weight can be rotated into each other, so each distinct row counts once.
         if !z.has_equal_weights() {
             let centred =
                 |matrix| z.unweighted_residuals(matrix, &DMatrix::zeros(z.rows.count(), 0));
+            slack = z.unweighted_slack();
             functions = orthonormal_columns(&centred(functions), self.rotation.ncols());
             spectrum = outer_eigen(
                 &centred(scale_columns(spectrum.1, &values.map(f64::sqrt))),
@@ -218,8 +230,14 @@ impl<'a> Shrunk<'a> {
                 values.len(),
             )?;
         }
-        Rotations { values: spectrum.0, vectors: spectrum.1, functions, freedom: z.freedom() }
-            .test(question, z.regression.execution)
+        Rotations {
+            values: spectrum.0,
+            vectors: spectrum.1,
+            functions,
+            freedom: z.freedom(),
+            slack,
+        }
+        .test(question, z.regression.execution)
     }
 
     pub(super) fn fit(&self, dimension: Dimension, unit: UnitOf) -> Result<ShrunkFit> {

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::exec::{InOrder, Merge, RESULTS_PER_THREAD};
 use crate::linalg::{
     add_outer_products, cross_product, left_singular, orthonormal_beyond, orthonormal_columns,
-    residuals, scale_rows, side_by_side, significant_eigen,
+    residuals, row_squares, scale_rows, side_by_side, significant_eigen,
 };
 use crate::memory;
 use crate::response::DistinctRows;
@@ -84,6 +84,12 @@ impl<'a> Standardised<'a> {
     ) -> DMatrix<f64> {
         let controls = self.unweighted(side_by_side(&self.fixed, more));
         residuals(self.unweighted(matrix), &orthonormal_columns(&controls, controls.ncols()))
+    }
+
+    /// One less each row's leverage on the fixed functions, unweighted.
+    pub(crate) fn unweighted_slack(&self) -> DVector<f64> {
+        row_squares(&orthonormal_columns(&self.unweighted(self.fixed.clone()), self.fixed.ncols()))
+            .map(|leverage| 1.0 - leverage)
     }
 
     /// Z itself, if there is room for this many copies of it.

@@ -1,6 +1,7 @@
 //! From a reduction to a prediction of y.
 
 mod forward;
+mod held_out;
 mod mixture;
 mod reduced;
 mod rules;

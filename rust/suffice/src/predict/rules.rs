@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use super::forward::Forward;
+use super::held_out::cross_fitted;
 use super::mixture::Mixture;
 use super::support::Support;
 use crate::data::{Data, Matrix, Response, power_of_two_scale};
@@ -14,7 +15,7 @@ use crate::methods::{
 };
 use crate::moments::Regression;
 use crate::reduction::Reduction;
-use crate::response::{Sample, ScaleBasis};
+use crate::response::{Sample, ScaleBasis, has_observations};
 
 /// Cross-validation looks at no more rows than this.
 const MOST_HELD_OUT: usize = 4096;
@@ -25,6 +26,10 @@ pub trait Predictive: Method {
     fn quadratic_form(&self) -> Option<QuadraticForm> {
         None
     }
+
+    /// Whether the method uses y and takes more columns than rows.
+    #[doc(hidden)]
+    const FITS_WIDE: bool = false;
 
     /// The training rows' reductions by directions that were fitted without them, if the fit has those.
     /// A wide fit follows its own rows too closely for a rule to be learnt from them.
@@ -46,8 +51,12 @@ pub trait Predictive: Method {
     }
 }
 
-impl Predictive for SparsePfc {}
-impl Predictive for GeneralizedPfc {}
+impl Predictive for SparsePfc {
+    const FITS_WIDE: bool = true;
+}
+impl Predictive for GeneralizedPfc {
+    const FITS_WIDE: bool = true;
+}
 impl Predictive for Pir {}
 impl Predictive for Save {}
 impl Predictive for Dr {}
@@ -65,16 +74,21 @@ impl Predictive for Sir {
     }
 }
 
-/// The reduced rows to learn a rule from.
+/// The reduced rows to learn a rule from, and whether each was held out of its own reduction.
 fn training_rows<M: Predictive>(
+    method: &M,
     fit: &M::Fit,
-    data: &Data<'_>,
+    sample: &Sample<'_>,
     execution: &Execution<'_>,
-) -> Result<Array2<f64>> {
-    M::held_out(fit).map_or_else(
-        || fit.as_ref().transform_with(data.x.clone(), execution),
-        |rows| Ok(rows.clone()),
-    )
+) -> Result<(Array2<f64>, bool)> {
+    let p = sample.x().columns();
+    Ok(match M::held_out(fit) {
+        Some(rows) => (rows.clone(), true),
+        None if M::FITS_WIDE && !has_observations(sample, p, 2 * p, execution)? => {
+            (cross_fitted(method, fit, sample, execution)?, true)
+        }
+        None => (fit.as_ref().transform_with(sample.data.x.clone(), execution)?, false),
+    })
 }
 
 /// The centres v(y): the fit of the linear part on f(y) under the model's weights.
@@ -91,6 +105,8 @@ fn centres(
 }
 
 impl Predictive for Pfc {
+    const FITS_WIDE: bool = true;
+
     fn held_out(fit: &Self::Fit) -> Option<&Array2<f64>> {
         fit.held_out.as_ref()
     }
@@ -302,7 +318,7 @@ impl<M: Predictive> Regressor<M> {
             return Ok((fit, Predictor::Inverse(mixture.ok_or_else(no_inverse::<M>)?.into())));
         }
         let (sample, reduction) = (Sample::new(data, execution)?, fit.as_ref());
-        let reduced = training_rows::<M>(&fit, data, execution)?;
+        let (reduced, held_out) = training_rows(&self.reducer, &fit, &sample, execution)?;
         let row = |row: usize| {
             reduced
                 .row(sample.rows.original(row))
@@ -317,10 +333,10 @@ impl<M: Predictive> Regressor<M> {
             .filter(|column| column.iter().any(|&entry| entry != 0.0))
             .count();
         // Fitting a coefficient per column shrinks residuals by the root of this factor, and enlarges
-        // new rows' errors by about the same. For wide data, half the freedom is taken as spent.
+        // new rows' errors by about the same. If none is left, half the freedom is taken as spent.
         let n = sample.rows.total();
         let freedom = n - rank as f64 - 1.0;
-        let inflation = if M::held_out(&fit).is_some() {
+        let inflation = if held_out {
             1.0
         } else if freedom >= 1.0 {
             n / freedom
@@ -329,7 +345,7 @@ impl<M: Predictive> Regressor<M> {
         };
         let (forward, residuals) =
             Forward::fit(&sample, &rows, form_of(&self.reducer, reduction), inflation, execution)?;
-        if let Some(mixture) = mixture {
+        if let Some(mixture) = mixture.filter(|_| !held_out) {
             let trial = Trial::new(&mixture, &sample, &rows, &residuals, execution)?;
             // The inverse rule gains more from an overfitted reduction, and its quantiles rest on its model.
             if 1.05 * inflation * trial.inverse < trial.forward {
@@ -427,8 +443,10 @@ impl<M: Predictive> Classifier<M> {
         }
         let (fit, sample) =
             (self.reducer.fit_with(data, execution)?, Sample::new(data, execution)?);
-        let (support, reduced) =
-            (Support::new(&sample, &[])?, training_rows::<M>(&fit, data, execution)?);
+        let (support, reduced) = (
+            Support::new(&sample, &[])?,
+            training_rows(&self.reducer, &fit, &sample, execution)?.0,
+        );
         let mixture = Mixture::normal(
             &sample,
             &support,

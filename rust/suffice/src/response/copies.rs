@@ -49,6 +49,16 @@ impl DistinctRows {
         Ok(rows)
     }
 
+    /// Their positions in an order that their values decide: by X, and then by y.
+    pub(crate) fn sorted(&self, sample: &Sample<'_>) -> Vec<usize> {
+        let (x, mut order) = (sample.x(), (0..self.count()).collect::<Vec<_>>());
+        order.sort_by(|&a, &b| {
+            let (a, b) = (self.firsts[a], self.firsts[b]);
+            x.compare(a, b).then(sample.y[a].total_cmp(&sample.y[b]))
+        });
+        order
+    }
+
     pub(crate) fn count(&self) -> usize {
         self.firsts.len()
     }

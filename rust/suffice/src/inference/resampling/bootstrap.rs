@@ -28,7 +28,8 @@ pub struct Bootstrap {
     pub lower: Array2<f64>,
     /// Their upper ends.
     pub upper: Array2<f64>,
-    /// The aligned directions of each resample that could be fitted.
+    /// The aligned directions of each resample that could be fitted. With fewer than two rows per column
+    /// they are moved to centre on the estimate.
     pub samples: Array3<f64>,
     /// The largest principal angle between each of those and the estimate, in radians.
     pub angles: Array1<f64>,
@@ -75,7 +76,13 @@ pub(crate) fn bootstrap(
         })?;
 
     let (d, p) = components.dim();
-    let samples = Array3::from_shape_fn((aligned.len(), d, p), |(b, k, j)| aligned[b].0[(k, j)]);
+    let mut samples =
+        Array3::from_shape_fn((aligned.len(), d, p), |(b, k, j)| aligned[b].0[(k, j)]);
+    // A resample lacks a third of the rows. On wide data it then shrinks far more than the estimate did.
+    if sample.rows.total() < 2.0 * p as f64 {
+        let bias = samples.sum_axis(Axis(0)) / aligned.len() as f64 - components;
+        samples -= &bias;
+    }
     let angles: Vec<f64> = aligned.iter().map(|(_, angle)| *angle).collect();
     let quantile = |values: &[f64], probability: f64| {
         quantile_brackets(values, None, values.len() as f64, &[probability])[0].value()

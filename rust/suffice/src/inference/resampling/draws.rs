@@ -7,7 +7,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::Binomial;
 
-use crate::data::{Data, Response, Source};
+use crate::data::{Data, Response};
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::memory;
@@ -67,11 +67,6 @@ pub(super) struct SortedRows<'a> {
 
 impl<'a> SortedRows<'a> {
     pub(super) fn new(sample: &'a Sample<'a>) -> Self {
-        let compare_in = |source: Source<'_>, a: usize, b: usize| {
-            let mut columns =
-                (0..source.columns()).map(|j| source.get(a, j).total_cmp(&source.get(b, j)));
-            columns.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
-        };
         let basis = sample.data.basis_values.as_ref().map(|values| sample.rows.of(values));
         let covariates = sample.data.covariates.as_ref().map(|values| sample.rows.of(values));
         // Codes that stand in for precomputed values follow the order of the rows, so they cannot sort them.
@@ -83,11 +78,11 @@ impl<'a> SortedRows<'a> {
                 .then_with(|| {
                     basis
                         .filter(|_| y.is_none())
-                        .map_or(Ordering::Equal, |basis| compare_in(basis, a, b))
+                        .map_or(Ordering::Equal, |basis| basis.compare(a, b))
                 })
-                .then_with(|| compare_in(sample.x(), a, b))
+                .then_with(|| sample.x().compare(a, b))
                 .then_with(|| {
-                    covariates.map_or(Ordering::Equal, |covariates| compare_in(covariates, a, b))
+                    covariates.map_or(Ordering::Equal, |covariates| covariates.compare(a, b))
                 })
         };
         let mut order: Vec<usize> = (0..sample.rows.count()).collect();

@@ -10,6 +10,7 @@ pub use self::family::Family;
 use self::newton::{Estimate, Problem};
 use super::method::Method;
 use super::rank_limited::{basis_limit, mean_parameters};
+use super::shrinkage::rotation_test;
 use crate::data::Data;
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
@@ -18,9 +19,11 @@ use crate::inference::{
 };
 use crate::linalg::{cross_product, left_singular, scale_rows, side_by_side, symmetric_eigen};
 use crate::memory;
-use crate::moments::{Description, Regression, Standardised};
+use crate::moments::{
+    DEFAULT_RANK_TOLERANCE, Description, Regression, Standardised, check_rank_tolerance,
+};
 use crate::reduction::Reduction;
-use crate::response::{Basis, Sample};
+use crate::response::{Basis, Sample, has_observations};
 use crate::warning::Warning;
 
 /// Columns that are independent given y, each from its own [`Family`], with natural parameters
@@ -31,7 +34,8 @@ use crate::warning::Warning;
 ///
 /// The reduction is G'x, with the row of a normal column divided by its variance. Other rows of G
 /// have a ridge |G_j|^2 / 2, which keeps them finite under separation. The automatic dimension is the
-/// first minimum of BIC. Only constant columns are dropped, so the rank tolerance has no effect.
+/// first minimum of BIC, discounted for overdispersed counts. With fewer than about two rows per
+/// column it comes from the rotation test.
 ///
 /// ```
 /// # let (x, y) = suffice::doctest_data();
@@ -50,6 +54,7 @@ pub struct GeneralizedPfc {
     ising: bool,
     tolerance: f64,
     max_iterations: usize,
+    rank_tolerance: f64,
 }
 
 /// A fitted [`GeneralizedPfc`].
@@ -89,6 +94,7 @@ impl Default for GeneralizedPfc {
             ising: false,
             tolerance: 1e-9,
             max_iterations: 500,
+            rank_tolerance: DEFAULT_RANK_TOLERANCE,
         }
     }
 }
@@ -139,6 +145,7 @@ impl GeneralizedPfc {
             self.tolerance,
         )?;
         require(self.max_iterations >= 1, "max_iter", "at least 1", self.max_iterations)?;
+        check_rank_tolerance(self.rank_tolerance)?;
         let sample = Sample::new(data, execution)?;
         let x = sample.x();
         let declared = self.families.as_deref().or(self.ising.then_some(&[Family::Bernoulli]));
@@ -151,7 +158,7 @@ impl GeneralizedPfc {
             declared.map_or_else(|| Family::guess(x, j), |families| families[j % families.len()])
         };
         let regression = Regression::new(&sample, self.basis, execution)?;
-        let z = Standardised::new(&regression)?;
+        let z = Standardised::of(&regression, regression.whiten_if_tall(self.rank_tolerance)?.0)?;
         finish(&Model::new(self, &z, (0..x.columns()).map(family).collect())?)
     }
 }
@@ -164,8 +171,8 @@ impl Method for GeneralizedPfc {
         Self { dimension: dimension.into(), ..self }
     }
 
-    fn rank_tolerance(self, _: f64) -> Self {
-        self
+    fn rank_tolerance(self, rank_tolerance: f64) -> Self {
+        Self { rank_tolerance, ..self }
     }
 
     fn settled(&self, fit: &GeneralizedPfcFit) -> Self {
@@ -302,8 +309,7 @@ impl<'a> Model<'a> {
         let (largest, likelihood) =
             (self.starts.ncols(), |d| Ok(self.likelihood(&self.maximise(d)?.0)));
         match question.rule {
-            DimensionRule::Default => Question { rule: DimensionRule::Bic, ..question }
-                .first_minimum(largest, |d| Ok(likelihood(d)?.bic)),
+            DimensionRule::Default => self.default_test(question),
             DimensionRule::Aic | DimensionRule::Bic | DimensionRule::LikelihoodRatio => {
                 compare_likelihoods(
                     &(0..=largest).map(likelihood).collect::<Result<Vec<_>>>()?,
@@ -312,6 +318,36 @@ impl<'a> Model<'a> {
             }
             _ => question.unsupported(GeneralizedPfc::NAME),
         }
+    }
+
+    fn default_test(&self, question: Question) -> Result<DimensionTest> {
+        let (z, largest) = (self.z, self.starts.ncols());
+        let (regression, p) = (z.regression, z.columns());
+        if !has_observations(
+            regression.sample,
+            p,
+            2 * p + regression.design.rank(),
+            regression.execution,
+        )? {
+            let test = rotation_test(regression, &z.survey, Question { level: 0.05, ..question })?;
+            return Ok(DimensionTest { dimension: test.dimension.min(largest), ..test });
+        }
+        // Counts that vary more than Poisson ones gain that much more likelihood by chance.
+        let excess = if self.problem.families.contains(&Family::Poisson) {
+            self.problem.overdispersion(&self.maximise(largest)?.0, regression.execution)?
+        } else {
+            vec![1.0; p]
+        };
+        Question { rule: DimensionRule::Bic, ..question }.first_minimum(largest, |d| {
+            let (estimate, ..) = self.maximise(d)?;
+            let discount: f64 = estimate
+                .columns
+                .iter()
+                .zip(&excess)
+                .map(|(column, excess)| column.loglik * (1.0 - excess.recip()))
+                .sum();
+            Ok(self.likelihood(&estimate).bic + 2.0 * discount)
+        })
     }
 
     fn fit(&self, dimension: usize) -> Result<GeneralizedPfcFit> {

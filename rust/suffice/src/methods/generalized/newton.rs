@@ -99,6 +99,21 @@ impl Problem {
         })
     }
 
+    /// Pearson's estimate of each Poisson column's dispersion, and at least 1.
+    pub(super) fn overdispersion(
+        &self,
+        estimate: &Estimate,
+        execution: &Execution<'_>,
+    ) -> Result<Vec<f64>> {
+        let design = self.design(&estimate.combinations);
+        let freedom = (self.frequencies.sum() - design.ncols() as f64).max(1.0);
+        self.map(execution, |j| {
+            let (scores, weights) = self.derivatives(j, &design, &estimate.columns[j]);
+            let pearson = scores.dot(&scores.component_div(&weights)) / freedom;
+            if self.families[j] == Family::Poisson { pearson.max(1.0) } else { 1.0 }
+        })
+    }
+
     fn design(&self, combinations: &DMatrix<f64>) -> DMatrix<f64> {
         side_by_side(&self.controls, &(&self.functions * combinations))
     }

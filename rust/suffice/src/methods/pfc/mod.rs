@@ -9,7 +9,7 @@ use self::structured::Structured;
 use super::method::Method;
 use super::moment::{MomentMethod, PfcKernel};
 use super::rank_limited::{RankLimited, Scatter, checked_dimension};
-use super::shrinkage::{Prepared, Ridge, Shrinkage, Shrunk, ShrunkFit, UnitOf};
+use super::shrinkage::{Prepared, Shrinkage, Shrunk, ShrunkFit, UnitOf, rotation_test};
 use crate::data::Data;
 use crate::error::{Result, require};
 use crate::exec::Execution;
@@ -18,7 +18,7 @@ use crate::inference::{
     QuadraticTest, Question, Rotations, Test, compare_likelihoods, score_tests, test_quadratic,
 };
 use crate::moments::{
-    Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, Standardised, Survey, Whitened,
+    Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, Survey, Whitened,
     check_rank_tolerance,
 };
 use crate::reduction::{Reduction, Units};
@@ -48,7 +48,7 @@ pub enum Covariance {
 /// ```
 ///
 /// The automatic dimension comes from the score test. With fewer than about two rows per column it
-/// comes from the rotation test, or from BIC if Delta is diagonal or isotropic. The fit adjusts for
+/// comes from the rotation test. The fit adjusts for
 /// [`Data::covariates`].
 ///
 /// ```
@@ -361,12 +361,11 @@ impl Problem<'_> {
                 score_tests(self.regression, whitened, &canonical.directions)?,
             );
         }
+        if question.rule == DimensionRule::Default {
+            return rotation_test(self.regression, &self.survey, rotation);
+        }
         if let Covariance::Factor(_) = self.settings.covariance {
-            if question.rule != DimensionRule::Default {
-                return question.unsupported("a factor covariance");
-            }
-            let ridge = Ridge::new(Standardised::of(self.regression, self.survey.clone())?)?;
-            return Shrunk::new(ridge, None)?.dimension_test(rotation);
+            return question.unsupported("a factor covariance");
         }
         let path: Result<Vec<_>> = (0..=rank.min(basis_size))
             .map(|dimension| self.likelihood(self.settings.covariance, dimension))

@@ -11,6 +11,7 @@ use crate::linalg::{
 use crate::methods::factors::Factors;
 use crate::methods::rank_limited::{Scatter, mean_parameters};
 use crate::moments::{RESIDUAL_FLOOR, Regression, Survey};
+use crate::reduction::check_directions;
 use crate::warning::Warning;
 
 const TOLERANCE: f64 = 1e-12;
@@ -103,6 +104,7 @@ impl<'a> Structured<'a> {
         let (values, vectors) = symmetric_eigen(&cross_product(&self.correlations, &solved))?;
         let lengths = values.rows(0, dimension.max(1)).map(|value| value.max(1e-30).sqrt().recip());
         let loadings = solved * scale_columns(vectors.columns(0, lengths.len()).into(), &lengths);
+        check_directions(&loadings)?;
         let sizes = DVector::from_iterator(
             loadings.nrows(),
             Scatter::new(&self.survey.places, &self.deviations, None).deviations,

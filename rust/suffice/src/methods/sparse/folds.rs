@@ -1,7 +1,5 @@
 //! The folds of cross-validation, which the values in the rows decide.
 
-use std::cmp::Ordering;
-
 use nalgebra::{DMatrix, DVector};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -33,19 +31,9 @@ impl Fold {
         // Single precision makes lengths tie if only rounding parts them.
         let lengths =
             row_squares(dense).zip_map(&z.roots, |square, root| (square / (root * root)) as f32);
-        let (sample, firsts) = (z.regression.sample, &z.rows.firsts);
-        let by_value = |a: usize, b: usize| {
-            let x = sample.x();
-            let mut columns = (0..x.columns()).map(|j| x.get(a, j).total_cmp(&x.get(b, j)));
-            columns
-                .find(|order| order.is_ne())
-                .unwrap_or(Ordering::Equal)
-                .then(sample.y[a].total_cmp(&sample.y[b]))
-        };
-        let mut order: Vec<usize> = (0..dense.nrows()).collect();
-        order.sort_by(|&a, &b| {
-            lengths[a].total_cmp(&lengths[b]).then_with(|| by_value(firsts[a], firsts[b]))
-        });
+        let sample = z.regression.sample;
+        let mut order = z.rows.sorted(sample);
+        order.sort_by(|&a, &b| lengths[a].total_cmp(&lengths[b]));
         let total = z.regression.total() as usize;
         let by_chance = total > order.len()
             && has_observations(sample, z.columns(), total, z.regression.execution)?;

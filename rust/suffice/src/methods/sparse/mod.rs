@@ -11,7 +11,7 @@ use super::rank_limited::checked_dimension;
 use crate::data::Data;
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
-use crate::inference::Dimension;
+use crate::inference::{Dimension, f_tail};
 use crate::linalg::{
     cross_product, independent_root, invert_upper, left_singular, scale_columns, to_array,
 };
@@ -237,6 +237,9 @@ impl Method for SparsePfc {
         let rows: usize = folds.iter().map(|fold| fold.count).sum();
         let lasso = GroupLasso::new(dense, &z.functions);
         let largest = lasso.largest_penalty();
+        if largest < 1e-14 {
+            return Err(Error::NoCorrelation);
+        }
         let path = (0..LONGEST_PATH).map(|step| largest * PATH_RATIO.powi(step as i32));
         let (penalties, tried): (Vec<f64>, _) = match self.penalty {
             Some(last) => (
@@ -281,8 +284,21 @@ impl Method for SparsePfc {
         let gain = |(step, d): (usize, usize)| {
             (rows * errors.ncols()) as f64 * (1.0 - errors[(step, d - 1)])
         };
-        let has_evidence =
-            self.penalty.is_some() || best.is_some_and(|best| gain(best) > 2.0 * 20_f64.ln());
+        // With very few rows the folds can show little, so a column that stands far out is evidence too.
+        let (r, spare) = (
+            errors.ncols() as f64,
+            (rows - z.fixed.ncols()).saturating_sub(errors.ncols()).max(1) as f64,
+        );
+        let stands_out = z.columns() as f64
+            * f_tail(
+                largest * largest / r / ((1.0 - largest * largest).max(RESIDUAL_FLOOR) / spare),
+                r,
+                spare,
+            )
+            < 1e-3;
+        let has_evidence = self.penalty.is_some()
+            || stands_out
+            || best.is_some_and(|best| gain(best) > 2.0 * 20_f64.ln());
         let reached = refits.len().saturating_sub(1);
         let size = refits.last().map_or(0, |refit| refit.columns.len());
         let Some(refit) =
