@@ -10,13 +10,14 @@ demo: build
 	$(VENV)/bin/python examples/demo.py
 
 test: lint build
-	cargo test --locked --package suffice
+	cargo test --locked --package suffice --all-features
 	$(VENV)/bin/pytest
 
 lint: $(VENV)/installed
 	cargo fmt --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
-	RUSTDOCFLAGS="--deny warnings" cargo doc --locked --no-deps --package suffice
+	cargo clippy --locked --package suffice -- --deny warnings
+	RUSTDOCFLAGS="--deny warnings" cargo doc --locked --no-deps --package suffice --all-features
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
@@ -29,6 +30,7 @@ bench: build
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/fits.py
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/grassmann.py
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/wide.py
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/large.py
 
 figures: build
 	for script in examples/*_figures.py; do $(VENV)/bin/python $$script docs/figures || exit; done

@@ -35,15 +35,17 @@ def gram(X):
     return best_time(lambda: X.T @ X)
 
 
+def peak_memory():
+    """The peak resident size, in bytes."""
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
 def extra_memory(call):
     """How far the call raises the peak resident size, in bytes. It needs Linux with glibc."""
-
-    def peak():
-        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
     # Freed memory that the allocator still holds would hide the call's own needs.
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
-    before = peak()
+    before = peak_memory()
     call()
-    return peak() - before
+    return peak_memory() - before

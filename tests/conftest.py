@@ -1,10 +1,13 @@
 import os
+import signal
 
 import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
 from matplotlib import pyplot
 
+# A shell starts background jobs with Ctrl-C ignored, and the tests of it would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 matplotlib.use("agg")
 pytest.register_assert_rewrite("support")
 

@@ -41,6 +41,14 @@ def shrinkage_setting(value: object) -> str | float:
     return float(value)
 
 
+def increasing(name: str, values: Any, least: int) -> list[float]:
+    numbers = np.asarray(values)
+    valid = numbers.ndim == 1 and numbers.size >= least and numbers.dtype.kind in "iuf"
+    if not (valid and np.isfinite(numbers).all() and (numbers[:-1] < numbers[1:]).all()):
+        raise _refuse(name, f"None, or at least {least} finite, increasing number(s)", values)
+    return [float(value) for value in numbers]
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise _refuse(name, "True or False", value)

@@ -1,5 +1,6 @@
 """Likelihood methods for the covariances of classes or slices."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,11 +9,11 @@ from suffice._arguments import integer_or_auto, number
 from suffice._data import Data, read_covariances
 from suffice._matrix import Floats
 from suffice._reducer import Reducer
-from suffice._sliced import SlicedReducer
+from suffice._sliced import SlicedReducer, StreamingSlices
 from suffice._starts import start_settings
 
 
-class LAD(Reducer):
+class LAD(StreamingSlices, Reducer):
     """Likelihood acquired directions: maximum likelihood when X is normal within each slice.
 
     The slices may differ in both mean and covariance. Each needs more rows than there are columns.
@@ -24,6 +25,8 @@ class LAD(Reducer):
     n_slices : int or "auto", default="auto"
         Slices of a continuous y. "auto" is n / (10 p) held between 4 and 10, and then lowered to
         n / (2 p), or further if ties leave a slice under 1.5 p rows, but not below 2.
+    slice_edges : sequence of float, optional
+        The edges between slices, in place of quantiles. A value on an edge is in the lower slice.
     shrinkage : float, default=0
         Moves each slice's covariance this share of the way to the pooled one; 0.1 rescues small
         slices. The likelihood is then not a true one, and ``aic_`` and ``bic_`` are None.
@@ -64,6 +67,7 @@ class LAD(Reducer):
         n_components: int | str = "auto",
         *,
         n_slices: int | str = "auto",
+        slice_edges: Sequence[float] | None = None,
         shrinkage: float = 0.0,
         n_random_starts: int = 0,
         init: Any = None,
@@ -75,6 +79,7 @@ class LAD(Reducer):
     ) -> None:
         self.n_components = n_components
         self.n_slices = n_slices
+        self.slice_edges = slice_edges
         self.shrinkage = shrinkage
         self.n_random_starts = n_random_starts
         self.init = init
@@ -111,7 +116,7 @@ class _CovarianceReducer(SlicedReducer):
         return super()._read(X, y, sample_weight)
 
 
-class CORE(_CovarianceReducer):
+class CORE(StreamingSlices, _CovarianceReducer):
     """Covariance reduction: the directions in which the classes' covariances differ.
 
     It is `LAD` with free means, so differences of mean do not count. `fit_covariances` takes
@@ -122,6 +127,8 @@ class CORE(_CovarianceReducer):
     n_components : int or "auto", default="auto"
     n_slices : int, default=5
         Slices of a continuous y.
+    slice_edges : sequence of float, optional
+        The edges between slices, in place of quantiles. A value on an edge is in the lower slice.
     shrinkage, n_random_starts, init, random_state, response, rank_tol, n_threads, verbose
         As for `LAD`.
 
@@ -143,6 +150,7 @@ class CORE(_CovarianceReducer):
         n_components: int | str = "auto",
         *,
         n_slices: int = 5,
+        slice_edges: Sequence[float] | None = None,
         shrinkage: float = 0.0,
         n_random_starts: int = 0,
         init: Any = None,
@@ -154,6 +162,7 @@ class CORE(_CovarianceReducer):
     ) -> None:
         self.n_components = n_components
         self.n_slices = n_slices
+        self.slice_edges = slice_edges
         self.shrinkage = shrinkage
         self.n_random_starts = n_random_starts
         self.init = init

@@ -28,7 +28,7 @@ class AdjustingReducer(Adjusting, Reducer):
             Known confounders, as numbers; one-hot encode categories. X and f(y) are replaced by
             their residuals on them, and `transform` then needs them too.
         """
-        return self._fit(X, self._read(X, y, sample_weight).given(covariates))
+        return self._fit(X, self._data(X, y, sample_weight).given(covariates))
 
     def transform(self, X: Any, covariates: Any = None) -> Floats:
         """Reduce each row to ``(X - mean_) @ components_.T``, less what its covariates add."""

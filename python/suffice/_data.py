@@ -39,6 +39,8 @@ class Data(NamedTuple):
     groups: Array | None = None
     group_names: Sequence[str] = ()
     covariates: Matrix | None = None
+    breaks: list[float] | None = None
+    """Given edges of slices, or knots."""
     covariances: tuple[list[Floats], list[float]] | None = None
     """Matrices and sizes that stand in for the rows; `x` then gives only the columns."""
 
@@ -119,7 +121,13 @@ def read_data(X: Any, y: Any, sample_weight: Any, response: object, basis: objec
     basis_values = None
     if callable(basis) and np.isfinite(numbers).all():
         basis_values = _evaluate(basis, numbers if labels is None else values, data.weights)
-    return data._replace(y=numbers, treatment=treatment, basis_values=basis_values, labels=labels)
+    return data._replace(
+        breaks=basis._breaks() if isinstance(basis, Basis) else None,
+        y=numbers,
+        treatment=treatment,
+        basis_values=basis_values,
+        labels=labels,
+    )
 
 
 def _read_weights(sample_weight: Any) -> Floats | None:

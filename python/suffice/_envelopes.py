@@ -4,17 +4,20 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
 
+from suffice import _core
 from suffice._arguments import integer_or_auto
 from suffice._data import BasisArgument, Data, read_responses
-from suffice._estimator import Estimator
+from suffice._estimator import Map
 from suffice._likelihood import LikelihoodReducer
-from suffice._matrix import Floats
+from suffice._matrix import Floats, is_dask
 from suffice._starts import start_settings
+from suffice._streaming import Streaming
 from suffice._table import Section, by_column
 
 
-class EnvelopePFC(LikelihoodReducer):
+class EnvelopePFC(Streaming, LikelihoodReducer):
     """Principal fitted components with an envelope, for samples too small for `PFC`.
 
     The error covariance is ``G Omega G' + G0 Omega0 G0'``, where the envelope G holds the
@@ -88,7 +91,7 @@ class EnvelopePFC(LikelihoodReducer):
         return [*super()._facts(), ("envelope dimension", self.envelope_dim_)]
 
 
-class _EnvelopeRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
+class _EnvelopeRegressor(MultiOutputMixin, RegressorMixin, Streaming):  # type: ignore[misc]
     _dimension_rules = ("auto", "lrt", "aic", "bic")
 
     envelope_dim_: int
@@ -129,17 +132,31 @@ class _EnvelopeRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: 
         sample_weight : array-like of shape (n_samples,), optional
             Frequencies: 2 counts a row twice, and 0 leaves it out.
         """
-        data = self._read(X, y, sample_weight)
-        self._fit(X, data)
-        names = data.basis_values.names if data.basis_values else []
-        self._response_names = names or [f"y{k}" for k in range(len(self.coef_))]
-        self._flat = not hasattr(y, "columns") and np.asarray(y).ndim == 1
+        data = self._data(X, y, sample_weight)
+        self._fit(X, data).__dict__.update(self._responses_of(y, data))
         return self
 
     def predict(self, X: Any) -> Floats:
-        """Predict every response, as a vector if y was one."""
-        predictions = self._apply(self._new_rows(X), self.mean_, self.coef_) + self.y_mean_
+        """Predict every response, as a vector if y was one. A Dask X gives a lazy Dask array."""
+        check_is_fitted(self)
+        slopes = self._for_rows(X, self._applier(self._map()), np.empty((0, len(self.coef_))))
+        predictions: Floats = slopes + self.y_mean_
         return predictions[:, 0] if self._flat else predictions
+
+    def to_json(self) -> str:
+        """The fitted model as JSON, which the Rust crate's ``Model::from_json`` reads."""
+        check_is_fitted(self)
+        names = self._method, self._column_names
+        return _core.to_json(*names, self._map().aligned(), means=self.y_mean_.tolist())
+
+    def _map(self) -> Map:
+        return Map(self.mean_, self.coef_)
+
+    def _responses_of(self, y: Any, data: Data) -> dict[str, Any]:
+        values = data.basis_values
+        names = (values.names or [f"y{k}" for k in range(values.width)]) if values else []
+        flat = not hasattr(y, "columns") and (y if is_dask(y) else np.asarray(y)).ndim == 1
+        return {"_response_names": names, "_flat": flat}
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
         return read_responses(X, y, sample_weight)

@@ -1,7 +1,9 @@
 """What every estimator shares: scikit-learn's contract, and the calls into Rust."""
 
 import warnings
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -9,14 +11,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suffice import _core
-from suffice._arguments import number
+from suffice._arguments import integer, number
+from suffice._dask import gather, map_rows, schema
 from suffice._data import Data, read_covariates
-from suffice._matrix import Array, Floats, Matrix, as_matrix
+from suffice._matrix import Array, Floats, Matrix, as_matrix, is_dask
 from suffice._run import running
+from suffice._saved import FORMAT_VERSION, Saved
 from suffice._table import PrintedTable, Section, Table, column_names, listed
-
-FORMAT_VERSION = 1
-"""The layout of a fitted estimator's attributes. Raise it, and migrate, when that changes."""
 
 Quadratic = tuple[Floats, Floats, bool]
 Adjustment = tuple[Floats, Floats]
@@ -25,26 +26,28 @@ _LIKELIHOOD = {"log likelihood": "loglik_", "AIC": "aic_", "BIC": "bic_"}
 _SEARCH = {"parameters": "n_params_", "iterations": "n_iter_", "stopped by": "stop_reason_"}
 
 
-class Saved(BaseEstimator):  # type: ignore[misc]
-    """An estimator that needs y, and whose saved form has a version."""
+class Map(NamedTuple):
+    """``(x - mean) @ components.T`` less what covariates add, and any quadratic column."""
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags
+    mean: Floats
+    components: Floats
+    quadratic: Quadratic | None = None
+    adjustment: Adjustment | None = None
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        version = state.get("format_version_", FORMAT_VERSION)
-        if version > FORMAT_VERSION:
-            raise ValueError(
-                f"this model was saved in format {version}, but suffice {_core.VERSION} reads "
-                f"formats up to {FORMAT_VERSION}. Upgrade suffice"
-            )
-        super().__setstate__(state)
+    def aligned(self) -> "Map":
+        form, by = self.quadratic, self.adjustment
+        form = form and (aligned(form[0]), aligned(form[1]), form[2])
+        return Map(
+            aligned(self.mean),
+            aligned(self.components),
+            form,
+            by and (aligned(by[0]), aligned(by[1])),
+        )
 
 
 class Estimator(Saved):
     _method: ClassVar[str]
+    _takes_dask: ClassVar[bool] = False
     _dimension_rules: ClassVar[tuple[str, ...]] = ()
     _coordinate_rules: ClassVar[tuple[str, ...]] = ()
 
@@ -64,6 +67,7 @@ class Estimator(Saved):
     _column_names: list[str]
     _covariate_names: list[str]
     _notes: list[str]
+    _fitted_names: list[str]
 
     def summary(self, *, show: bool = True) -> Table:
         """Print the fit as a labelled table, and return that table.
@@ -91,6 +95,14 @@ class Estimator(Saved):
             print(table)
         return table
 
+    def to_json(self) -> str:
+        """The fitted model as JSON, which the Rust crate's ``Model::from_json`` reads."""
+        check_is_fitted(self)
+        return _core.to_json(self._method, self._column_names, self._map().aligned())
+
+    def _map(self) -> Map:
+        raise NotImplementedError
+
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
         raise NotImplementedError
 
@@ -111,54 +123,76 @@ class Estimator(Saved):
         with running(self._method, self.n_threads, self.verbose) as run:
             return _core.perform(settings, data, run)
 
+    def _data(self, X: Any, y: Any, sample_weight: Any) -> Data:
+        """`_read`, with a Dask X left where it is."""
+        if self._takes_dask and is_dask(X):
+            threads = (
+                None
+                if self.n_threads is None
+                else integer("n_threads", self.n_threads, 1, "None or ")
+            )
+            X, y, sample_weight = gather(X, y, sample_weight, threads)
+        return self._read(X, y, sample_weight)
+
     def _fit(self, X: Any, data: Data, task: str = "fit", **options: object) -> Self:
         """Fit, and change the estimator only once nothing more can fail."""
-        names = BaseEstimator()
-        validate_data(names, X, skip_check_array=True)
-        fitted = self._perform(task, data, **options)
+        columns = self._columns_of(X, data)
+        self._replace_fit(columns | self._presented(self._perform(task, data, **options), data))
+        return self
+
+    def _columns_of(self, X: Any, data: Data) -> dict[str, Any]:
+        names: object = BaseEstimator()
+        validate_data(names, schema(X), skip_check_array=True)
+        covariate_names = data.covariates.names if data.covariates else []
+        return vars(names) | {"_column_names": data.x.names, "_covariate_names": covariate_names}
+
+    def _responses_of(self, y: Any, data: Data) -> dict[str, Any]:
+        """What the estimator keeps about the form of y."""
+        return {}
+
+    def _presented(self, fitted: dict[str, Any], data: Data) -> dict[str, Any]:
+        """Rust's results as attributes. Its caveats are issued as warnings."""
         caveats = fitted.pop("warnings")
         for message, concerns_convergence in caveats:
             category = ConvergenceWarning if concerns_convergence else UserWarning
-            warnings.warn(message, category, stacklevel=3)
-
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(vars(names), **fitted)
+            warnings.warn(message, category, stacklevel=4)
         if "classes_" in fitted:
-            self.classes_ = data.class_labels(fitted["classes_"])
-        self.format_version_ = FORMAT_VERSION
-        self._column_names = data.x.names
-        self._covariate_names = data.covariates.names if data.covariates else []
-        self._notes = [message for message, _ in caveats]
-        return self
+            fitted["classes_"] = data.class_labels(fitted["classes_"])
+        return fitted | {"_notes": [message for message, _ in caveats]}
 
-    def _new_rows(self, X: Any) -> Matrix:
-        """X, once its columns are known to be those of the fit."""
+    def _replace_fit(self, attributes: dict[str, Any]) -> None:
+        for name in self.__dict__.get("_fitted_names", []):
+            self.__dict__.pop(name, None)
+        self.__dict__.update(attributes)
+        self.format_version_, self._fitted_names = FORMAT_VERSION, list(attributes)
+
+    def _check_columns(self, X: Any) -> Matrix:
+        """X, or the schema of a Dask X, once its columns are known to be those of the fit."""
         check_is_fitted(self)
-        x = as_matrix(X, "X")
-        validate_data(self, X, reset=False, skip_check_array=True)
+        x = as_matrix(schema(X), "X")
+        validate_data(self, schema(X), reset=False, skip_check_array=True)
         # scikit-learn compares only labels that are strings.
         _check_names("X", x, self._column_names)
         return x
 
-    def _apply(
-        self,
-        x: Matrix,
-        mean: Floats,
-        matrix: Floats,
-        form: Quadratic | None = None,
-        adjustment: Adjustment | None = None,
-        covariates: Any = None,
-    ) -> Floats:
-        """``(x - mean) @ matrix.T`` less what the covariates add, and any quadratic column."""
+    def _for_rows(self, X: Any, function: Callable[[Matrix], Array], empty: Array) -> Any:
+        """`function` of X, or lazily of its partitions. `empty` is its result for no rows."""
+        x = self._check_columns(X)
+        return map_rows(X, function, empty) if is_dask(X) else function(x)
+
+    def _applier(self, map: Map, covariates: Any = None) -> Callable[[Matrix], Floats]:
+        """A function that holds the map itself, so that a later fit cannot change a lazy result."""
         given = read_covariates(covariates)
         if given:
             _check_names("covariates", given, self._covariate_names)
-        form = form and (aligned(form[0]), aligned(form[1]), form[2])
-        adjustment = adjustment and (aligned(adjustment[0]), aligned(adjustment[1]))
-        with running(self._method, self.n_threads, self.verbose) as run:
-            return _core.transform(
-                aligned(mean), aligned(matrix), form, adjustment, (x, given), run
-            )
+        return partial(_apply, map, given, (self._method, self.n_threads, self.verbose))
+
+
+def _apply(
+    map: Map, covariates: Matrix | None, how: tuple[str, object, object], x: Matrix
+) -> Floats:
+    with running(*how) as run:
+        return _core.transform(map.aligned(), x, covariates, run)
 
 
 def _check_names(argument: str, matrix: Matrix, fitted: list[str]) -> None:

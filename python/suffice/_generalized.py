@@ -1,13 +1,14 @@
 """PFC for binary, genotype and count columns."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from suffice import _core
 from suffice._arguments import choice, flag, integer, is_word, number
 from suffice._data import BasisArgument, basis_settings
-from suffice._matrix import Matrix
+from suffice._matrix import Floats, Matrix
 from suffice._reducer import Reducer
 
 FAMILIES = "bernoulli", "genotype", "poisson", "normal"
@@ -88,11 +89,9 @@ class GeneralizedPFC(Reducer):
         self.n_threads = n_threads
         self.verbose = verbose
 
-    def _new_rows(self, X: Any) -> Matrix:
-        x = super()._new_rows(X)
-        if not is_word(self.family, "auto"):
-            _core.check_families(self.families_, x)
-        return x
+    def _reducer(self, covariates: Any = None) -> Callable[[Matrix], Floats]:
+        reduce = super()._reducer(covariates)
+        return reduce if is_word(self.family, "auto") else partial(_checked, self.families_, reduce)
 
     def _settings(self) -> dict[str, Any]:
         several = isinstance(self.family, Iterable) and not isinstance(
@@ -112,3 +111,8 @@ class GeneralizedPFC(Reducer):
     def _facts(self) -> list[tuple[str, object]]:
         counts = ", ".join(f"{count} {name}" for name, count in Counter(self.families_).items())
         return [("families", counts), *super()._facts()]
+
+
+def _checked(families: list[str], reduce: Callable[[Matrix], Floats], x: Matrix) -> Floats:
+    _core.check_families(families, x)
+    return reduce(x)

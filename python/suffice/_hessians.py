@@ -4,9 +4,10 @@ from typing import Any
 
 from suffice._arguments import choice, flag
 from suffice._reducer import Reducer
+from suffice._streaming import Streaming
 
 
-class PHD(Reducer):
+class PHD(Streaming, Reducer):
     """Principal Hessian directions: the directions in which the mean of y is curved.
 
     The kernel is the mean of r z z' over the whitened rows z. It misses linear trends. y must be

@@ -202,7 +202,7 @@ def _read(estimator: Estimator, X: Any, y: Any, sample_weight: Any, groups: Any 
     _check_estimator(estimator, Estimator, "an estimator from suffice")
     if groups is not None:
         _check_estimator(estimator, PartialReducer, "SIR or SAVE if groups are given")
-    return estimator._read(X, y, sample_weight).within(groups)
+    return estimator._data(X, y, sample_weight).within(groups)
 
 
 def positions(columns: Any, names: list[str]) -> list[int]:

@@ -1,15 +1,17 @@
 """Methods that use the mean of X given y."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 from suffice._arguments import integer, shrinkage_setting
 from suffice._covariates import AdjustingReducer
 from suffice._data import BasisArgument, basis_settings
 from suffice._reducer import Reducer
-from suffice._sliced import PartialReducer, SlicedReducer
+from suffice._sliced import PartialReducer, SlicedReducer, StreamingSlices
+from suffice._streaming import Streaming
 
 
-class SIR(AdjustingReducer, PartialReducer):
+class SIR(StreamingSlices, AdjustingReducer, PartialReducer):
     """Sliced inverse regression: the directions in which the mean of X changes with y.
 
     The kernel is the covariance of the slice means of the whitened X. It misses symmetric
@@ -21,6 +23,8 @@ class SIR(AdjustingReducer, PartialReducer):
         At most one less than the number of slices. "auto" is as for `PFC`.
     n_slices : int, default=10
         Slices of a continuous y. Ties share a slice, and classes are never sliced.
+    slice_edges : sequence of float, optional
+        The edges between slices, in place of quantiles. A value on an edge is in the lower slice.
     shrinkage, response, rank_tol, n_threads, verbose
         As for `PFC`.
 
@@ -64,6 +68,7 @@ class SIR(AdjustingReducer, PartialReducer):
         n_components: int | str = "auto",
         *,
         n_slices: int = 10,
+        slice_edges: Sequence[float] | None = None,
         shrinkage: float | str = "auto",
         response: str = "auto",
         rank_tol: float = 1e-12,
@@ -72,6 +77,7 @@ class SIR(AdjustingReducer, PartialReducer):
     ) -> None:
         self.n_components = n_components
         self.n_slices = n_slices
+        self.slice_edges = slice_edges
         self.shrinkage = shrinkage
         self.response = response
         self.rank_tol = rank_tol
@@ -88,13 +94,13 @@ class SIR(AdjustingReducer, PartialReducer):
         covariates: Any = None,
     ) -> Self:
         """Fit the reduction, with `covariates` as for `PFC.fit` or `groups` as for `SAVE.fit`."""
-        return self._fit(X, self._read(X, y, sample_weight).within(groups).given(covariates))
+        return self._fit(X, self._data(X, y, sample_weight).within(groups).given(covariates))
 
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {"shrinkage": shrinkage_setting(self.shrinkage)}
 
 
-class PIR(Reducer):
+class PIR(Streaming, Reducer):
     """Parametric inverse regression: SIR with smooth functions of y in place of slices.
 
     Its directions span the same space as those of unstructured `PFC`.

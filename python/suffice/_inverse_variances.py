@@ -1,9 +1,11 @@
 """Methods that use the covariance of X given y."""
 
-from suffice._sliced import PartialReducer, SlicedReducer
+from collections.abc import Sequence
+
+from suffice._sliced import PartialReducer, SlicedReducer, StreamingSlices
 
 
-class SAVE(PartialReducer):
+class SAVE(StreamingSlices, PartialReducer):
     """Sliced average variance estimation: the directions in which the spread of X changes with y.
 
     The kernel is the mean of (I - C)^2 over the slices' covariances C of the whitened X. It finds
@@ -15,6 +17,8 @@ class SAVE(PartialReducer):
         The number of directions. "auto" uses a test that is robust to heavy tails.
     n_slices : int, default=4
         Slices of a continuous y. Ties share a slice, and classes are never sliced.
+    slice_edges : sequence of float, optional
+        The edges between slices, in place of quantiles. A value on an edge is in the lower slice.
     response, rank_tol, n_threads, verbose
         As for `PFC`.
 
@@ -37,6 +41,7 @@ class SAVE(PartialReducer):
         n_components: int | str = "auto",
         *,
         n_slices: int = 4,
+        slice_edges: Sequence[float] | None = None,
         response: str = "auto",
         rank_tol: float = 1e-12,
         n_threads: int | None = None,
@@ -44,13 +49,14 @@ class SAVE(PartialReducer):
     ) -> None:
         self.n_components = n_components
         self.n_slices = n_slices
+        self.slice_edges = slice_edges
         self.response = response
         self.rank_tol = rank_tol
         self.n_threads = n_threads
         self.verbose = verbose
 
 
-class DR(SlicedReducer):
+class DR(StreamingSlices, SlicedReducer):
     """Directional regression: finds both trends and symmetric dependence.
 
     Its kernel combines the means and the covariances of the whitened X within slices.
@@ -61,6 +67,8 @@ class DR(SlicedReducer):
         The number of directions. "auto" uses a test that is robust to heavy tails.
     n_slices : int, default=5
         Slices of a continuous y. Ties share a slice, and classes are never sliced.
+    slice_edges : sequence of float, optional
+        The edges between slices, in place of quantiles. A value on an edge is in the lower slice.
     response, rank_tol, n_threads, verbose
         As for `PFC`.
 
@@ -82,6 +90,7 @@ class DR(SlicedReducer):
         n_components: int | str = "auto",
         *,
         n_slices: int = 5,
+        slice_edges: Sequence[float] | None = None,
         response: str = "auto",
         rank_tol: float = 1e-12,
         n_threads: int | None = None,
@@ -89,6 +98,7 @@ class DR(SlicedReducer):
     ) -> None:
         self.n_components = n_components
         self.n_slices = n_slices
+        self.slice_edges = slice_edges
         self.response = response
         self.rank_tol = rank_tol
         self.n_threads = n_threads

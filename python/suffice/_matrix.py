@@ -16,30 +16,46 @@ Array = NDArray[Any]
 
 
 class Matrix(NamedTuple):
-    values: Array | list[Array]
-    """One array, or the columns of a data frame. Each is float64 or float32."""
+    values: Any
+    """One array, or the columns of a data frame. Each is float64 or float32.
+
+    In a fit from Dask it is the partitions instead.
+    """
     names: list[str]
 
     @property
     def width(self) -> int:
+        if hasattr(self.values, "single_precision"):
+            return len(self.values.single_precision)
         return len(self.values if isinstance(self.values, list) else self.values.T)
 
     def column(self, index: int) -> Array:
-        return self.values[index] if isinstance(self.values, list) else self.values[:, index]
+        column: Array = (
+            self.values[index] if isinstance(self.values, list) else self.values[:, index]
+        )
+        return column
 
     def select(self, columns: Array) -> Array:
         if not isinstance(self.values, list):
-            return self.values[:, columns]
+            return np.take(self.values, columns, axis=1)
         chosen = np.array([self.values[j] for j in columns])
         return chosen.reshape(len(columns), len(self.values[0])).T
 
     def joined(self) -> Array:
-        return np.column_stack(self.values) if isinstance(self.values, list) else self.values
+        return (
+            np.column_stack(self.values)
+            if isinstance(self.values, list)
+            else np.asarray(self.values)
+        )
 
 
 def plain_text(label: object) -> str:
     """A user's name or label, with control characters spelled out."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(label))
+
+
+def is_dask(values: object) -> bool:
+    return hasattr(values, "__dask_graph__")
 
 
 def is_missing(value: object) -> bool:
@@ -116,6 +132,14 @@ def _column_labels(values: Any) -> list[Any] | None:
 
 
 def as_matrix(values: Any, name: str) -> Matrix:
+    if isinstance(values, Matrix):
+        return values
+    if is_dask(values):
+        raise ValueError(
+            f"{name} is a Dask collection, and this call would have to load it whole. NLPFC and "
+            "the estimators with partial_fit take one in fit. If it fits in memory, pass "
+            f"{name}.compute()"
+        )
     labels = _column_labels(values)
     names = [plain_text(label) for label in labels or []]
 

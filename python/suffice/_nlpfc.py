@@ -74,6 +74,7 @@ class NLPFC(LikelihoodReducer):
     """
 
     _method = "NLPFC"
+    _takes_dask = True
     _dimension_rules = ("auto", "lrt", "aic", "bic")
 
     errors_: str

@@ -5,9 +5,10 @@ from typing import Any, Self
 from suffice._arguments import integer
 from suffice._data import Data, read_predictors
 from suffice._reducer import Reducer
+from suffice._streaming import Streaming
 
 
-class PC(Reducer):
+class PC(Streaming, Reducer):
     """Principal components: the directions of greatest variance. They ignore y.
 
     They depend on the units of the columns. As in every estimator here, a column that earlier ones
@@ -46,11 +47,10 @@ class PC(Reducer):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the components. y is ignored, and `sample_weight` holds frequencies."""
-        return self._fit(X, self._read(X, y, sample_weight))
+        return self._fit(X, self._data(X, y, sample_weight))
 
-    def _fit(self, X: Any, data: Data, task: str = "fit", **options: object) -> Self:
-        super()._fit(X, data, task, **options).response_ = None
-        return self
+    def _presented(self, fitted: dict[str, Any], data: Data) -> dict[str, Any]:
+        return super()._presented(fitted, data) | {"response_": None}
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
         return read_predictors(X, sample_weight)

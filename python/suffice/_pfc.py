@@ -8,9 +8,10 @@ from suffice._data import BasisArgument
 from suffice._inverse_means import PIR
 from suffice._likelihood import LikelihoodReducer
 from suffice._matrix import Floats
+from suffice._streaming import Streaming
 
 
-class PFC(AdjustingReducer, LikelihoodReducer):
+class PFC(Streaming, AdjustingReducer, LikelihoodReducer):
     """Principal fitted components: the linear reduction under a normal model of X given y.
 
     The model is ``X | y ~ Normal(mu + Delta alpha b' f(y), Delta)``, with

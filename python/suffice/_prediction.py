@@ -1,5 +1,7 @@
 """A reducer followed by a rule that predicts y."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 from suffice import _core
 from suffice._arguments import choice, is_word
 from suffice._data import TREATMENTS, Data, read_data
-from suffice._estimator import FORMAT_VERSION, Saved, aligned
-from suffice._matrix import Array, Floats, as_array, as_doubles
+from suffice._estimator import aligned
+from suffice._matrix import Array, Floats, Matrix, as_array, as_doubles, is_dask
 from suffice._nlpfc import NLPFC
 from suffice._reducer import Reducer
 from suffice._run import running
+from suffice._saved import FORMAT_VERSION, Saved
 
 
 class _Predicting(Saved):
@@ -41,13 +44,42 @@ class _Predicting(Saved):
         if hasattr(reducer, "feature_names_in_"):
             self.feature_names_in_ = reducer.feature_names_in_
 
+    def to_json(self) -> str:
+        """The fitted model as JSON, which the Rust crate's ``Model::from_json`` reads."""
+        check_is_fitted(self)
+        reducer, labels = self.reducer_, getattr(self, "classes_", None)
+        names, classes = (
+            (reducer._method, reducer._column_names),
+            None if labels is None else [str(label) for label in labels],
+        )
+        return _core.to_json(
+            *names, reducer._map().aligned(), rule=_aligned(self._rule), classes=classes
+        )
+
     def _predict(self, X: Any, probs: list[float] | None = None, classes: bool = False) -> Floats:
         check_is_fitted(self)
-        reducer = self.reducer_
-        reduced = reducer._reduce(X)
-        rule = {k: aligned(v) if isinstance(v, np.ndarray) else v for k, v in self._rule.items()}
-        with running(type(self).__name__, reducer.n_threads, reducer.verbose) as run:
-            return _core.predict(rule, reduced, probs, classes, run)
+        reducer, width = self.reducer_, len(self._rule["values"] if classes else probs or [0])
+        how = type(self).__name__, reducer.n_threads, reducer.verbose
+        predict = partial(_predict, reducer._reducer(), self._rule, probs, classes, how)
+        predictions: Floats = reducer._for_rows(X, predict, np.empty((0, width)))
+        return predictions
+
+
+def _aligned(rule: dict[str, Any]) -> dict[str, Any]:
+    return {k: aligned(v) if isinstance(v, np.ndarray) else v for k, v in rule.items()}
+
+
+def _predict(
+    reduce: Callable[[Matrix], Floats],
+    rule: dict[str, Any],
+    probs: list[float] | None,
+    classes: bool,
+    how: tuple[str, object, object],
+    x: Matrix,
+) -> Floats:
+    reduced = reduce(x)
+    with running(*how) as run:
+        return _core.predict(_aligned(rule), reduced, probs, classes, run)
 
 
 class SufficientRegressor(RegressorMixin, _Predicting):  # type: ignore[misc]
@@ -146,8 +178,11 @@ class SufficientClassifier(ClassifierMixin, _Predicting):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        labels: Array = np.asarray(self.classes_)[best]
+        best: Any = self.predict_proba(X).argmax(axis=1)
+        classes = np.asarray(self.classes_)
+        labels: Array = (
+            best.map_blocks(classes.take, meta=classes[:0]) if is_dask(best) else classes[best]
+        )
         return labels
 
 

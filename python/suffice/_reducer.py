@@ -1,5 +1,6 @@
 """What every reducer shares."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice._arguments import integer_or_auto
 from suffice._data import Data, read_data
-from suffice._estimator import Adjustment, Estimator, Quadratic
-from suffice._matrix import Array, Floats
+from suffice._estimator import Adjustment, Estimator, Map, Quadratic
+from suffice._matrix import Array, Floats, Matrix, is_dask
 from suffice._table import Section, by_column, listed
 
 
@@ -39,10 +40,13 @@ class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
         sample_weight : array-like of shape (n_samples,), optional
             Frequencies: 2 counts a row twice, and 0 leaves it out.
         """
-        return self._fit(X, self._read(X, y, sample_weight))
+        return self._fit(X, self._data(X, y, sample_weight))
 
     def transform(self, X: Any) -> Floats:
-        """Reduce each row of X to ``(X - mean_) @ components_.T``, and any quadratic column."""
+        """Reduce each row of X to ``(X - mean_) @ components_.T``, and any quadratic column.
+
+        A Dask X gives a lazy Dask array.
+        """
         return self._reduce(X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -61,11 +65,21 @@ class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
         names = [f"{prefix}{j}" for j in range(self.n_components_)]
         return np.array(names + [f"{prefix}_quadratic"] * bool(self._quadratic), dtype=object)
 
+    def _map(self) -> Map:
+        return Map(self.mean_, self.components_, self._quadratic, self._adjustment)
+
+    def _reducer(self, covariates: Any = None) -> Callable[[Matrix], Floats]:
+        check_is_fitted(self)
+        return self._applier(self._map(), covariates)
+
     def _reduce(self, X: Any, covariates: Any = None) -> Floats:
-        x = self._new_rows(X)
-        return self._apply(
-            x, self.mean_, self.components_, self._quadratic, self._adjustment, covariates
+        if covariates is not None and is_dask(X):
+            raise ValueError("covariates need X in memory, but it is a Dask collection")
+        function = self._reducer(covariates)
+        reduced: Floats = self._for_rows(
+            X, function, np.empty((0, self.n_components_ + bool(self._quadratic)))
         )
+        return reduced
 
     def _settings(self) -> dict[str, Any]:
         n_components = integer_or_auto("n_components", self.n_components)

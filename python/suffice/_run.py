@@ -3,9 +3,12 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from suffice._arguments import integer
+
+_most_threads: ContextVar[int | None] = ContextVar("most_threads", default=None)
 
 
 class Run(NamedTuple):
@@ -15,8 +18,20 @@ class Run(NamedTuple):
 
 
 @contextmanager
+def threads_limited(count: int) -> Iterator[None]:
+    """For a task of a scheduler, which has its own share of the cores and its own progress."""
+    token = _most_threads.set(count)
+    try:
+        yield
+    finally:
+        _most_threads.reset(token)
+
+
+@contextmanager
 def running(title: str, n_threads: object, verbose: object) -> Iterator[Run]:
     threads = None if n_threads is None else integer("n_threads", n_threads, 1, "None or ")
+    if _most_threads.get():
+        threads, verbose = _most_threads.get(), False
     simd = os.environ.get("SUFFICE_SIMD") or None
     if not verbose:
         yield Run(threads, simd, None)

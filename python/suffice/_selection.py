@@ -1,5 +1,7 @@
 """Estimators that choose columns."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from suffice._arguments import choice, integer, integer_or_auto, is_word, number
 from suffice._covariates import Adjusting
 from suffice._data import BasisArgument, Data, basis_settings, read_data
-from suffice._estimator import Estimator
-from suffice._matrix import Array, Floats
+from suffice._estimator import Estimator, Map
+from suffice._matrix import Array, Floats, Matrix
 from suffice._reducer import Reducer
 from suffice._table import Section, by_column
 
@@ -88,18 +90,29 @@ class Screen(Adjusting, SelectorMixin, Estimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, covariates: Any = None) -> Self:
         """Test every column. The arguments are as for `PFC.fit`."""
-        return self._fit(X, self._read(X, y, sample_weight).given(covariates))
+        return self._fit(X, self._data(X, y, sample_weight).given(covariates))
 
     def transform(self, X: Any, covariates: Any = None) -> Array:
         """The kept columns as they are. They are not adjusted, so `covariates` is not used."""
-        x = self._new_rows(X)
+        check_is_fitted(self)
         # The pass that reduces rows is also the one that names a missing value.
-        self._apply(x, np.zeros(x.width), np.zeros((1, x.width)))
-        return x.select(self.support_)
+        check = self._applier(
+            Map(np.zeros(self.n_features_in_), np.zeros((1, self.n_features_in_)))
+        )
+        kept: Array = self._for_rows(
+            X, partial(_select, self.support_, check), np.empty((0, len(self.support_)))
+        )
+        return kept
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:
         """`fit`, and then `transform`."""
         return self.fit(X, y, **fit_params).transform(X)
+
+    def _map(self) -> Map:
+        if not self.support_.size:
+            raise ValueError("no column passed screening, so there is nothing to export")
+        picks = np.equal.outer(self.support_, np.arange(self.n_features_in_))
+        return Map(np.zeros(self.n_features_in_), picks.astype(np.float64))
 
     def _get_support_mask(self) -> Array:
         return _mask(self)
@@ -227,6 +240,11 @@ class SparsePFC(Reducer):
     def _sections(self, names: list[str]) -> list[Section]:
         header, kept = ["direction", *self.get_feature_names_out()], self.support_
         return [by_column(header, [names[j] for j in kept], self.components_[:, kept])]
+
+
+def _select(columns: Array, check: Callable[[Matrix], Floats], x: Matrix) -> Array:
+    check(x)
+    return x.select(columns)
 
 
 def _mask(estimator: Screen | SparsePFC) -> Array:

@@ -1,9 +1,12 @@
 """Reducers that slice the response."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
-from suffice._arguments import integer
+from suffice._arguments import increasing, integer
+from suffice._data import Data
 from suffice._reducer import Reducer
+from suffice._streaming import Streaming
 
 
 class SlicedReducer(Reducer):
@@ -11,6 +14,17 @@ class SlicedReducer(Reducer):
 
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {"n_slices": integer("n_slices", self.n_slices, 2)}
+
+
+class StreamingSlices(Streaming):
+    """A sliced method whose edges can be fixed, as streams and fits that are to agree need."""
+
+    slice_edges: Sequence[float] | None
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
+        data = super()._read(X, y, sample_weight)
+        edges = self.slice_edges
+        return data if edges is None else data._replace(breaks=increasing("slice_edges", edges, 1))
 
 
 class PartialReducer(SlicedReducer):
@@ -28,4 +42,4 @@ class PartialReducer(SlicedReducer):
             The labels of a categorical predictor. X is then centred, and y sliced, within each
             group, and the reduction is the one that suffices together with the group.
         """
-        return self._fit(X, self._read(X, y, sample_weight).within(groups))
+        return self._fit(X, self._data(X, y, sample_weight).within(groups))

@@ -5,9 +5,10 @@ fitted estimator's ``basis_size_`` gives the number used. With two classes every
 indicator.
 """
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from suffice._arguments import integer
+from suffice._arguments import increasing, integer
 
 __all__ = ["Basis", "Fourier", "Polynomial", "Slices", "Spline"]
 
@@ -20,6 +21,9 @@ class Basis:
 
     def _settings(self) -> tuple[str, list[int]]:
         raise NotImplementedError
+
+    def _breaks(self) -> list[float] | None:
+        return None
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,21 @@ class Spline(Basis):
     """A spline with knots at evenly spaced quantiles of y, constant beyond the outer two.
 
     The outer knots are moved in by a tenth of the spacing, so five knots lie at 2.5, 25, 50, 75 and
-    97.5%. ``Spline(5, degree=1)`` is the automatic basis for a continuous y.
+    97.5%. ``Spline(5, degree=1)`` is the automatic basis for a continuous y. Given ``knots``
+    replace the quantiles, and ``n_knots``.
     """
 
     n_knots: int = 5
     degree: int = 3
+    knots: Sequence[float] | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.knots is not None:
+            object.__setattr__(self, "knots", tuple(increasing("knots", self.knots, 2)))
+
+    def _breaks(self) -> list[float] | None:
+        return None if self.knots is None else list(self.knots)
 
     def _settings(self) -> tuple[str, list[int]]:
         return "spline", [integer("n_knots", self.n_knots, 2), integer("degree", self.degree, 1)]
@@ -51,10 +65,20 @@ class Spline(Basis):
 class Slices(Basis):
     """Indicators of at most ``n_slices`` slices of equal size, or of the classes if y has any.
 
-    Equal values of y always share a slice.
+    Equal values of y always share a slice. Given ``edges`` between slices replace the quantiles,
+    and ``n_slices``; a value on an edge is in the lower slice.
     """
 
     n_slices: int = 10
+    edges: Sequence[float] | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.edges is not None:
+            object.__setattr__(self, "edges", tuple(increasing("edges", self.edges, 1)))
+
+    def _breaks(self) -> list[float] | None:
+        return None if self.edges is None else list(self.edges)
 
     def _settings(self) -> tuple[str, list[int]]:
         return "slices", [integer("n_slices", self.n_slices, 2)]

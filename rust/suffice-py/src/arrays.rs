@@ -4,6 +4,7 @@ use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use suffice::{ColumnView, Covariances, Data, Matrix, Response};
 
+use crate::partitions::Scheduled;
 use crate::run::to_exception;
 
 #[derive(FromPyObject)]
@@ -17,6 +18,7 @@ enum Values<'py> {
     F64(PyReadonlyArray2<'py, f64>),
     F32(PyReadonlyArray2<'py, f32>),
     Columns(Vec<Column<'py>>),
+    Partitioned(Scheduled),
 }
 
 /// `suffice._matrix.Matrix`.
@@ -31,6 +33,7 @@ impl MatrixArgument<'_> {
         let matrix = match &self.values {
             Values::F64(values) => values.as_array().into(),
             Values::F32(values) => values.as_array().into(),
+            Values::Partitioned(partitions) => Matrix::partitioned(partitions),
             Values::Columns(columns) => {
                 let views = columns.iter().map(|column| match column {
                     Column::F64(values) => ColumnView::F64(values.as_array()),
@@ -59,6 +62,7 @@ pub struct DataArgument<'py> {
     basis_values: Option<MatrixArgument<'py>>,
     groups: Option<PyReadonlyArray1<'py, usize>>,
     covariates: Option<MatrixArgument<'py>>,
+    breaks: Option<Vec<f64>>,
     class_names: Vec<String>,
     group_names: Vec<String>,
     covariances: Option<(Vec<PyReadonlyArray2<'py, f64>>, Vec<f64>)>,
@@ -101,6 +105,9 @@ impl DataArgument<'_> {
         }
         if let Some(covariates) = &self.covariates {
             data = data.covariates(covariates.view()?);
+        }
+        if let Some(breaks) = &self.breaks {
+            data = data.breaks(breaks);
         }
         Ok(data.label_names(&self.class_names, &self.group_names))
     }

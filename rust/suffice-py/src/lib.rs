@@ -1,6 +1,8 @@
 //! `suffice._core`: arrays in, plain dictionaries out. The package's Python code validates first.
 
 mod arrays;
+mod models;
+mod partitions;
 mod predictors;
 mod results;
 mod run;
@@ -8,10 +10,10 @@ mod settings;
 mod task;
 
 use ndarray::Axis;
-use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use suffice::{Adjustment, Execution, Family, Predictor, Quadratic, Reduction, Simd};
+use suffice::{Execution, Family, Predictor, Simd};
 
 use crate::arrays::{DataArgument, MatrixArgument};
 use crate::run::{Run, to_exception};
@@ -32,35 +34,6 @@ fn perform<'py>(
         None => data.view()?,
     };
     Task { py, settings: &settings, data: &data, run: &run }.perform()
-}
-
-#[pyfunction]
-fn transform<'py>(
-    py: Python<'py>,
-    mean: PyReadonlyArray1<'py, f64>,
-    components: PyReadonlyArray2<'py, f64>,
-    quadratic: Option<(PyReadonlyArray2<'py, f64>, PyReadonlyArray1<'py, f64>, bool)>,
-    adjustment: Option<(PyReadonlyArray1<'py, f64>, PyReadonlyArray2<'py, f64>)>,
-    rows: (MatrixArgument<'py>, Option<MatrixArgument<'py>>),
-    run: Run,
-) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let quadratic = quadratic.map(|(factor, offset, log)| Quadratic {
-        factor: factor.to_owned_array(),
-        offset: offset.to_owned_array(),
-        log,
-    });
-    let mut reduction =
-        Reduction::new(mean.to_owned_array(), components.to_owned_array(), quadratic)
-            .map_err(to_exception)?;
-    if let Some((mean, effects)) = adjustment {
-        reduction = reduction
-            .adjusted(Adjustment { mean: mean.to_owned_array(), effects: effects.to_owned_array() })
-            .map_err(to_exception)?;
-    }
-    let (x, covariates) = (rows.0.view()?, rows.1.as_ref().map(MatrixArgument::view).transpose()?);
-    Ok(run
-        .detached(py, |execution| reduction.transform_adjusted(x, covariates, execution))?
-        .into_pyarray(py))
 }
 
 #[pyfunction]
@@ -120,9 +93,12 @@ fn simd_paths() -> Vec<&'static str> {
 #[pymodule]
 mod _core {
     #[pymodule_export]
+    use super::models::{to_json, transform};
+    #[pymodule_export]
+    use super::partitions::{merge_replies, serve};
+    #[pymodule_export]
     use super::{
         check_families, minimise_log_determinants, perform, predict, simd_paths, subspace_angle,
-        transform,
     };
 
     #[pymodule_export]

@@ -6,7 +6,7 @@ use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use suffice::{
-    Bootstrap, CommonPcFit, Convergence, CoordinateTest, Description, DimensionTest,
+    Accumulator, Bootstrap, CommonPcFit, Convergence, CoordinateTest, Description, DimensionTest,
     EnvelopePfcFit, EnvelopeRegressionFit, Errors, Family, GeneralizedPfcFit, Likelihood,
     MomentFit, NlpfcFit, PfcFit, QuadraticTest, Reduction, Scatter, ScreenFit, SparsePfcFit, Stop,
     StructureTest, Test, Warning,
@@ -54,6 +54,10 @@ impl Report for Description {
             if self.classes.is_some() { "categorical" } else { "continuous" },
         )?;
         to.set_item("classes_", self.classes.map(|classes| classes.into_pyarray(py)))?;
+        let (breaks, sliced) =
+            (self.breaks.map(|breaks| breaks.into_pyarray(py)), self.group_sizes.is_some());
+        to.set_item("slice_edges_", breaks.as_ref().filter(|_| sliced))?;
+        to.set_item("basis_knots_", breaks.filter(|_| !sliced))?;
         to.set_item("slice_counts_", self.group_sizes.map(|sizes| sizes.into_pyarray(py)))?;
         to.set_item("basis_size_", self.basis_size)?;
         to.set_item("rank_", self.rank)?;
@@ -262,7 +266,7 @@ impl Report for EnvelopeRegressionFit {
         self.convergence.write(to)?;
         Some(self.likelihood).write(to)?;
         self.description.write(to)?;
-        ["response_", "classes_", "slice_counts_", "basis_size_"]
+        ["response_", "classes_", "slice_counts_", "slice_edges_", "basis_knots_", "basis_size_"]
             .into_iter()
             .try_for_each(|name| to.del_item(name))?;
         self.warnings.write(to)
@@ -332,6 +336,13 @@ impl Report for QuadraticTest {
         to.set_item("df", self.df)?;
         to.set_item("pvalue", self.pvalue)?;
         to.set_item("dimension", self.dimension)
+    }
+}
+
+impl Report for Accumulator {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("sample_size", self.sample_size())?;
+        to.set_item("sums", self.to_bytes())
     }
 }
 

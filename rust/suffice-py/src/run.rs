@@ -39,7 +39,7 @@ impl Run {
                 .ok_or_else(|| unknown("on this processor, SUFFICE_SIMD", name))?,
             None => Simd::default(),
         };
-        py.detach(|| {
+        let outcome = py.detach(|| {
             let (last_poll, last_stage, raised) =
                 (Cell::new(Instant::now()), Cell::new(""), RefCell::new(None));
             // The crate calls this on the calling thread, the only one on which Python sees signals.
@@ -58,7 +58,8 @@ impl Run {
                 None => execution,
             };
             work(&execution).map_err(|error| raised.take().unwrap_or_else(|| to_exception(error)))
-        })
+        });
+        outcome.map_err(|exception| PyErr::take(py).unwrap_or(exception))
     }
 
     fn poll(&self, py: Python<'_>, progress: Progress) -> PyResult<()> {

@@ -1,15 +1,16 @@
 //! Choosing the method and the call.
 
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
 use suffice::{
-    Classifier, ClassifierRule, CommonPc, Core, Data, Dr, EnvelopeRegression, Execution, Iht, Ire,
-    Lad, Method, Pc, Phd, Pir, Predictive, Predictor, Regressor, RegressorRule, Save, Sir,
-    inverse_response,
+    Accumulator, Classifier, ClassifierRule, CommonPc, Core, Data, Dr, EnvelopeRegression,
+    Execution, Iht, Ire, Lad, Method, Pc, Phd, Pir, Predictive, Predictor, Regressor,
+    RegressorRule, Save, Sir, Streaming, inverse_response,
 };
 
 use crate::results::{Curves, Report, RowWeights};
-use crate::run::{Run, unknown};
+use crate::run::{Run, to_exception, unknown};
 use crate::settings::Settings;
 
 type Answer<'py> = PyResult<Bound<'py, PyDict>>;
@@ -47,12 +48,11 @@ impl<'py> Task<'_, 'py> {
                     .detached(self.py, |execution| inverse_response(data, basis, execution))?;
                 Curves(values, fitted).report(self.py)
             }
-            ("PFC", task) => self.shared(task, settings.pfc()?),
+            ("PFC", task) => self.streaming(task, settings.pfc()?),
             ("NLPFC", task) => self.shared(task, settings.nlpfc()?),
-            ("PC", task) => self.shared(task, Pc::default()),
-            ("SIR", task) => {
-                self.shared(task, Sir::default().slices(slices()?).shrinkage(settings.shrinkage()?))
-            }
+            ("PC", task) => self.streaming(task, Pc::default()),
+            ("SIR", task) => self
+                .streaming(task, Sir::default().slices(slices()?).shrinkage(settings.shrinkage()?)),
             ("SparsePFC", task) => self.shared(task, settings.sparse_pfc()?),
             ("GeneralizedPFC", task) => self.shared(task, settings.generalized_pfc()?),
             ("Screen", _) => {
@@ -61,10 +61,10 @@ impl<'py> Task<'_, 'py> {
                     .detached(self.py, |execution| method.fit_with(data, execution))?
                     .report(self.py)
             }
-            ("PIR", task) => self.shared(task, Pir::default().basis(settings.basis()?)),
-            ("SAVE", task) => self.shared(task, Save::default().slices(slices()?)),
-            ("DR", task) => self.shared(task, Dr::default().slices(slices()?)),
-            ("PHD", task) => self.shared(task, Phd::default().kind(settings.hessians()?)),
+            ("PIR", task) => self.streaming(task, Pir::default().basis(settings.basis()?)),
+            ("SAVE", task) => self.streaming(task, Save::default().slices(slices()?)),
+            ("DR", task) => self.streaming(task, Dr::default().slices(slices()?)),
+            ("PHD", task) => self.streaming(task, Phd::default().kind(settings.hessians()?)),
             ("IHT", task) => {
                 self.shared(task, Iht::default().scale_columns(settings.get("scale_columns")?))
             }
@@ -76,11 +76,11 @@ impl<'py> Task<'_, 'py> {
                 let method =
                     Lad::default().shrinkage(settings.get("shrinkage")?).starts(settings.starts()?);
                 match settings.get("n_slices")? {
-                    Some(slices) => self.shared(task, method.slices(slices)),
-                    None => self.shared(task, method),
+                    Some(slices) => self.streaming(task, method.slices(slices)),
+                    None => self.streaming(task, method),
                 }
             }
-            ("CORE", task) => self.shared(
+            ("CORE", task) => self.streaming(
                 task,
                 Core::default()
                     .slices(slices()?)
@@ -93,11 +93,44 @@ impl<'py> Task<'_, 'py> {
                     .slices(slices()?)
                     .random_starts(settings.get("n_random_starts")?, settings.get("start_seed")?),
             ),
-            ("EnvelopePFC", task) => self.shared(task, settings.envelope_pfc()?),
+            ("EnvelopePFC", task) => self.streaming(task, settings.envelope_pfc()?),
             ("ResponseEnvelope", task) => self.regress(task, EnvelopeRegression::of_responses()),
             ("PredictorEnvelope", task) => self.regress(task, EnvelopeRegression::of_predictors()),
             (other, _) => Err(unknown("method", other)),
         }
+    }
+
+    /// The calls of a method that needs only moments.
+    fn streaming<M>(&self, task: &str, method: M) -> Answer<'py>
+    where
+        M: Predictive<Fit: Report + Send> + Streaming<Fit: Report + Send> + Send,
+    {
+        match task {
+            "accumulate" | "fit_moments" => self.stream(task, &self.configured(method)?),
+            _ => self.shared(task, method),
+        }
+    }
+
+    fn stream(
+        &self,
+        task: &str,
+        method: &(impl Streaming<Fit: Report + Send> + Sync),
+    ) -> Answer<'py> {
+        let Self { py, settings, data, run } = *self;
+        let saved = settings.get::<Option<PyBackedBytes>>("sums")?;
+        let mut sums = saved
+            .map_or_else(|| Ok(method.accumulator()), |bytes| Accumulator::from_bytes(&bytes))
+            .map_err(to_exception)?;
+        if task == "accumulate" {
+            run.detached(py, |execution| {
+                sums.merge(&method.accumulator()).and_then(|()| sums.add(data, execution))
+            })?;
+            return sums.report(py);
+        }
+        let (columns, classes): (Vec<String>, Vec<String>) =
+            (settings.get("columns")?, settings.get("classes")?);
+        run.detached(py, |execution| method.fit_named(&sums, &columns, &classes, execution))?
+            .report(py)
     }
 
     /// The calls that every method answers.
@@ -162,6 +195,9 @@ impl<'py> Task<'_, 'py> {
             .dimension(settings.dimension("envelope_dim")?)
             .starts(settings.starts()?)
             .rank_tolerance(settings.get("rank_tol")?);
+        if matches!(task, "accumulate" | "fit_moments") {
+            return self.stream(task, &method);
+        }
         if task == "fit" {
             return run.detached(py, |execution| method.fit_with(data, execution))?.report(py);
         }
@@ -170,15 +206,18 @@ impl<'py> Task<'_, 'py> {
             .report(py)
     }
 
+    fn configured<M: Method>(&self, method: M) -> PyResult<M> {
+        Ok(method
+            .dimension(self.settings.dimension("n_components")?)
+            .rank_tolerance(self.settings.get("rank_tol")?))
+    }
+
     fn call<M: Method + Send, T: Report + Send>(
         &self,
         method: M,
         work: impl FnOnce(&M, &Data<'_>, &Execution<'_>) -> suffice::Result<T> + Send,
     ) -> Answer<'py> {
-        let method = method
-            .dimension(self.settings.dimension("n_components")?)
-            .rank_tolerance(self.settings.get("rank_tol")?);
-        let data = self.data;
+        let (method, data) = (self.configured(method)?, self.data);
         self.run.detached(self.py, move |execution| work(&method, data, execution))?.report(self.py)
     }
 }

@@ -7,6 +7,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// A column of an input, as messages name it.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Column {
     /// The position, from 0.
     pub index: usize,
@@ -293,6 +294,38 @@ pub enum Error {
     /// The work would not fit in memory.
     #[error("not enough memory: {purpose} needs about {gigabytes:.1} GB")]
     OutOfMemory { purpose: String, gigabytes: f64 },
+
+    /// Rows are needed, but there are only partitions of them or their sums.
+    #[error(
+        "{0} needs the rows of X in memory, so it cannot work from partitions or from streamed moments"
+    )]
+    NeedsRows(&'static str),
+
+    /// The exchange with the workers of a partitioned matrix went wrong.
+    #[error("the fit cannot go on: {0}")]
+    Message(&'static str),
+
+    /// Slices or knots from the first streamed rows do not suit the later ones.
+    #[error("the first rows were not representative of y, as when a file is sorted by it: {:.0}% of them were at most \
+         {value:.6}, but {:.0}% of all rows so far are. Shuffle the rows, or start again with slice_edges=[...], \
+         basis=Slices(edges=[...]) or basis=Spline(knots=[...], degree=1), at quantiles of all y", 100.0 * expected, 100.0 * found)]
+    Unrepresentative { value: f64, expected: f64, found: f64 },
+
+    /// Streamed moments do not belong together, or to this method.
+    #[error(
+        "these moments were made under a different plan: another method, basis, or set of slice edges or knots"
+    )]
+    DifferentPlans,
+
+    /// A saved model cannot be read.
+    #[error("this saved model is damaged: {0}")]
+    Damaged(String),
+
+    /// A saved model is from a later version.
+    #[error(
+        "this model was saved in format {found}, but this version of suffice reads formats up to {newest}. Upgrade suffice"
+    )]
+    NewerFormat { found: u64, newest: u64 },
 
     /// The monitor asked to stop.
     #[error("interrupted")]

@@ -6,6 +6,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::simd::Simd;
@@ -204,6 +205,7 @@ impl<A: Merge, B: Merge> Merge for (A, B) {
 }
 
 /// Results joined in the order of their items.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct InOrder<T>(pub Vec<T>);
 
 impl<T> Merge for InOrder<T> {

@@ -19,12 +19,16 @@
 //! ```
 //!
 //! X is read in place, in any layout, as `f64` or `f32`. Passes over it are blocked, vectorised for
-//! the processor at hand, and threaded; see [`Execution`].
+//! the processor at hand, and threaded; see [`Execution`]. Rows that do not fit in memory can be
+//! [`Streaming`], or held in [`Partitions`]. The `serde` feature serialises fitted types.
 
 // Each module imports only from those above it.
 mod error;
 
 mod warning;
+
+#[cfg(feature = "serde")]
+mod unbounded;
 
 mod memory;
 
@@ -50,7 +54,15 @@ mod methods;
 
 mod predict;
 
-pub use data::{ColumnView, Covariances, Data, Matrix, Response};
+mod stream;
+
+mod distributed;
+
+#[cfg(feature = "serde")]
+mod model;
+
+pub use data::{ColumnView, Covariances, Data, Matrix, Partitions, Response};
+pub use distributed::{merge_replies, serve};
 pub use error::{Column, Error, Result};
 pub use exec::{Execution, Progress};
 pub use inference::{
@@ -59,6 +71,8 @@ pub use inference::{
 };
 pub use linalg::subspace_angle;
 pub use methods::*;
+#[cfg(feature = "serde")]
+pub use model::{Model, Rule};
 pub use moments::Description;
 pub use ndarray;
 pub use optim::{Convergence, LocalMinimum, Stop, minimise_log_determinants};
@@ -66,6 +80,7 @@ pub use predict::*;
 pub use reduction::{Adjustment, Quadratic, Reduction};
 pub use response::Basis;
 pub use simd::Simd;
+pub use stream::{Accumulator, Streaming};
 pub use warning::Warning;
 
 /// Data for the examples in these pages.

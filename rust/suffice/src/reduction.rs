@@ -16,6 +16,7 @@ const LOG_FLOOR: f64 = 1e-12;
 
 /// The last column of NLPFC's reduction: |factor (x - mean - offset)|^2, or its logarithm.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Quadratic {
     /// A triangular square root of the form, with a column per predictor.
     pub factor: Array2<f64>,
@@ -27,6 +28,7 @@ pub struct Quadratic {
 
 /// What known confounders g add to the linear columns: `effects (g - mean)`.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Adjustment {
     /// The centre of the covariates.
     pub mean: Array1<f64>,
@@ -36,11 +38,41 @@ pub struct Adjustment {
 
 /// A map from a row x to `components (x - mean)`, followed by one quadratic column if it has one.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(try_from = "Unchecked")
+)]
 pub struct Reduction {
     mean: Array1<f64>,
     components: Array2<f64>,
     quadratic: Option<Quadratic>,
     adjustment: Option<Adjustment>,
+}
+
+#[cfg(feature = "serde")]
+#[derive(serde::Deserialize)]
+struct Unchecked {
+    mean: Array1<f64>,
+    components: Array2<f64>,
+    // A missing key would otherwise be read as `None`.
+    #[serde(deserialize_with = "Option::deserialize")]
+    quadratic: Option<Quadratic>,
+    #[serde(deserialize_with = "Option::deserialize")]
+    adjustment: Option<Adjustment>,
+}
+
+#[cfg(feature = "serde")]
+impl TryFrom<Unchecked> for Reduction {
+    type Error = Error;
+
+    fn try_from(Unchecked { mean, components, quadratic, adjustment }: Unchecked) -> Result<Self> {
+        let plain = Self::new(mean, components, quadratic)?;
+        match adjustment {
+            Some(adjustment) => plain.adjusted(adjustment),
+            None => Ok(plain),
+        }
+    }
 }
 
 impl Reduction {
@@ -82,6 +114,11 @@ impl Reduction {
         Ok(Self { adjustment: Some(adjustment), ..self })
     }
 
+    /// Moves the centre of a linear reduction.
+    pub(crate) fn shift(&mut self, by: &[f64]) {
+        self.mean += &ArrayView1::from(by);
+    }
+
     /// The reduction with these coefficients on the standardised columns.
     pub(crate) fn of_standardised(z: &Standardised<'_>, loadings: DMatrix<f64>) -> Result<Self> {
         let Survey { places, moments, means } = &z.survey;
@@ -95,7 +132,7 @@ impl Reduction {
     /// A linear reduction of the rows as a regression reads them, made one of the user's rows.
     pub(crate) fn restored(mut self, regression: &Regression<'_>) -> Result<Self> {
         if let Some(means) = regression.removed_means() {
-            self.mean += &ArrayView1::from(&means);
+            self.shift(&means);
         }
         let Some(given) = &regression.sample.data.covariates else {
             return Ok(self);
@@ -189,6 +226,7 @@ impl Reduction {
 
     fn apply(&self, x: &Matrix<'_>, execution: &Execution<'_>) -> Result<Array2<f64>> {
         x.check_shape(1)?;
+        x.check_at_hand("reducing rows, as covariates and prediction do,")?;
         let ((count, p), outputs) = (x.shape(), self.outputs());
         if p != self.mean.len() {
             return Err(Error::Width { found: p, expected: self.mean.len() });

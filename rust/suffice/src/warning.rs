@@ -4,6 +4,11 @@ use crate::error::Column;
 
 /// A caveat about a fit. Its `Display` form is a full message.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its fields")]
 pub enum Warning {
@@ -19,6 +24,23 @@ pub enum Warning {
         "no evidence was found that y depends on X: the envelope has dimension 0, and every coefficient is 0"
     )]
     NoRegression,
+
+    /// Streamed columns were dropped at the coarser tolerance of one pass.
+    #[error("dropped {}, which earlier columns explain to within 3e-7. Streamed rows are read once, and cannot \
+         resolve less; fit can", columns.iter().map(Column::to_string).collect::<Vec<_>>().join(", "))]
+    DroppedInOnePass { columns: Vec<Column> },
+
+    /// Streamed columns are so collinear that digits are lost.
+    #[error("the condition number of X is {condition:.1e}, and streamed rows are read once, so only about \
+         {:.0} digits are right. fit, which reads them again, is accurate", 16.0 - 2.0 * condition.log10())]
+    OnePass { condition: f64 },
+
+    /// The dimension came from moments alone.
+    #[error(
+        "the usual test of dimension reads the rows again, so streamed rows get one that assumes normal \
+         predictors, and finds too many directions in heavy tails. Set n_components if you can"
+    )]
+    NormalTheory,
 
     /// Screening kept no column.
     #[error(

@@ -1,13 +1,14 @@
 //! What is taken out of the rows as they are read: group means, or the fit on covariates.
 
-use nalgebra::{DMatrix, DVector};
+use std::ops::Range;
 
-use super::source::Source;
-use crate::error::Result;
+use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
+
 use crate::linalg::kernels::add_scaled;
-use crate::memory;
 use crate::simd::Simd;
 
+#[derive(Serialize, Deserialize)]
 pub(crate) enum Centres {
     Groups(GroupCentres),
     Fitted(FittedCentres),
@@ -35,6 +36,22 @@ impl Centres {
         }
     }
 
+    pub(crate) fn of_rows(&self, rows: &Range<usize>) -> Self {
+        match self {
+            Self::Groups(all) => Self::Groups(GroupCentres {
+                labels: all.labels[rows.clone()].to_vec(),
+                pivots: all.pivots.clone(),
+                means: all.means.clone(),
+            }),
+            Self::Fitted(all) => Self::Fitted(FittedCentres {
+                means: all.means.clone(),
+                covariates: all.covariates.rows_range(rows.clone()).into(),
+                coefficients: all.coefficients.clone(),
+                exact: all.exact.clone(),
+            }),
+        }
+    }
+
     /// The size of what is subtracted from a column, to which its rounding error is proportional.
     pub(super) fn largest(&self, column: usize) -> f64 {
         match self {
@@ -48,6 +65,7 @@ impl Centres {
 
 /// Each centre is one of the group's rows plus a correction. Subtracting the row first removes any
 /// offset exactly, and turns a column that is constant within groups into zeros.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct GroupCentres {
     labels: Vec<u32>,
     /// A row per group and a column per predictor.
@@ -57,17 +75,15 @@ pub(crate) struct GroupCentres {
 }
 
 impl GroupCentres {
-    pub(crate) fn at_first_rows(x: Source<'_>, labels: &[u32], groups: usize) -> Result<Self> {
-        memory::require(2.0 * groups as f64 * x.columns() as f64, || {
-            format!("the means of {groups} groups")
-        })?;
-        let mut first = vec![0; groups];
-        labels.iter().enumerate().rev().for_each(|(row, &label)| first[label as usize] = row);
-        // A bad value must spoil no row but its own, or the wrong row would be blamed.
-        let pivots = DMatrix::from_fn(groups, x.columns(), |group, j| {
-            Some(x.get(first[group], j)).filter(|value| value.is_finite()).unwrap_or(0.0)
-        });
-        Ok(Self { labels: labels.to_vec(), pivots, means: DMatrix::zeros(groups, x.columns()) })
+    /// `firsts` has one of each group's rows. A bad value must spoil no row but its own, or the wrong row
+    /// would be blamed.
+    pub(crate) fn new(labels: &[u32], firsts: &DMatrix<f64>) -> Self {
+        let pivots = firsts.map(|value| if value.is_finite() { value } else { 0.0 });
+        Self {
+            labels: labels.to_vec(),
+            means: DMatrix::zeros(pivots.nrows(), pivots.ncols()),
+            pivots,
+        }
     }
 
     /// The mean of the centres of groups with these sizes.
@@ -89,6 +105,7 @@ impl GroupCentres {
 }
 
 /// Each column's regression on covariates.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct FittedCentres {
     pub means: DVector<f64>,
     /// A row for each row, and a column for each covariate.

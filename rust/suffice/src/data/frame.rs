@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
 
 use super::rows::weights_of;
 use super::source::Source;
@@ -10,7 +11,7 @@ use crate::linalg::kernels::{BLOCK_ROWS, Block, Lookahead, Placement, Projector,
 use crate::simd::Simd;
 
 /// An upper triangular change of coordinates z = matrix' x, and its inverse: x = root' z.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Whitening {
     pub matrix: DMatrix<f64>,
     pub root: DMatrix<f64>,
@@ -18,6 +19,7 @@ pub(crate) struct Whitening {
 
 /// Chosen columns, each scaled by a power of two and shifted to near its centre ("placed"), and
 /// then whitened if they are too collinear to be squared as they are.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Frame {
     places: Vec<Placement>,
     whitening: Option<(Whitening, Projector)>,

@@ -1,5 +1,6 @@
 //! What a fit is given.
 
+use nalgebra::DMatrix;
 use ndarray::{ArrayView1, Ix1};
 
 use super::View;
@@ -31,6 +32,24 @@ impl<'a> From<ArrayView1<'a, usize>> for Response<'a> {
     }
 }
 
+/// What made-up rows cannot show of the streamed ones that they stand for.
+#[derive(Debug)]
+pub(crate) struct Summed {
+    /// How many there were.
+    pub rows: usize,
+    /// With u the standardised (y, X), entry k is the mean of u_k u u' over the columns from k on.
+    pub third_moments: Vec<DMatrix<f64>>,
+    /// Whether y has two values.
+    pub is_binary: bool,
+    /// Whether they have the right covariance for every value of f(y), and not only overall.
+    pub is_grouped: bool,
+}
+
+impl Summed {
+    /// The least share of a column's variance that one pass tells from rounding error.
+    pub(crate) const RESOLUTION: f64 = 1e-13;
+}
+
 /// Predictors, response and weights. Nothing is copied or checked until a fit.
 #[derive(Clone, Debug)]
 pub struct Data<'a> {
@@ -43,6 +62,10 @@ pub struct Data<'a> {
     pub(crate) covariates: Option<Matrix<'a>>,
     pub(crate) class_names: &'a [String],
     pub(crate) group_names: &'a [String],
+    /// Edges of slices or knots of splines, to use in place of quantiles of y.
+    pub(crate) breaks: Option<&'a [f64]>,
+    /// Set if the rows are made up to have the moments of streamed ones.
+    pub(crate) summed: Option<&'a Summed>,
     /// Whether the rows are made up, and only their covariance in each class is real.
     pub(crate) from_covariances: bool,
 }
@@ -65,6 +88,8 @@ impl<'a> Data<'a> {
             covariates: None,
             class_names: &[],
             group_names: &[],
+            breaks: None,
+            summed: None,
             from_covariances: false,
         }
     }
@@ -103,6 +128,19 @@ impl<'a> Data<'a> {
     pub fn covariates(mut self, covariates: impl Into<Matrix<'a>>) -> Self {
         self.covariates = Some(covariates.into().called("covariates"));
         self
+    }
+
+    /// Fixes the edges between slices, or the knots of a spline, in increasing order. They replace the
+    /// quantiles of y, and the count in the method's settings. A value on an edge is in the lower slice.
+    #[must_use]
+    pub fn breaks(mut self, breaks: &'a [f64]) -> Self {
+        self.breaks = Some(breaks);
+        self
+    }
+
+    /// A rank tolerance, raised to what one pass can resolve if there can be no second.
+    pub(crate) fn resolved(&self, tolerance: f64) -> f64 {
+        if self.summed.is_some() { tolerance.max(Summed::RESOLUTION.sqrt()) } else { tolerance }
     }
 
     /// Names the codes of the classes and of the groups, for errors.

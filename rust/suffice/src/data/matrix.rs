@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayBase, ArrayView2, CowRepr, Ix1, Ix2, s};
 
-use super::View;
+use super::{Partitions, View};
 use crate::error::{Column, Error, Result, require};
 use crate::linalg::kernels::{Block, Lookahead, Picked, Placement, pack_column, pack_rows};
 use crate::simd::Simd;
@@ -41,7 +41,11 @@ enum Storage<'a> {
     F64(ArrayBase<CowRepr<'a, f64>, Ix2, f64>),
     F32(View<'a, f32, Ix2>),
     Columns(Vec<ColumnView<'a>>),
+    Partitioned(&'a dyn Partitions),
 }
+
+/// Readers run inside a job, or after `check_at_hand`.
+const ELSEWHERE: &str = "partitions are read by their workers";
 
 impl<'a> From<ArrayView2<'a, f64>> for Matrix<'a> {
     fn from(view: ArrayView2<'a, f64>) -> Self {
@@ -76,6 +80,20 @@ impl<'a> Matrix<'a> {
         Ok(Self::of(Storage::Columns(columns)))
     }
 
+    /// A matrix whose rows are held by workers. Methods that need the rows in memory refuse it.
+    pub fn partitioned(partitions: &'a dyn Partitions) -> Self {
+        Self::of(Storage::Partitioned(partitions))
+    }
+
+    pub(crate) fn partitions(&self) -> Option<&'a dyn Partitions> {
+        if let Storage::Partitioned(partitions) = self.storage { Some(partitions) } else { None }
+    }
+
+    /// Checks that the rows are in memory; `purpose` is what needs them.
+    pub(crate) fn check_at_hand(&self, purpose: &'static str) -> Result<()> {
+        self.partitions().map_or(Ok(()), |_| Err(Error::NeedsRows(purpose)))
+    }
+
     /// Names the columns, for errors and warnings.
     #[must_use]
     pub fn with_names(mut self, names: &'a [String]) -> Self {
@@ -88,6 +106,9 @@ impl<'a> Matrix<'a> {
         match &self.storage {
             Storage::F64(values) => values.dim(),
             Storage::F32(values) => values.dim(),
+            Storage::Partitioned(rows) => {
+                (rows.heights().iter().sum(), rows.single_precision().len())
+            }
             Storage::Columns(columns) => {
                 (columns.first().map_or(0, ColumnView::len), columns.len())
             }
@@ -123,10 +144,15 @@ impl<'a> Matrix<'a> {
 
     /// Names the first value of this row that is NaN or infinite.
     pub(crate) fn check_row(&self, row: usize) -> Result<()> {
-        match (0..self.shape().1).find(|&j| !self.get(row, j).is_finite()) {
-            Some(j) => Err(Error::NotFinite {
+        self.check_values(row, (0..self.shape().1).map(|j| self.get(row, j)))
+    }
+
+    /// `check_row`, given the row's values.
+    pub(crate) fn check_values(&self, row: usize, values: impl Iterator<Item = f64>) -> Result<()> {
+        match values.enumerate().find(|(_, value)| !value.is_finite()) {
+            Some((j, value)) => Err(Error::NotFinite {
                 argument: self.argument,
-                value: self.get(row, j),
+                value,
                 row,
                 column: Some(self.name(j)),
             }),
@@ -139,6 +165,7 @@ impl<'a> Matrix<'a> {
             Storage::F64(values) => ColumnView::F64(values.column(index)),
             Storage::F32(values) => ColumnView::F32(values.column(index)),
             Storage::Columns(columns) => columns[index],
+            Storage::Partitioned(_) => unreachable!("{ELSEWHERE}"),
         }
     }
 
@@ -151,10 +178,11 @@ impl<'a> Matrix<'a> {
 
     /// The relative precision in which a column is stored.
     pub(crate) fn epsilon(&self, column: usize) -> f64 {
-        match self.column(column) {
-            ColumnView::F64(_) => f64::EPSILON,
-            ColumnView::F32(_) => f32::EPSILON.into(),
-        }
+        let single = self.partitions().map_or_else(
+            || matches!(self.column(column), ColumnView::F32(_)),
+            |rows| rows.single_precision()[column],
+        );
+        if single { f32::EPSILON.into() } else { f64::EPSILON }
     }
 
     pub(super) fn pack(
@@ -168,6 +196,7 @@ impl<'a> Matrix<'a> {
         match &self.storage {
             Storage::F64(values) => pack_rows(simd, values.view(), rows, places, factors, to),
             Storage::F32(values) => pack_rows(simd, values.view(), rows, places, factors, to),
+            Storage::Partitioned(_) => unreachable!("{ELSEWHERE}"),
             Storage::Columns(columns) => {
                 for (j, &place) in places.iter().enumerate() {
                     match columns[place.source] {
@@ -192,7 +221,7 @@ impl<'a> Matrix<'a> {
             Storage::F32(values) => {
                 values.slice(s![rows.clone(), ..]).to_slice().map(|run| ahead.push(run))
             }
-            Storage::Columns(_) => None,
+            Storage::Columns(_) | Storage::Partitioned(_) => None,
         };
         if together.is_none() {
             for place in places {

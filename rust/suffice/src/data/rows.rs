@@ -46,10 +46,14 @@ impl<'a> Rows<'a> {
 
     /// Some of these rows, numbered afresh, for use with vectors only.
     pub(crate) fn subset(&self, members: &[usize]) -> Rows<'static> {
-        let frequencies: Vec<f64> = members.iter().map(|&row| self.frequency(row)).collect();
+        Rows::of_frequencies(members.iter().map(|&row| self.frequency(row)).collect())
+    }
+
+    /// Rows with these positive frequencies, for use with vectors only.
+    pub(crate) fn of_frequencies(frequencies: Vec<f64>) -> Rows<'static> {
         Rows {
             selection: None,
-            count: members.len(),
+            count: frequencies.len(),
             total: frequencies.iter().sum(),
             frequencies: Some(frequencies.into()),
         }
@@ -82,6 +86,10 @@ impl<'a> Rows<'a> {
     /// The user's number for a row.
     pub(crate) fn original(&self, row: usize) -> usize {
         self.selection.as_ref().map_or(row, |selection| selection[row])
+    }
+
+    pub(crate) fn selection(&self) -> Option<&[usize]> {
+        self.selection.as_deref()
     }
 
     /// These rows of a matrix that has all the user's rows.

@@ -1,9 +1,10 @@
 //! The rows that a pass reads.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hasher};
 use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
 
 use super::centres::Centres;
 use super::frame::{Frame, FrameReader};
@@ -23,7 +24,7 @@ pub(crate) struct Source<'a> {
 }
 
 /// The least and the greatest value of a column.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Extremes {
     pub least: f64,
     pub greatest: f64,
@@ -62,6 +63,16 @@ impl<'a> Source<'a> {
         self.matrix.shape().1
     }
 
+    pub(crate) fn centres(&self) -> Option<&'a Centres> {
+        self.centres
+    }
+
+    /// How many of these rows come before a row of the matrix.
+    pub(crate) fn position(&self, original: usize) -> usize {
+        self.selection
+            .map_or(original, |selection| selection.partition_point(|&row| row < original))
+    }
+
     /// The matrix's number for a row.
     pub(crate) fn original(&self, row: usize) -> usize {
         self.selection.map_or(row, |selection| selection[row])
@@ -75,23 +86,18 @@ impl<'a> Source<'a> {
         value[0]
     }
 
-    /// Up to 31 evenly spaced values of a column, in increasing order.
-    pub(crate) fn sorted_sample(&self, column: usize) -> Vec<f64> {
-        let mut values = self.spaced(column, 31);
-        values.sort_unstable_by(f64::total_cmp);
-        values
+    /// Up to `most` evenly spaced rows.
+    pub(crate) fn spaced(&self, most: usize) -> impl Iterator<Item = usize> + use<> {
+        let (rows, size) = (self.rows(), self.rows().min(most));
+        (0..size).map(move |k| (2 * k + 1) * rows / (2 * size))
     }
 
     /// The median of a few evenly spaced values of a column.
     pub(crate) fn typical(&self, column: usize) -> f64 {
-        let mut values = self.spaced(column, (self.rows() / 32).clamp(7, 31));
+        let size = (self.rows() / 32).clamp(7, 31);
+        let mut values: Vec<f64> = self.spaced(size).map(|row| self.get(row, column)).collect();
         let middle = values.len() / 2;
         *values.select_nth_unstable_by(middle, f64::total_cmp).1
-    }
-
-    fn spaced(&self, column: usize, most: usize) -> Vec<f64> {
-        let size = self.rows().min(most);
-        (0..size).map(|k| self.get((2 * k + 1) * self.rows() / (2 * size), column)).collect()
     }
 
     /// The order of two rows by their first column, then their second, and so on.
@@ -114,32 +120,17 @@ impl<'a> Source<'a> {
         hasher.finish()
     }
 
-    /// The number of distinct rows, or `enough` if there are more.
-    pub(crate) fn distinct_rows(&self, enough: usize) -> usize {
-        let mut seen = HashSet::new();
-        (0..self.rows()).filter(|&row| seen.insert(self.row_hash(row, 1))).take(enough).count()
-    }
-
-    /// Checks the rows that a selection leaves out, which no pass will read.
-    pub(crate) fn check_unselected(&self, execution: &Execution<'_>) -> Result<()> {
-        if self.selection.is_some() {
-            Self::new(self.matrix, None)
-                .extremes(&(0..self.columns()).collect::<Vec<_>>(), execution)?;
-        }
-        Ok(())
-    }
-
-    /// The extremes of some columns, or an error naming their first value that is not finite.
-    pub(crate) fn extremes(
+    /// The extremes of some columns, and the first row in which one of them is not finite.
+    pub(crate) fn scan(
         &self,
         columns: &[usize],
         execution: &Execution<'_>,
-    ) -> Result<Vec<Extremes>> {
+    ) -> Result<(Vec<Extremes>, Option<usize>)> {
         let frame = Frame::plain(
             columns.iter().map(|&source| Placement { source, scale: 1.0, shift: 0.0 }).collect(),
         );
         let simd = execution.instructions();
-        let (extremes, bad_row) = execution.fold(
+        execution.fold(
             Chunks::new(self.rows(), columns.len()).ranges(),
             || FrameReader::narrow(*self, &frame, 0, simd),
             |reader, chunk| {
@@ -162,11 +153,7 @@ impl<'a> Source<'a> {
                 }
                 (extremes, bad_row)
             },
-        )?;
-        if let Some(row) = bad_row {
-            self.matrix.check_row(self.original(row))?;
-        }
-        Ok(extremes)
+        )
     }
 
     pub(super) fn pack(

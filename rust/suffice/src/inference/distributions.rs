@@ -5,6 +5,7 @@ use statrs::function::{beta, erf, gamma};
 
 /// A statistic and its p-value.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Test {
     /// The statistic.
@@ -26,6 +27,12 @@ impl Test {
             _ => 1.0,
         };
         Self { statistic, df: Some(df), pvalue }
+    }
+
+    /// The stronger of two tests, with its p-value doubled by Bonferroni's rule.
+    pub(crate) fn or(self, other: Self) -> Self {
+        let stronger = if other.pvalue < self.pvalue { other } else { self };
+        Self { pvalue: (2.0 * stronger.pvalue).min(1.0), ..stronger }
     }
 
     /// Refers a statistic to a weighted sum of chi-squares on 1 degree of freedom, by matching two

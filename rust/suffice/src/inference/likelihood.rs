@@ -6,6 +6,7 @@ use crate::error::Result;
 
 /// A maximised likelihood.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Likelihood {
     /// The log likelihood L of the used columns of X given y.

@@ -47,6 +47,7 @@ pub(crate) fn test_quadratic(
     scale: &ScaleBasis<'_>,
     dimension: usize,
 ) -> Result<QuadraticTest> {
+    regression.sample.data.x.check_at_hand("the quadratic test")?;
     if dimension == whitened.rank() {
         return Err(Error::Untestable(
             "the dimension equals the rank of X, so there is no quadratic term",

@@ -5,13 +5,16 @@
 //! statistic trace(S' M^-1 S) is referred to chi-square on (p - d)(r - d) degrees of freedom.
 
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
+use super::dimension::{DimensionRule, DimensionTest, Question};
 use super::distributions::Test;
 use crate::data::{Chunks, blocks, weights_of};
 use crate::error::Result;
 use crate::linalg::kernels::BLOCK_ROWS;
 use crate::linalg::{side_by_side, triangular_factor};
-use crate::moments::{Coordinates, Regression, Whitened};
+use crate::moments::job::{Job, Part};
+use crate::moments::{Canonical, Coordinates, Regression, Whitened};
 use crate::response::Products;
 
 /// The test at one dimension. `cross` is the mean of f z' in a basis whose first d directions are
@@ -37,6 +40,26 @@ pub(crate) fn score_test(
     ))
 }
 
+/// The default choice of the rank of the mean function, which is by the score test. Sums that hide how
+/// the spread changes with y get BIC instead, whose penalty leaves room for that.
+pub(crate) fn test_mean_rank(
+    regression: &Regression<'_>,
+    whitened: &Whitened,
+    canonical: &Canonical,
+    question: Question,
+) -> Result<DimensionTest> {
+    if regression.sample.data.summed.is_none_or(|summed| summed.is_grouped) {
+        return question.sequential(
+            canonical.count(),
+            score_tests(regression, whitened, &canonical.directions)?,
+        );
+    }
+    let (n, p, r) = (regression.total(), whitened.rank(), regression.basis_size());
+    let bic = |d: usize| n * canonical.log_shrinkage(d) + (d * (p + r - d)) as f64 * n.ln();
+    Ok(Question { rule: DimensionRule::Bic, ..question }
+        .minimising((0..=canonical.count()).map(bic).collect()))
+}
+
 /// The test of each dimension below min(p, r) with unit weights w, all from one pass.
 pub(crate) fn score_tests<'a>(
     regression: &'a Regression<'a>,
@@ -46,34 +69,8 @@ pub(crate) fn score_tests<'a>(
     let count = whitened.rank().min(regression.basis_size());
     let pass = regression.pass();
     pass.execution.enter("choosing the dimension", 0);
-    let (x, design, frequencies, simd) =
-        (pass.x, pass.design, pass.weights, pass.execution.instructions());
     let coordinates = Coordinates::new(whitened, &directions.columns(0, count - 1).into());
-    let spreads = pass.execution.fold(
-        Chunks::new(x.rows(), whitened.rank()).ranges(),
-        || (coordinates.reader(x, simd), design.reader(x.rows(), simd), Vec::new()),
-        |(z, f, weighted), chunk| {
-            let mut spreads = vec![design.no_products(); count];
-            for rows in blocks(&chunk, BLOCK_ROWS) {
-                z.read(&rows);
-                f.read(&rows);
-                for (dimension, spread) in spreads.iter_mut().enumerate() {
-                    if dimension > 0 {
-                        z.remove(dimension - 1);
-                    }
-                    weighted.clear();
-                    weighted.extend(
-                        z.remainder
-                            .iter()
-                            .zip(weights_of(frequencies, &rows))
-                            .map(|(length, frequency)| length * frequency),
-                    );
-                    f.add_products(weighted, spread);
-                }
-            }
-            spreads
-        },
-    )?;
+    let spreads = pass.run(&ScoreSums { coordinates, count })?;
     let spreads: Vec<_> =
         spreads.into_iter().map(|spread| regression.restore_centring(spread)).collect();
     let cross = &whitened.cross * directions;
@@ -81,4 +78,47 @@ pub(crate) fn score_tests<'a>(
         regression.execution.checkpoint(dimension, count)?;
         score_test(regression, whitened, &cross, &spreads[dimension], dimension)
     })
+}
+
+/// For each of `count` dimensions, the sum of |E|^2 f f'.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ScoreSums {
+    coordinates: Coordinates,
+    count: usize,
+}
+
+impl Job for ScoreSums {
+    const NAME: &'static str = "score";
+    type Sums = Vec<Products>;
+
+    fn run(&self, Part { pass, .. }: Part<'_>) -> Result<Self::Sums> {
+        let (coordinates, count) = (&self.coordinates, self.count);
+        let (x, design, frequencies, simd) =
+            (pass.x, pass.design, pass.weights, pass.execution.instructions());
+        pass.execution.fold(
+            Chunks::new(x.rows(), x.columns()).ranges(),
+            || (coordinates.reader(x, simd), design.reader(x.rows(), simd), Vec::new()),
+            |(z, f, weighted), chunk| {
+                let mut spreads = vec![design.no_products(); count];
+                for rows in blocks(&chunk, BLOCK_ROWS) {
+                    z.read(&rows);
+                    f.read(&rows);
+                    for (dimension, spread) in spreads.iter_mut().enumerate() {
+                        if dimension > 0 {
+                            z.remove(dimension - 1);
+                        }
+                        weighted.clear();
+                        weighted.extend(
+                            z.remainder
+                                .iter()
+                                .zip(weights_of(frequencies, &rows))
+                                .map(|(length, frequency)| length * frequency),
+                        );
+                        f.add_products(weighted, spread);
+                    }
+                }
+                spreads
+            },
+        )
+    }
 }

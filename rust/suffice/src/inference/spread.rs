@@ -1,26 +1,44 @@
 //! The test of whether the length of the discarded coordinates changes with y.
 
+use serde::{Deserialize, Serialize};
+
 use super::distributions::Test;
 use crate::error::Result;
 use crate::linalg::inverse_form;
 use crate::linalg::kernels::{add_squares, multiply};
-use crate::moments::Sweep;
+use crate::moments::job::{Job, Part};
+use crate::moments::{Sweep, SweepColumns, TermMoments};
 
 /// The sweep's columns are k whitened coordinates E, and then s centred functions F of y. With
 /// v = |E|^2 - k and S = sum v F, S' (sum v^2 F F')^-1 S is chi-square on s degrees of freedom.
 pub(crate) fn spread_test(sweep: &Sweep<'_>, k: usize) -> Result<Test> {
-    let (functions, simd) = (sweep.width() - k, sweep.pass.execution.instructions());
-    let mut moments = sweep.moments(&[functions], |_, columns, terms| {
-        let mut excess = vec![-(k as f64); columns.rows()];
-        (0..k).for_each(|j| add_squares(simd, &mut excess, columns.column(j)));
-        for j in 0..functions {
-            terms.column_mut(j).copy_from_slice(columns.column(k + j));
-            multiply(simd, terms.column_mut(j), &excess);
-        }
-    })?;
-    let moments = moments.remove(0);
+    let moments = sweep.pass.run(&SpreadSums { columns: sweep.columns.clone(), k })?.remove(0);
     // Where |E| is constant, as for a balanced 0/1 column, v is rounding error and shows nothing.
     let varies = moments.second.trace() > 1e-16;
     let form = inverse_form(&moments.second, &moments.mean).filter(|_| varies).unwrap_or(0.0);
-    Ok(Test::chi_square(sweep.pass.total * form, functions as f64))
+    Ok(Test::chi_square(sweep.pass.total * form, moments.mean.len() as f64))
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SpreadSums {
+    columns: SweepColumns,
+    k: usize,
+}
+
+impl Job for SpreadSums {
+    const NAME: &'static str = "spread";
+    type Sums = Vec<TermMoments>;
+
+    fn run(&self, Part { pass, .. }: Part<'_>) -> Result<Self::Sums> {
+        let (sweep, k) = (Sweep { pass, columns: self.columns.clone() }, self.k);
+        let (functions, simd) = (sweep.width() - k, pass.execution.instructions());
+        sweep.moments(&[functions], |_, columns, terms| {
+            let mut excess = vec![-(k as f64); columns.rows()];
+            (0..k).for_each(|j| add_squares(simd, &mut excess, columns.column(j)));
+            for j in 0..functions {
+                terms.column_mut(j).copy_from_slice(columns.column(k + j));
+                multiply(simd, terms.column_mut(j), &excess);
+            }
+        })
+    }
 }

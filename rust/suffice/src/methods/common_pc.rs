@@ -44,6 +44,7 @@ pub struct CommonPc {
 
 /// A fitted [`CommonPc`].
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct CommonPcFit {
     /// The leading components, with unit length, by decreasing pooled variance.
@@ -129,7 +130,7 @@ impl Method for CommonPc {
         let sweep = Sweep::new(regression.pass(), &whitened, &DMatrix::identity(p, p));
         let mut roots = Vec::new();
         for (slice, sums) in
-            grouped_scatter(&sweep, Grouping::Slices(slices), false)?.into_iter().enumerate()
+            grouped_scatter(&sweep, Grouping::Slices, false)?.into_iter().enumerate()
         {
             let covariance = sums.scatter / freedoms[slice].max(1.0);
             let rank =

@@ -9,8 +9,8 @@ use crate::linalg::{
     cross_product, inverse_cholesky, outer_eigen, residuals, row_squares, scale_both,
     scale_columns, scale_rows, significant_eigen,
 };
+use crate::moments::has_observations;
 use crate::moments::{Extent, RESIDUAL_FLOOR, Regression, Standardised, Survey};
-use crate::response::has_observations;
 use crate::warning::Warning;
 
 const TOLERANCE: f64 = 1e-6;
@@ -110,7 +110,11 @@ impl Residuals {
         let (n, p) = (regression.total(), survey.places.len());
         let spent = regression.fixed_count() + regression.basis_size();
         let unbiased = (n / (n - spent as f64)).sqrt();
-        if has_observations(regression.sample, p, TALL * p + spent, regression.execution)? {
+        let data = regression.sample.data;
+        if data.summed.is_some()
+            || data.x.partitions().is_some()
+            || has_observations(regression.sample, p, TALL * p + spent, regression.execution)?
+        {
             let full =
                 regression.pass().moments(&Frame::plain(survey.places.clone()), Extent::Full)?;
             let correlations = full.correlations(regression.design.rank())?;

@@ -49,7 +49,7 @@ impl Method for Pc {
                 found: "automatic or 0".into(),
             });
         };
-        let sample = Sample::without_response(data, execution)?;
+        let sample = Sample::without_response(data)?;
         let regression = Regression::on_constant(&sample, execution)?;
         let (survey, whitened) = regression.whiten_if_tall(self.rank_tolerance)?;
         let Survey { places, moments, means } = &survey;
@@ -94,6 +94,7 @@ impl Method for Pc {
 /// The weighted, centred rows as columns, for data with more columns than rows.
 fn centred_rows(sample: &Sample<'_>, survey: &Survey) -> Result<DMatrix<f64>> {
     let (x, rows, places) = (sample.x(), &sample.rows, &survey.places);
+    x.matrix.check_at_hand("PC with more columns than rows")?;
     memory::require(4.0 * x.rows() as f64 * places.len() as f64, || {
         format!("principal components of {} columns", places.len())
     })?;

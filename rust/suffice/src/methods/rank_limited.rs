@@ -16,6 +16,7 @@ use crate::moments::{Canonical, Regression, Whitened};
 /// The matrix Delta over the used columns, held as scales and correlations so that it can describe
 /// columns whose squares would overflow.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Scatter {
     /// The square roots of the diagonal, in the units of X.

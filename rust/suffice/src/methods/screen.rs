@@ -39,6 +39,7 @@ pub struct Screen {
 
 /// A fitted [`Screen`].
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct ScreenFit {
     /// The columns that pass, in increasing order. There may be none.

@@ -14,9 +14,9 @@ use crate::linalg::{
     row_squares, scale_columns, scale_rows, side_by_side, symmetric_eigen, triangular_factor,
 };
 use crate::memory;
+use crate::moments::has_observations;
 use crate::moments::{Description, RESIDUAL_FLOOR, Regression, Standardised, Survey, Whitened};
 use crate::reduction::{Reduction, Units};
-use crate::response::has_observations;
 use crate::warning::Warning;
 
 /// How much to add to the diagonal of the correlation matrix of X. Any positive amount leaves the
@@ -63,6 +63,19 @@ impl Shrinkage {
         let amount = if let Self::Fixed(amount) = self { Some(amount) } else { None };
         if let Some(amount) = amount {
             require((0.0..=1e12).contains(&amount), "shrinkage", "between 0 and 1e12", amount)?;
+        }
+        let data = regression.sample.data;
+        if data.x.partitions().is_some() || (data.summed.is_some() && amount.is_none()) {
+            let tall = (self == Self::Auto).then(|| regression.whiten(tolerance)).transpose();
+            return match tall {
+                Ok(Some(tall)) if is_ample(tall.1.rank(), tall.1.rank())? => {
+                    Ok(Prepared::Whitened(tall.into()))
+                }
+                Ok(_) | Err(Error::TooFewRows { .. }) => Err(Error::NeedsRows(
+                    "choosing the shrinkage, which is on by default below two rows per column,",
+                )),
+                Err(error) => Err(error),
+            };
         }
         let ridge = Ridge::new(Standardised::new(regression)?)?;
         // Many columns may have a low rank. The eigenvalues bound it from below.
@@ -215,6 +228,11 @@ impl<'a> Shrunk<'a> {
 
     pub(super) fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
         let Ridge { z, values, vectors, .. } = &self.ridge;
+        if z.regression.sample.data.summed.is_some() {
+            return Err(Error::NeedsRows(
+                "choosing n_components after shrinkage, or from few rows,",
+            ));
+        }
         let mut slack = self.ridge.slack[0].clone();
         let (mut functions, mut spectrum) =
             (&z.functions * &self.rotation, (values.clone(), vectors.clone()));

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
 use super::whiten::Whitened;
 use crate::data::{Frame, FrameReader, Source};
@@ -10,6 +11,7 @@ use crate::linalg::kernels::{BLOCK_ROWS, Block, Projector, vectorize};
 use crate::simd::Simd;
 
 /// The maps from a row to |z|^2 and to U'z, for orthonormal directions U of the whitened row z.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Coordinates {
     frame: Frame,
     all: Projector,

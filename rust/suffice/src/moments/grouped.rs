@@ -2,8 +2,10 @@
 //! a block, so the usual kernel does the work.
 
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
-use super::sweep::Sweep;
+use super::job::{Job, Part};
+use super::sweep::{Sweep, SweepColumns};
 use crate::data::{blocks, weights_of};
 use crate::error::Result;
 use crate::exec::Merge;
@@ -13,20 +15,28 @@ use crate::linalg::kernels::{
 use crate::response::Groups;
 use crate::simd::Simd;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Grouping<'a> {
-    /// The sweep's columns are z, and each row has multiplier a = 1.
-    Slices(&'a Groups),
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Grouping {
+    /// The design's classes or slices. The sweep's columns are z, and each row has multiplier a = 1.
+    Slices,
     /// The sweep's columns are z and then r. Group 0 has r >= 0, group 1 has r < 0, and a = |r|.
     Signs,
 }
 
 /// The sums over one group, where w = 1/(p + |z|^2) if damped and otherwise 1.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct GroupScatter {
     /// The sum of a w z z'.
     pub scatter: DMatrix<f64>,
     /// If damped, entry d is the sum of (a w |E|^2)^2, where E is z without its first d entries.
     pub tails: Vec<f64>,
+}
+
+impl Merge for GroupScatter {
+    fn merge(&mut self, later: Self) {
+        self.scatter += later.scatter;
+        self.tails.merge(later.tails);
+    }
 }
 
 struct Sums {
@@ -52,13 +62,37 @@ struct Waiting {
 
 pub(crate) fn grouped_scatter(
     sweep: &Sweep<'_>,
-    grouping: Grouping<'_>,
+    grouping: Grouping,
     damped: bool,
 ) -> Result<Vec<GroupScatter>> {
-    let (count, p) = match grouping {
-        Grouping::Slices(groups) => (groups.count(), sweep.width()),
-        Grouping::Signs => (2, sweep.width() - 1),
-    };
+    sweep.pass.run(&GroupSums { columns: sweep.columns.clone(), grouping, damped })
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct GroupSums {
+    columns: SweepColumns,
+    grouping: Grouping,
+    damped: bool,
+}
+
+impl Job for GroupSums {
+    const NAME: &'static str = "groups";
+    type Sums = Vec<GroupScatter>;
+
+    fn run(&self, Part { pass, .. }: Part<'_>) -> Result<Self::Sums> {
+        let slices = pass.design.groups().filter(|_| matches!(self.grouping, Grouping::Slices));
+        sum_groups(&Sweep { pass, columns: self.columns.clone() }, slices, self.damped)
+    }
+}
+
+/// Without `slices`, the groups are the signs.
+fn sum_groups(
+    sweep: &Sweep<'_>,
+    slices: Option<&Groups>,
+    damped: bool,
+) -> Result<Vec<GroupScatter>> {
+    let (count, p) =
+        slices.map_or((2, sweep.width() - 1), |slices| (slices.count(), sweep.width()));
     let (weights, simd) = (sweep.pass.weights, sweep.pass.execution.instructions());
     // Shorter buffers keep many groups within the cache.
     let capacity = if count <= 8 { BLOCK_ROWS } else { BLOCK_ROWS / 4 }.min(sweep.pass.x.rows());
@@ -83,12 +117,12 @@ pub(crate) fn grouped_scatter(
             groups.iter_mut().for_each(|group| group.z.resize(capacity));
             for rows in blocks(&chunk, BLOCK_ROWS) {
                 reader.read(&rows);
-                match grouping {
-                    Grouping::Slices(slices) => slices.labels[rows.clone()]
+                match slices {
+                    Some(slices) => slices.labels[rows.clone()]
                         .iter()
                         .enumerate()
                         .for_each(|(i, &label)| groups[label as usize].arrivals.push(i)),
-                    Grouping::Signs => reader
+                    None => reader
                         .block
                         .column(p)
                         .iter()

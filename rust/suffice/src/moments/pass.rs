@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
 
+use super::job::{Job, Part};
 use crate::data::{Chunks, Frame, FrameReader, Source, blocks, weights_of};
 use crate::error::Result;
 use crate::exec::{Execution, InOrder, Merge, RESULTS_PER_THREAD};
@@ -19,7 +21,7 @@ const MOST_INDICATOR_COLUMNS: usize = 16;
 pub(super) const PANEL: usize = 256;
 
 /// How much of x x' is wanted.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Extent {
     Full,
     Diagonal,
@@ -89,16 +91,29 @@ impl Moments {
 
 /// The sums of some rows. All chunks share one frame, whose origin is near the mean, so merging
 /// is addition and centring can wait until the end.
-struct Sums {
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Sums<G = Gram> {
     /// Products of the block's columns: x, then f if it rides along.
-    gram: Option<Gram>,
+    gram: Option<G>,
     /// What `gram` does not cover.
     squares: Vec<f64>,
     cross: Vec<f64>,
     products: Products,
 }
 
-impl Merge for Sums {
+impl Sums {
+    /// The layout of a `Gram` depends on the processor.
+    fn unpack(self) -> Sums<DMatrix<f64>> {
+        Sums {
+            gram: self.gram.map(|gram| gram.to_matrix()),
+            squares: self.squares,
+            cross: self.cross,
+            products: self.products,
+        }
+    }
+}
+
+impl<G: Merge> Merge for Sums<G> {
     fn merge(&mut self, later: Self) {
         if let (Some(gram), Some(later)) = (&mut self.gram, later.gram) {
             gram.merge(later);
@@ -111,59 +126,8 @@ impl Merge for Sums {
 
 impl Pass<'_> {
     pub(crate) fn moments(&self, frame: &Frame, extent: Extent) -> Result<Moments> {
-        let (p, width) = (frame.width(), self.design.width());
-        self.reserve(p, extent)?;
-        let labels = self
-            .design
-            .groups()
-            .filter(|_| width > MOST_INDICATOR_COLUMNS)
-            .map(|groups| &groups.labels[..]);
-        let riding = if labels.is_some() { 0 } else { width };
-        let task = Task {
-            design: self.design,
-            weights: self.weights,
-            labels,
-            p,
-            extent,
-            simd: self.execution.instructions(),
-        };
-        let (x, simd) = (self.x, task.simd);
-        let chunks = Chunks::new(x.rows(), p).ranges();
-        if extent == Extent::Diagonal
-            && chunks.len() == 1
-            && p > PANEL
-            && frame.whitening().is_none()
-        {
-            let panels = self.execution.fold(
-                frame.places().chunks(PANEL),
-                || task.design.reader(x.rows(), simd),
-                |f, places| {
-                    let (frame, task) =
-                        (Frame::plain(places.to_vec()), Task { p: places.len(), ..task });
-                    InOrder(vec![task.sum(
-                        &mut FrameReader::new(x, &frame, riding, simd),
-                        f,
-                        &(0..x.rows()),
-                    )])
-                },
-            )?;
-            let joined = panels.0.into_iter().reduce(|mut all, next| {
-                all.squares.extend(next.squares);
-                all.cross.extend(next.cross);
-                all
-            });
-            return Ok(self.centre(joined.expect("there is a panel"), p));
-        }
-        let sums = self.execution.fold(
-            chunks,
-            || {
-                let reader =
-                    if extent == Extent::Full { FrameReader::new } else { FrameReader::narrow };
-                (reader(x, frame, riding, simd), task.design.reader(x.rows(), simd))
-            },
-            |(x, f), chunk| task.sum(x, f, &chunk),
-        )?;
-        Ok(self.centre(sums, p))
+        self.reserve(frame.width(), extent)?;
+        Ok(self.centre(self.run(&SecondSums { frame: frame.clone(), extent })?, frame.width()))
     }
 
     fn reserve(&self, p: usize, extent: Extent) -> Result<()> {
@@ -180,14 +144,13 @@ impl Pass<'_> {
         })
     }
 
-    fn centre(&self, sums: Sums, p: usize) -> Moments {
+    fn centre(&self, sums: Sums<DMatrix<f64>>, p: usize) -> Moments {
         let width = self.design.width();
         let Sums { gram, squares, cross, mut products } = sums;
         let mut squares = DVector::from_vec(squares);
         let mut cross = DMatrix::from_vec(cross.len() / p.max(1), p, cross);
         let mut scatter = DMatrix::zeros(0, 0);
-        if let Some(gram) = gram {
-            let all = gram.to_matrix();
+        if let Some(all) = gram {
             if all.ncols() > p {
                 cross = all.view((p, 0), (width, p)).into();
                 let of_f = all.view((p, p), (width, width));
@@ -209,6 +172,73 @@ impl Pass<'_> {
             scatter.ger(-weight, &mean, &mean, 1.0);
         }
         Moments { weight, mean, squares: squares / self.total, scatter, cross, products }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SecondSums {
+    frame: Frame,
+    extent: Extent,
+}
+
+impl Job for SecondSums {
+    const NAME: &'static str = "moments";
+    type Sums = Sums<DMatrix<f64>>;
+
+    fn run(&self, Part { pass, .. }: Part<'_>) -> Result<Self::Sums> {
+        let (frame, extent) = (&self.frame, self.extent);
+        let (p, width) = (frame.width(), pass.design.width());
+        let labels = pass
+            .design
+            .groups()
+            .filter(|_| width > MOST_INDICATOR_COLUMNS)
+            .map(|groups| &groups.labels[..]);
+        let riding = if labels.is_some() { 0 } else { width };
+        let task = Task {
+            design: pass.design,
+            weights: pass.weights,
+            labels,
+            p,
+            extent,
+            simd: pass.execution.instructions(),
+        };
+        let (x, simd) = (pass.x, task.simd);
+        let chunks = Chunks::new(x.rows(), p).ranges();
+        if extent == Extent::Diagonal
+            && chunks.len() == 1
+            && p > PANEL
+            && frame.whitening().is_none()
+        {
+            let panels = pass.execution.fold(
+                frame.places().chunks(PANEL),
+                || task.design.reader(x.rows(), simd),
+                |f, places| {
+                    let (frame, task) =
+                        (Frame::plain(places.to_vec()), Task { p: places.len(), ..task });
+                    InOrder(vec![task.sum(
+                        &mut FrameReader::new(x, &frame, riding, simd),
+                        f,
+                        &(0..x.rows()),
+                    )])
+                },
+            )?;
+            let joined = panels.0.into_iter().reduce(|mut all, next| {
+                all.squares.extend(next.squares);
+                all.cross.extend(next.cross);
+                all
+            });
+            return Ok(joined.expect("there is a panel").unpack());
+        }
+        let sums = pass.execution.fold(
+            chunks,
+            || {
+                let reader =
+                    if extent == Extent::Full { FrameReader::new } else { FrameReader::narrow };
+                (reader(x, frame, riding, simd), task.design.reader(x.rows(), simd))
+            },
+            |(x, f), chunk| task.sum(x, f, &chunk),
+        )?;
+        Ok(sums.unpack())
     }
 }
 

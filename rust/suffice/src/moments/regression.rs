@@ -8,17 +8,22 @@ use ndarray::{ArrayView1, Axis};
 use super::canonical::Canonical;
 use super::covariates::{Adjusted, Covariates, adjust};
 use super::pass::{Extent, Pass};
+use super::probe::Probe;
 use super::survey::{Survey, survey};
 use super::whiten::{DEFAULT_RANK_TOLERANCE, Whitened, whiten};
-use crate::data::{Centres, Frame, GroupCentres, Matrix, Rows, Source, blocks};
+use crate::data::{Centres, Frame, GroupCentres, Matrix, Source, blocks};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::linalg::kernels::{BLOCK_ROWS, Placement};
-use crate::response::{Basis, Design, Functions, Groups, Products, Sample, cells, functions};
+use crate::memory;
+use crate::response::{
+    Basis, Design, Functions, Groups, Products, Sample, cells, functions, knots_at,
+};
 use crate::warning::Warning;
 
 /// What a fit made of its data.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Description {
     /// The sample size n: the number of rows, or the sum of their weights.
@@ -27,6 +32,8 @@ pub struct Description {
     pub classes: Option<Vec<f64>>,
     /// The size of each class or slice, if f(y) is their indicators.
     pub group_sizes: Option<Vec<f64>>,
+    /// The edges between the slices of a continuous y, or the knots of its spline.
+    pub breaks: Option<Vec<f64>>,
     /// The number r of independent functions in f(y).
     pub basis_size: usize,
     /// The number of columns used.
@@ -48,8 +55,9 @@ pub(crate) struct Regression<'a> {
     pub strata: Vec<usize>,
     pub covariates: Option<Covariates>,
     centres: Option<Centres>,
-    /// The size of each class or slice, once covariates have replaced their indicators by residuals.
+    /// These two outlast the design, which covariates replace by its residuals.
     slice_sizes: Option<Vec<f64>>,
+    breaks: Option<Vec<f64>>,
 }
 
 impl<'a> Regression<'a> {
@@ -62,7 +70,10 @@ impl<'a> Regression<'a> {
         let mut regression =
             Self::on(functions(basis, sample)?, sample, DEFAULT_RANK_TOLERANCE, execution)?;
         let computed = sample.data.basis_values.is_none() && regression.design.groups().is_none();
-        if matches!(basis, Basis::Polynomial(_)) && computed {
+        if let (Basis::Spline { knots, degree: 2.. }, true) = (basis, computed) {
+            regression.breaks = Some(knots_at(sample, knots).values());
+        }
+        if matches!(basis, Basis::Polynomial(_)) && computed && sample.data.summed.is_none() {
             regression.warnings.extend(regression.leverage_warning());
         }
         Ok(regression)
@@ -77,7 +88,15 @@ impl<'a> Regression<'a> {
     }
 
     fn of(design: Design<'a>, sample: &'a Sample<'a>, execution: &'a Execution<'a>) -> Self {
-        let strata = vec![0; design.width()];
+        let (strata, slice_sizes) =
+            (vec![0; design.width()], design.groups().map(|slices| slices.sizes.clone()));
+        let breaks = match &design {
+            Design::Hats { knots, .. } => Some(knots.values()),
+            Design::Indicators(slices) if sample.classes.is_none() && sample.groups.is_none() => {
+                Some(slices.bounds[..slices.count() - 1].to_vec())
+            }
+            _ => None,
+        };
         Self {
             sample,
             design,
@@ -86,7 +105,8 @@ impl<'a> Regression<'a> {
             strata,
             covariates: None,
             centres: None,
-            slice_sizes: None,
+            slice_sizes,
+            breaks,
         }
     }
 
@@ -110,7 +130,8 @@ impl<'a> Regression<'a> {
         let design =
             design_of(Functions::Computed(functions), sample, DEFAULT_RANK_TOLERANCE, execution)?;
         Self {
-            slice_sizes: self.design.groups().map(|slices| slices.sizes.clone()),
+            slice_sizes: self.slice_sizes,
+            breaks: self.breaks,
             warnings: self.warnings,
             covariates: Some(covariates),
             centres: Some(centres),
@@ -218,12 +239,15 @@ impl<'a> Regression<'a> {
     }
 
     fn checked(self) -> Result<Self> {
-        let (rows, basis_size) = (self.sample.rows.count(), self.spent());
+        let (rows, basis_size) = (self.row_count(), self.spent());
         if rows < basis_size + 2 {
             return Err(Error::SaturatedBasis { rows, basis_size });
         }
         self.sample.rows.check_total(basis_size + 2)?;
         self.execution.enter("reading X", 0);
+        if self.covariates.is_none() {
+            Probe::new(self.sample.x(), self.execution).check_unselected()?;
+        }
         Ok(self)
     }
 
@@ -326,16 +350,28 @@ impl<'a> Regression<'a> {
         }
     }
 
+    fn row_count(&self) -> usize {
+        self.sample.data.summed.map_or(self.sample.rows.count(), |summed| summed.rows)
+    }
+
+    /// The number of distinct rows of X, or `enough` if there are more. Sums cannot tell, and count all.
+    fn distinct_rows(&self, enough: usize) -> Result<usize> {
+        match self.sample.data.summed {
+            Some(summed) => Ok(summed.rows.min(enough)),
+            None => Probe::new(self.sample.x(), self.execution).distinct_rows(enough),
+        }
+    }
+
     /// Whitens X, refusing so few rows that a perfect fit is automatic.
     pub(crate) fn whiten(&self, tolerance: f64) -> Result<(Survey, Whitened)> {
-        let (x, basis_size) = (self.sample.x(), self.spent());
-        whiten(&self.pass(), tolerance, |rank| {
+        let basis_size = self.spent();
+        whiten(&self.pass(), self.sample.data.resolved(tolerance), |rank| {
             let least = rank + basis_size + 1;
             // Centring within slices caps the rank at n - slices, so reaching the cap is the sign.
             let capped = matches!(self.centres, Some(Centres::Groups(_)))
                 && self.sample.groups.is_none()
                 && !self.sample.data.from_covariances;
-            let rows = if capped { x.distinct_rows(least + 1) } else { x.rows() };
+            let rows = if capped { self.distinct_rows(least + 1)? } else { self.row_count() };
             if rows < least + usize::from(capped) {
                 return Err(Error::TooFewRows {
                     rows,
@@ -353,15 +389,16 @@ impl<'a> Regression<'a> {
         let (pass, x) = (self.pass(), self.sample.x());
         let is_tall = |columns: usize| {
             let enough = columns + self.spent() + 1;
-            x.rows() >= enough && x.distinct_rows(enough) == enough
+            Ok(self.row_count() >= enough && self.distinct_rows(enough)? == enough)
         };
-        if !is_tall(x.columns()) {
+        if !is_tall(x.columns())? {
             let wide = survey(&pass, Extent::Diagonal)?;
-            if !is_tall(wide.places.len()) {
+            if !is_tall(wide.places.len())? {
                 return Ok((wide, None));
             }
         }
-        whiten(&pass, tolerance, |_| Ok(())).map(|(survey, whitened)| (survey, Some(whitened)))
+        whiten(&pass, self.sample.data.resolved(tolerance), |_| Ok(()))
+            .map(|(survey, whitened)| (survey, Some(whitened)))
     }
 
     /// Says which column is behind a singular Sres, or fails if repeated rows are the cause.
@@ -374,7 +411,7 @@ impl<'a> Regression<'a> {
             return Ok(None);
         }
         let (x, rank, basis_size) = (self.sample.x(), whitened.rank(), self.spent());
-        let rows = x.distinct_rows(rank + basis_size + 1);
+        let rows = self.distinct_rows(rank + basis_size + 1)?;
         if rows <= rank + basis_size {
             return Err(Error::TooFewRows { rows, rank, basis_size });
         }
@@ -394,11 +431,8 @@ impl<'a> Regression<'a> {
         Description {
             sample_size: self.total(),
             classes: self.sample.classes.as_ref().map(|classes| classes.bounds.clone()),
-            group_sizes: self
-                .design
-                .groups()
-                .map(|groups| groups.sizes.clone())
-                .or_else(|| self.slice_sizes.clone()),
+            group_sizes: self.slice_sizes.clone(),
+            breaks: self.breaks.clone(),
             basis_size: self.basis_size(),
             rank: places.len(),
             dropped_columns: (0..self.sample.x().columns()).filter(dropped).collect(),
@@ -429,14 +463,14 @@ pub(super) fn design_of<'a>(
     tolerance: f64,
     execution: &Execution<'_>,
 ) -> Result<Design<'a>> {
-    let (matrix, rows): (_, Option<&Rows<'_>>) = match functions {
+    let (matrix, selection) = match functions {
         Functions::Indicators(groups) => return Ok(Design::Indicators(groups)),
         Functions::Hats(knots) => return Design::hats(knots, &sample.y, execution),
         Functions::Computed(matrix) => (Box::new(matrix), None),
-        Functions::Given(matrix) => (Box::new(matrix.clone()), Some(&sample.rows)),
+        Functions::Given(matrix) => (Box::new(matrix.clone()), sample.rows.selection()),
     };
-    let x = rows.map_or(Source::new(&matrix, None), |rows| rows.of(&matrix));
-    x.check_unselected(execution)?;
+    let x = Source::new(&matrix, selection);
+    Probe::new(x, execution).check_unselected()?;
     let pass = Pass {
         x,
         design: &Design::Constant,
@@ -444,9 +478,9 @@ pub(super) fn design_of<'a>(
         total: sample.rows.total(),
         execution,
     };
-    let (_, whitened) = whiten(&pass, tolerance, |_| Ok(()))?;
+    let (_, whitened) = whiten(&pass, sample.data.resolved(tolerance), |_| Ok(()))?;
     let frame = Box::new(Frame::whitened(whitened.frame().places().to_vec(), whitened.whitening));
-    Ok(Design::Columns { matrix, rows, frame })
+    Ok(Design::Columns { matrix, selection, frame })
 }
 
 /// The mean of X in each group, from one pass.
@@ -455,8 +489,18 @@ fn group_centres(
     groups: &Groups,
     execution: &Execution<'_>,
 ) -> Result<Centres> {
-    let at_first_rows = || GroupCentres::at_first_rows(sample.x(), &groups.labels, groups.count());
-    let (pivots, mut centres) = (Centres::Groups(at_first_rows()?), at_first_rows()?);
+    memory::require(6.0 * groups.count() as f64 * sample.x().columns() as f64, || {
+        format!("the means of {} groups", groups.count())
+    })?;
+    let mut firsts = vec![0; groups.count()];
+    groups.labels.iter().enumerate().rev().for_each(|(row, &label)| firsts[label as usize] = row);
+    let mut rows = firsts.clone();
+    rows.sort_unstable();
+    let positions: Vec<usize> =
+        firsts.iter().map(|first| rows.partition_point(|row| row < first)).collect();
+    let firsts = Probe::new(sample.x(), execution).rows(&rows)?.select_rows(&positions);
+    let mut centres = GroupCentres::new(&groups.labels, &firsts);
+    let pivots = Centres::Groups(GroupCentres::new(&groups.labels, &firsts));
     let (design, total) = (Design::Indicators(Cow::Borrowed(groups)), sample.rows.total());
     let pass = Pass {
         x: sample.x().less(Some(&pivots)),

@@ -1,10 +1,10 @@
 //! The first pass: it checks that values are finite, sets constant columns aside, and finds a
 //! scale and an origin for the others. Ordinary data is read once.
 
-use super::pass::{Extent, Moments, PANEL, Pass};
+use super::pass::{Extent, Moments, Pass};
+use super::probe::Probe;
 use crate::data::{Frame, power_of_two_scale};
 use crate::error::{Error, Result};
-use crate::exec::InOrder;
 use crate::linalg::kernels::Placement;
 
 /// Mean squares in this range leave room for weights and for products of two moments.
@@ -32,12 +32,9 @@ impl Survey {
 pub(crate) fn survey(pass: &Pass<'_>, extent: Extent) -> Result<Survey> {
     // The origin is a value of the column, so subtracting it removes an offset exactly and turns a
     // constant column into zeros. It is a median, so an outlier cannot drag it away.
-    let (x, p) = (pass.x, pass.x.columns());
-    let origin = |source| Placement { source, scale: 1.0, shift: x.typical(source) };
-    let origins = |(): &mut (), start: usize| {
-        InOrder((start..(start + 4 * PANEL).min(p)).map(origin).collect())
-    };
-    let InOrder(mut places) = pass.execution.fold((0..p).step_by(4 * PANEL), || (), origins)?;
+    let probe = Probe::new(pass.x, pass.execution);
+    let origin = |(source, shift)| Placement { source, scale: 1.0, shift };
+    let mut places: Vec<_> = probe.origins()?.into_iter().enumerate().map(origin).collect();
     let means = places.iter().map(|place| place.shift).collect();
     let mut moments = pass.moments(&Frame::plain(places.clone()), extent)?;
 
@@ -46,7 +43,7 @@ pub(crate) fn survey(pass: &Pass<'_>, extent: Extent) -> Result<Survey> {
         (0..places.len()).filter(|&j| !SAFE_SQUARES.contains(&moments.squares[j])).collect();
     if !suspects.is_empty() {
         let mut rescaled = false;
-        for (&j, range) in suspects.iter().zip(pass.x.extremes(&suspects, pass.execution)?) {
+        for (&j, range) in suspects.iter().zip(probe.extremes(&suspects)?) {
             if range.least < range.greatest {
                 let scale = power_of_two_scale(range.least.abs().max(range.greatest.abs()));
                 places[j] = Placement { source: j, scale, shift: places[j].shift * scale };

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
 
+use super::job::{Job, Part};
 use super::pass::Pass;
 use super::whiten::Whitened;
 use crate::data::{Chunks, Frame, FrameReader, blocks, weights_of};
@@ -19,6 +21,11 @@ use crate::simd::Simd;
 /// Reads the columns A'z + B'f of each row, where z is the whitened row and f the design's.
 pub(crate) struct Sweep<'a> {
     pub pass: Pass<'a>,
+    pub columns: SweepColumns,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct SweepColumns {
     frame: Frame,
     of_z: Projector,
     /// The last columns of B; the others are zero.
@@ -37,7 +44,7 @@ pub(crate) struct SweepReader<'a> {
 }
 
 /// The term `scale * (a b - offset)` in two columns of a sweep, times a third if `times` names one.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Product {
     columns: (usize, usize),
     offset: f64,
@@ -78,9 +85,32 @@ impl Product {
 }
 
 /// The first and second moments of some terms, with divisor n.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct TermMoments {
     pub mean: DVector<f64>,
     pub second: DMatrix<f64>,
+}
+
+impl Merge for TermMoments {
+    fn merge(&mut self, later: Self) {
+        self.mean += later.mean;
+        self.second += later.second;
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ProductSums {
+    columns: SweepColumns,
+    sets: Vec<Vec<Product>>,
+}
+
+impl Job for ProductSums {
+    const NAME: &'static str = "products";
+    type Sums = Vec<TermMoments>;
+
+    fn run(&self, Part { pass, .. }: Part<'_>) -> Result<Self::Sums> {
+        Sweep { pass, columns: self.columns.clone() }.sum_products(&self.sets)
+    }
 }
 
 impl TermMoments {
@@ -97,19 +127,21 @@ impl<'a> Sweep<'a> {
         let of_z = Projector::new(&matrix, (-matrix.tr_mul(&whitened.mean)).as_slice());
         Self {
             pass,
-            frame: Frame::plain(whitened.places.clone()),
-            of_z,
-            of_f: DMatrix::zeros(0, 0),
+            columns: SweepColumns {
+                frame: Frame::plain(whitened.places.clone()),
+                of_z,
+                of_f: DMatrix::zeros(0, 0),
+            },
         }
     }
 
     /// Adds these functions of y to the last columns.
     pub(crate) fn plus_functions(self, of_f: DMatrix<f64>) -> Self {
-        Self { of_f, ..self }
+        Self { columns: SweepColumns { of_f, ..self.columns }, ..self }
     }
 
     pub(crate) fn width(&self) -> usize {
-        self.of_z.outputs()
+        self.columns.of_z.outputs()
     }
 
     /// Checks that there is room for this many numbers in each sum in flight, and for their factors.
@@ -129,8 +161,8 @@ impl<'a> Sweep<'a> {
         work: impl Fn(&mut SweepReader<'_>, &mut S, Range<usize>) -> T + Sync,
     ) -> Result<T> {
         let Pass { x, design, execution, .. } = self.pass;
-        let (frame, of_z, of_f, simd) =
-            (&self.frame, &self.of_z, &self.of_f, execution.instructions());
+        x.matrix.check_at_hand("this method or test")?;
+        let (SweepColumns { frame, of_z, of_f }, simd) = (&self.columns, execution.instructions());
         let reader = || SweepReader {
             x: FrameReader::new(x, frame, 0, simd),
             f: design.reader(x.rows(), simd),
@@ -200,6 +232,10 @@ impl<'a> Sweep<'a> {
 
     /// The moments of several sets of products.
     pub(crate) fn product_moments(&self, sets: &[Vec<Product>]) -> Result<Vec<TermMoments>> {
+        self.pass.run(&ProductSums { columns: self.columns.clone(), sets: sets.to_vec() })
+    }
+
+    fn sum_products(&self, sets: &[Vec<Product>]) -> Result<Vec<TermMoments>> {
         let simd = self.pass.execution.instructions();
         self.moments(&sets.iter().map(Vec::len).collect::<Vec<_>>(), |set, columns, terms| {
             for (j, &Product { columns: (a, b), offset, scale, times }) in

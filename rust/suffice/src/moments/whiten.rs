@@ -8,8 +8,9 @@ use nalgebra::{DMatrix, DVector};
 
 use super::factor::Factor;
 use super::pass::{Extent, Moments, Pass};
+use super::probe::Probe;
 use super::survey::{Survey, survey};
-use crate::data::{Frame, Source, Whitening};
+use crate::data::{Extremes, Frame, Source, Whitening};
 use crate::error::{Error, Result, require};
 use crate::linalg::kernels::Placement;
 use crate::linalg::{
@@ -207,26 +208,35 @@ fn independent(
     let kept = independent_columns(&scale_columns(root, &noise.map(f64::recip)));
     let storage_noise =
         noise_levels(pass.x, places, &moments.mean, &deviations, DEFAULT_RANK_TOLERANCE);
+    let sample = Probe::new(pass.x.less(None), pass.execution)
+        .rows(&pass.x.spaced(31).collect::<Vec<_>>())?;
     for j in (0..places.len()).filter(|j| kept.binary_search(j).is_err()) {
-        check_not_swamped(pass.x.less(None), places[j], deviations[j], storage_noise[j])?;
+        check_not_swamped(pass, places[j], &sample, deviations[j], storage_noise[j])?;
     }
     Ok((kept, None))
 }
 
 /// Refuses to call a column dependent if an outlier has raised its noise to its usual spread.
-fn check_not_swamped(x: Source<'_>, place: Placement, deviation: f64, noise: f64) -> Result<()> {
-    let sample = x.sorted_sample(place.source);
-    let spread = place.apply(sample[3 * sample.len() / 4]) - place.apply(sample[sample.len() / 4]);
+fn check_not_swamped(
+    pass: &Pass<'_>,
+    place: Placement,
+    sample: &DMatrix<f64>,
+    deviation: f64,
+    noise: f64,
+) -> Result<()> {
+    let mut sample: Vec<f64> =
+        sample.column(place.source).iter().map(|&value| place.apply(value)).collect();
+    sample.sort_unstable_by(f64::total_cmp);
+    let spread = sample[3 * sample.len() / 4] - sample[sample.len() / 4];
     if !(spread > 0.0 && noise > 0.01 * spread && deviation > 100.0 * spread) {
         return Ok(());
     }
-    let distance = |row: usize| place.apply(x.get(row, place.source)).abs();
-    let row = (0..x.rows()).max_by(|&a, &b| distance(a).total_cmp(&distance(b))).unwrap_or(0);
-    Err(Error::ExtremeOutlier {
-        row: x.original(row),
-        column: x.matrix.name(place.source),
-        value: x.get(row, place.source),
-    })
+    let probe = Probe::new(pass.x.less(None), pass.execution);
+    let Extremes { least, greatest } = probe.extremes(&[place.source])?[0];
+    let value =
+        if place.apply(least).abs() > place.apply(greatest).abs() { least } else { greatest };
+    let row = pass.x.original(probe.find(place.source, value)?.unwrap_or(0));
+    Err(Error::ExtremeOutlier { row, column: pass.x.matrix.name(place.source), value })
 }
 
 /// The frame centred and whitened by moments that were taken in `frame`.

@@ -16,6 +16,11 @@ const SMALLEST_RADIUS: f64 = 1e-10;
 
 /// Why the solver stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 #[non_exhaustive]
 pub enum Stop {
     /// The gradient's norm fell below 1e-7.
@@ -32,6 +37,7 @@ pub enum Stop {
 
 /// How a local search ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Convergence {
     /// The reason.

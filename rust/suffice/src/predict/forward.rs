@@ -18,6 +18,7 @@ const ROUNDS: usize = 8;
 /// y = intercept + slopes'L + (1 + Q/typical)^power e, where Q = q + |L|^2 and e has a fixed
 /// distribution. If X and y are jointly t, that is the true form with power 1/2.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Forward {
     /// The intercept and then the slopes.
     pub coefficients: Array1<f64>,

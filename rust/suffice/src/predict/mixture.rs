@@ -19,6 +19,7 @@ use crate::simd::Simd;
 /// z = precision (q + |F (L - centre)|^2). Its posterior weight is proportional to its mass times
 /// exp(log_constant) (1 + z/nu)^(-(nu + rank)/2), or exp(log_constant - z/2) if nu is infinite.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Mixture {
     /// The points, in increasing order.
     pub values: Array1<f64>,
@@ -37,6 +38,7 @@ pub struct Mixture {
     /// For quantiles, |L - centre|^2 is divided by this, which widens them. It is 1 in Cook's rule.
     pub widening: f64,
     /// The degrees of freedom.
+    #[cfg_attr(feature = "serde", serde(with = "crate::unbounded"))]
     pub nu: f64,
     /// The rank of X.
     pub rank: usize,

@@ -14,8 +14,9 @@ use crate::methods::{
     Phd, Pir, QuadraticForm, Save, Sir, SparsePfc,
 };
 use crate::moments::Regression;
+use crate::moments::has_observations;
 use crate::reduction::Reduction;
-use crate::response::{Sample, ScaleBasis, has_observations};
+use crate::response::{Sample, ScaleBasis};
 
 /// Cross-validation looks at no more rows than this.
 const MOST_HELD_OUT: usize = 4096;
@@ -223,6 +224,11 @@ fn no_inverse<M: Method>() -> Error {
 
 /// A fitted rule for a numeric y. It takes the output of the reduction that it was fitted with.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 pub enum Predictor {
     /// Cook's rule.
     Inverse(Box<Mixture>),

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use ndarray::Array2;
+use serde::{Deserialize, Serialize};
 
 use super::groups::{Groups, few_distinct};
 use super::knots::Knots;
@@ -18,6 +19,7 @@ use crate::memory;
 /// For functions of your own, see [`Data::basis_values`](crate::Data::basis_values).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
+#[derive(Serialize, Deserialize)]
 pub enum Basis {
     /// Class indicators, or for a continuous y the linear spline with five knots.
     #[default]
@@ -77,7 +79,8 @@ pub(crate) fn functions<'a>(basis: Basis, sample: &'a Sample<'a>) -> Result<Func
         }
     }
     let (y, rows) = (&*sample.y, &sample.rows);
-    let knots_at = |count| Knots::at_quantiles(y, rows.frequencies(), rows.total(), count);
+    let (breaks, knots_at) = (sample.data.breaks, |count| knots_at(sample, count));
+    check_breaks(basis, breaks)?;
     let check_size = |size: usize| {
         if size as f64 >= rows.total().max(y.len() as f64) {
             return Err(Error::BasisTooLarge { size, rows: y.len() });
@@ -88,13 +91,16 @@ pub(crate) fn functions<'a>(basis: Basis, sample: &'a Sample<'a>) -> Result<Func
         |columns: Array2<f64>| Functions::Computed(Matrix::from(columns).called("the basis"));
     Ok(match basis {
         Basis::Auto => Functions::Hats(knots_at(Knots::DEFAULT_COUNT)),
-        Basis::Slices(count) => Functions::Indicators(Cow::Owned(slices::slice(y, rows, count)?)),
+        Basis::Slices(count) => Functions::Indicators(Cow::Owned(breaks.map_or_else(
+            || slices::slice(y, rows, count),
+            |edges| slices::between(y, rows, edges),
+        )?)),
         Basis::Polynomial(degree) => {
             reserve(y.len(), degree.min(y.len()))?;
             computed(smooth::polynomials(y, median(y, rows.frequencies(), rows.total()), degree))
         }
         Basis::Spline { knots, degree } => {
-            check_size((knots - 2).saturating_add(degree))?;
+            check_size((breaks.map_or(knots, <[f64]>::len) - 2).saturating_add(degree))?;
             let knots = knots_at(knots);
             if degree == 1 {
                 Functions::Hats(knots)
@@ -111,6 +117,33 @@ pub(crate) fn functions<'a>(basis: Basis, sample: &'a Sample<'a>) -> Result<Func
             computed(smooth::waves(y, degree))
         }
     })
+}
+
+/// The given knots, or this many at quantiles.
+pub(crate) fn knots_at(sample: &Sample<'_>, count: usize) -> Knots {
+    let at_quantiles =
+        || Knots::at_quantiles(&sample.y, sample.rows.frequencies(), sample.rows.total(), count);
+    sample.data.breaks.map_or_else(at_quantiles, Knots::given)
+}
+
+pub(crate) fn check_breaks(basis: Basis, breaks: Option<&[f64]>) -> Result<()> {
+    let Some(breaks) = breaks else { return Ok(()) };
+    let (name, least, expected) = match basis {
+        Basis::Slices(_) => ("the slice edges", 1, "one or more finite, increasing numbers"),
+        Basis::Auto | Basis::Spline { .. } => {
+            ("the knots", 2, "two or more finite, increasing numbers")
+        }
+        _ => {
+            return Err(Error::Unsupported {
+                feature: "a set of breaks",
+                method: "bases other than slices and splines",
+            });
+        }
+    };
+    let valid = breaks.len() >= least
+        && breaks.is_sorted_by(|a, b| a < b)
+        && breaks.iter().all(|value| value.is_finite());
+    require(valid, name, expected, format_args!("{breaks:?}"))
 }
 
 fn reserve(rows: usize, size: usize) -> Result<()> {

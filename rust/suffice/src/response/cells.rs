@@ -12,6 +12,12 @@ pub(crate) fn cells(
     groups: &Groups,
     slices: usize,
 ) -> Result<(Groups, Vec<usize>)> {
+    if sample.data.breaks.is_some() {
+        return Err(Error::Unsupported {
+            feature: "a fixed set of slice edges",
+            method: "reduction within groups",
+        });
+    }
     let mut members = vec![Vec::new(); groups.count()];
     groups.labels.iter().enumerate().for_each(|(row, &group)| members[group as usize].push(row));
     let mut cells =

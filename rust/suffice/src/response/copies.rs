@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::exec::Execution;
 
 /// So many columns nearly always tell rows apart, which saves reading the others.
-const TELLING_COLUMNS: usize = 8;
+pub(crate) const TELLING_COLUMNS: usize = 8;
 
 /// The distinct rows of a sample, which differ in X, y, the covariates or the group.
 pub(crate) struct DistinctRows {
@@ -22,6 +22,7 @@ pub(crate) struct DistinctRows {
 impl DistinctRows {
     pub(crate) fn new(sample: &Sample<'_>, execution: &Execution<'_>) -> Result<Self> {
         let (x, data) = (sample.x(), sample.data);
+        data.x.check_at_hand("a fit with few rows, or one that chooses columns,")?;
         let keys = |step: usize| -> Result<Vec<_>> {
             let key = |row: usize| {
                 execution.checkpoint(row, x.rows())?;
@@ -62,34 +63,4 @@ impl DistinctRows {
     pub(crate) fn count(&self) -> usize {
         self.firsts.len()
     }
-}
-
-/// Whether the sample holds this many separate observations of `columns` varying columns.
-///
-/// Equal rows of X count once, unless they coincide by chance, as in a contingency table. The signs
-/// of chance are that some differ in y, and that there are not many more columns than patterns.
-pub(crate) fn has_observations(
-    sample: &Sample<'_>,
-    columns: usize,
-    enough: usize,
-    execution: &Execution<'_>,
-) -> Result<bool> {
-    let (x, counts_suffice) = (sample.x(), sample.rows.total() >= enough as f64);
-    if !counts_suffice && x.rows() < enough {
-        return Ok(false);
-    }
-    let quick =
-        (0..x.rows().min(enough)).map(|row| x.row_hash(row, x.columns().div_ceil(TELLING_COLUMNS)));
-    if quick.collect::<HashSet<_>>().len() == enough {
-        return Ok(true);
-    }
-    let (mut seen, mut y_differs) = (HashMap::new(), false);
-    for (row, &y) in sample.y.iter().enumerate() {
-        execution.checkpoint(row, x.rows())?;
-        y_differs |= *seen.entry(x.row_hash(row, 1)).or_insert(y) != y;
-        if seen.len() >= enough || (y_differs && counts_suffice && 2 * seen.len() >= columns) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

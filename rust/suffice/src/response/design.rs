@@ -25,9 +25,9 @@ pub(crate) enum Design<'a> {
     Indicators(Cow<'a, Groups>),
     /// A hat function per knot; ties can leave only `rank` of them independent.
     Hats { knots: Knots, y: &'a [f64], rank: usize },
-    /// The columns of a matrix as seen in a frame, and then the constant. `rows` picks from the
-    /// matrix if it has all the user's rows.
-    Columns { matrix: Box<Matrix<'a>>, rows: Option<&'a Rows<'a>>, frame: Box<Frame> },
+    /// The columns of a matrix as seen in a frame, and then the constant. `selection` picks
+    /// from the matrix if it has all the user's rows.
+    Columns { matrix: Box<Matrix<'a>>, selection: Option<&'a [usize]>, frame: Box<Frame> },
 }
 
 impl<'a> Design<'a> {
@@ -40,7 +40,7 @@ impl<'a> Design<'a> {
     pub(crate) fn of_values(values: Array2<f64>) -> Self {
         let places = (0..values.ncols()).map(|source| Placement { source, scale: 1.0, shift: 0.0 });
         let frame = Box::new(Frame::plain(places.collect()));
-        Self::Columns { matrix: Box::new(values.into()), rows: None, frame }
+        Self::Columns { matrix: Box::new(values.into()), selection: None, frame }
     }
 
     /// Every function on each of this many rows.
@@ -132,6 +132,14 @@ impl<'a> Design<'a> {
         DVector::from_fn(width, |k, _| f64::from(all || k + 1 == width))
     }
 
+    pub(crate) fn source(&self) -> Option<Source<'_>> {
+        if let Self::Columns { matrix, selection, .. } = self {
+            Some(Source::new(matrix, *selection))
+        } else {
+            None
+        }
+    }
+
     pub(crate) fn groups(&self) -> Option<&Groups> {
         if let Self::Indicators(groups) = self { Some(groups) } else { None }
     }
@@ -161,9 +169,8 @@ impl<'a> Design<'a> {
             Self::Hats { knots, y, .. } => {
                 Values::Hats { knots, y, block: Block::new(rows.min(BLOCK_ROWS), knots.count()) }
             }
-            Self::Columns { matrix, rows, frame } => {
-                let source = rows.map_or(Source::new(matrix, None), |rows| rows.of(matrix));
-                Values::Columns(FrameReader::new(source, frame, 1, simd))
+            Self::Columns { matrix, selection, frame } => {
+                Values::Columns(FrameReader::new(Source::new(matrix, *selection), frame, 1, simd))
             }
         };
         DesignReader { values, simd }

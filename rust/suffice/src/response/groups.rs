@@ -1,9 +1,11 @@
 //! Rows sorted into classes or slices.
 
+use serde::{Deserialize, Serialize};
+
 use crate::data::Rows;
 
 /// A partition of the rows into non-empty groups, in increasing order of y.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Groups {
     /// The group of each row.
     pub labels: Vec<u32>,
@@ -15,7 +17,7 @@ pub(crate) struct Groups {
 
 impl Groups {
     /// Puts each row in the first group whose bound is not below its y.
-    pub(super) fn from_bounds(y: &[f64], rows: &Rows<'_>, bounds: Vec<f64>) -> Self {
+    pub(crate) fn from_bounds(y: &[f64], rows: &Rows<'_>, bounds: Vec<f64>) -> Self {
         let inner = &bounds[..bounds.len() - 1];
         let labels: Vec<u32> =
             y.iter().map(|&value| inner.partition_point(|&bound| bound < value) as u32).collect();
@@ -33,7 +35,7 @@ impl Groups {
 }
 
 /// The distinct values in increasing order, if there are at most `limit`.
-pub(super) fn few_distinct(values: &[f64], limit: usize) -> Option<Vec<f64>> {
+pub(crate) fn few_distinct(values: &[f64], limit: usize) -> Option<Vec<f64>> {
     let mut found: Vec<f64> = Vec::new();
     for &value in values {
         let place = found.partition_point(|&seen| seen < value);
@@ -48,7 +50,7 @@ pub(super) fn few_distinct(values: &[f64], limit: usize) -> Option<Vec<f64>> {
 }
 
 /// The distinct values in increasing order.
-pub(super) fn distinct(values: &[f64]) -> Vec<f64> {
+pub(crate) fn distinct(values: &[f64]) -> Vec<f64> {
     few_distinct(values, 256).unwrap_or_else(|| {
         let mut sorted = values.to_vec();
         sorted.sort_unstable_by(f64::total_cmp);

@@ -1,5 +1,7 @@
 //! Knots at quantiles of y, and the hat functions on them.
 
+use serde::{Deserialize, Serialize};
+
 use super::groups::distinct;
 use crate::data::{power_of_two_scale, quantile_brackets};
 use crate::linalg::kernels::{Block, Placement, vectorize};
@@ -7,7 +9,7 @@ use crate::simd::Simd;
 
 /// Strictly increasing knots. They are kept relative to a central value of y, so that an offset in
 /// y cannot round the interpolation between two of its values.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Knots {
     origin: Placement,
     positions: Vec<f64>,
@@ -35,6 +37,15 @@ impl Knots {
         }
         let values = distinct(y);
         Self::place(&values, None, values.len() as f64, &probabilities)
+    }
+
+    /// At least two increasing values.
+    pub(crate) fn given(values: &[f64]) -> Self {
+        let scale = power_of_two_scale(values[0].abs().max(values[values.len() - 1].abs()));
+        let origin = Placement { source: 0, scale, shift: values[values.len() / 2] * scale };
+        let mut positions: Vec<f64> = values.iter().map(|&value| origin.apply(value)).collect();
+        positions.dedup();
+        Self { origin, positions }
     }
 
     fn place(y: &[f64], weights: Option<&[f64]>, total: f64, probabilities: &[f64]) -> Self {

@@ -1,13 +1,14 @@
 //! Weighted sums of f f', and solving with them.
 
 use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::exec::Merge;
 use crate::linalg::{cross_product, scale_both, scale_columns, scale_rows, symmetric_eigen};
 
 /// A sum of w f f'. For indicators it is diagonal, so many classes cost no square matrix.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Products {
     Diagonal(DVector<f64>),
     Full(DMatrix<f64>),

@@ -11,7 +11,7 @@ use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 
 /// A numeric y with at most this many distinct values is taken as classes.
-const MOST_AUTOMATIC_CLASSES: usize = 10;
+pub(crate) const MOST_AUTOMATIC_CLASSES: usize = 10;
 
 pub(crate) struct Sample<'a> {
     pub rows: Rows<'a>,
@@ -35,13 +35,17 @@ impl<'a> Sample<'a> {
     /// `new`, for a method that can adjust for covariates.
     pub(crate) fn with_covariates(data: &'a Data<'a>, execution: &Execution<'_>) -> Result<Self> {
         execution.enter("reading y", 0);
-        let (rows, x) = (checked_rows(data, execution)?, &data.x);
+        let (rows, x) = (checked_rows(data)?, &data.x);
         let basis_values = data.basis_values.as_ref();
         for columns in basis_values.into_iter().chain(&data.covariates) {
             x.check_length(columns.argument(), columns.shape().0)?;
             columns.check_shape(2)?;
+            columns.check_at_hand("a basis or a covariate")?;
         }
         let (y, class_values) = match (data.y, basis_values) {
+            (Some(Response::Auto(y)), _) if data.breaks.is_some() => {
+                read(Response::Continuous(y), x, &rows)?
+            }
             (Some(response), _) => read(response, x, &rows)?,
             (None, Some(f)) => stand_in(rows.of(f), execution)?,
             (None, None) => {
@@ -64,9 +68,9 @@ impl<'a> Sample<'a> {
     }
 
     /// The rows that count, with an empty y.
-    pub(crate) fn without_response(data: &'a Data<'a>, execution: &Execution<'_>) -> Result<Self> {
+    pub(crate) fn without_response(data: &'a Data<'a>) -> Result<Self> {
         refuse_covariates(data)?;
-        let rows = checked_rows(data, execution)?;
+        let rows = checked_rows(data)?;
         Ok(Self { rows, y: Cow::Borrowed(&[]), classes: None, numeric: true, groups: None, data })
     }
 
@@ -88,11 +92,9 @@ impl<'a> Sample<'a> {
     }
 }
 
-fn checked_rows<'a>(data: &'a Data<'a>, execution: &Execution<'_>) -> Result<Rows<'a>> {
+fn checked_rows<'a>(data: &'a Data<'a>) -> Result<Rows<'a>> {
     data.x.check_shape(2)?;
-    let rows = Rows::new(&data.x, data.weights)?;
-    rows.of(&data.x).check_unselected(execution)?;
-    Ok(rows)
+    Rows::new(&data.x, data.weights)
 }
 
 fn refuse_covariates(data: &Data<'_>) -> Result<()> {
@@ -124,14 +126,23 @@ fn read_codes(
 /// The values of y, and its classes if it has any.
 type Values<'a> = (Cow<'a, [f64]>, Option<Vec<f64>>);
 
-fn read<'a>(response: Response<'a>, x: &Matrix<'_>, rows: &Rows<'_>) -> Result<Values<'a>> {
-    let y = match response {
+/// The values of y, or its codes, on these rows.
+pub(crate) fn read_response<'a>(
+    response: Response<'a>,
+    x: &Matrix<'_>,
+    rows: &Rows<'_>,
+) -> Result<Cow<'a, [f64]>> {
+    Ok(match response {
         Response::Auto(values) | Response::Continuous(values) | Response::Classes(values) => {
             x.check_length("y", values.len())?;
             rows.gather_finite("y", values)?
         }
         Response::Labels(labels) => read_codes("y", labels, x, rows)?.into(),
-    };
+    })
+}
+
+fn read<'a>(response: Response<'a>, x: &Matrix<'_>, rows: &Rows<'_>) -> Result<Values<'a>> {
+    let y = read_response(response, x, rows)?;
     let classes = match response {
         // Values that never repeat are not classes, however few they are.
         Response::Auto(_) => few_distinct(&y, MOST_AUTOMATIC_CLASSES)
@@ -144,8 +155,8 @@ fn read<'a>(response: Response<'a>, x: &Matrix<'_>, rows: &Rows<'_>) -> Result<V
 
 /// The response that precomputed basis values stand for; see [`Data::precomputed`].
 fn stand_in(f: Source<'_>, execution: &Execution<'_>) -> Result<Values<'static>> {
-    f.check_unselected(execution)?;
-    let extremes = f.extremes(&(0..f.columns()).collect::<Vec<_>>(), execution)?;
+    let (extremes, bad_row) = f.scan(&(0..f.columns()).collect::<Vec<_>>(), execution)?;
+    bad_row.map_or(Ok(()), |row| f.matrix.check_row(f.original(row)))?;
     let limit = MOST_AUTOMATIC_CLASSES.max(f.columns() + 1);
     let mut codes = HashMap::new();
     let mut code = |row| {

@@ -2,13 +2,13 @@
 
 use super::groups::Groups;
 use crate::data::{Rows, order_statistics};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 
 /// At most `count` slices, as equal in size as ties allow. They depend on the order of y alone.
 ///
 /// Equal values share a slice. A value that would overfill a slice counts as just one, and the other
 /// values share the remaining slices, so a y that is mostly zero still has its non-zero part cut up.
-pub(super) fn slice(y: &[f64], rows: &Rows<'_>, count: usize) -> Result<Groups> {
+pub(crate) fn slice(y: &[f64], rows: &Rows<'_>, count: usize) -> Result<Groups> {
     if 2.0 * count as f64 > rows.total() {
         return Err(Error::TooManySlices { slices: count, rows: rows.total() as usize });
     }
@@ -34,6 +34,22 @@ pub(super) fn slice(y: &[f64], rows: &Rows<'_>, count: usize) -> Result<Groups> 
             .map(|last| masses[last].0)
             .collect(),
     ))
+}
+
+/// The slices between these edges that hold any row.
+pub(super) fn between(y: &[f64], rows: &Rows<'_>, edges: &[f64]) -> Result<Groups> {
+    let greatest = y.iter().copied().fold(f64::MIN, f64::max);
+    let Groups { mut bounds, sizes, .. } =
+        Groups::from_bounds(y, rows, [edges, &[greatest]].concat());
+    let mut sizes = sizes.iter();
+    bounds.retain(|_| sizes.next().is_some_and(|&size| size > 0.0));
+    require(
+        bounds.len() >= 2,
+        "the slice edges",
+        "within the range of y",
+        format_args!("{edges:?}"),
+    )?;
+    Ok(Groups::from_bounds(y, rows, bounds))
 }
 
 /// The slices without a sort, if no tie stands in the way of equal sizes.

@@ -61,7 +61,7 @@ pub(super) fn waves(y: &[f64], degree: usize) -> Array2<f64> {
 }
 
 /// The B-splines of this degree but the last, constant beyond the end knots.
-pub(super) fn splines(y: &[f64], knots: &Knots, degree: usize) -> Array2<f64> {
+pub(crate) fn splines(y: &[f64], knots: &Knots, degree: usize) -> Array2<f64> {
     let positions = knots.positions();
     let intervals = positions.len() - 1;
     let knot = |index: usize| positions[index.saturating_sub(degree).min(intervals)];

@@ -55,13 +55,14 @@ pub(crate) fn bootstrap(
     if data.from_covariances {
         return Err(Error::Untestable("covariance matrices have no rows to resample"));
     }
+    data.x.check_at_hand("the bootstrap")?;
     if components.is_empty() {
         return Err(Error::Untestable("the dimension is 0, so there is no direction to resample"));
     }
     let sample = if data.y.is_some() || data.basis_values.is_some() {
         Sample::with_covariates(data, execution)?
     } else {
-        Sample::without_response(data, execution)?
+        Sample::without_response(data)?
     };
     let rows = SortedRows::new(&sample);
     let aligned =

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ndarray::{ArrayView1, ArrayView2};
+use serde::{Deserialize, Serialize};
 
 use super::block::Block;
 use super::lanes::{Lanes, MAX_WIDTH};
@@ -44,7 +45,7 @@ impl Picked<'_> {
 }
 
 /// A value x of column `source` is stored as `x * scale - shift`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Placement {
     pub source: usize,
     /// A power of two, so the product is exact.

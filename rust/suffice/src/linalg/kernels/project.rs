@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
 use super::block::{BLOCK_ROWS, Block};
 use super::lanes::Lanes;
@@ -16,18 +17,41 @@ const MAX_STRIP: usize = 4;
 
 /// The map x -> A'x + b, laid out for the kernel. Zeros at the top or bottom of A's columns are
 /// skipped, so a triangular A costs half as much as a full one.
+#[derive(Clone, Serialize, Deserialize)]
+// It travels as A and b, so that no message can break the bounds that the kernel relies on.
+#[serde(from = "(DMatrix<f64>, Vec<f64>)", into = "(DMatrix<f64>, Vec<f64>)")]
 pub(crate) struct Projector {
     inputs: usize,
     outputs: usize,
     panels: Vec<Panel>,
 }
 
+#[derive(Clone)]
 struct Panel {
     outputs: Range<usize>,
     inputs: Range<usize>,
     /// One row of the panel after another.
     coefficients: Vec<f64>,
     bias: Vec<f64>,
+}
+
+impl From<(DMatrix<f64>, Vec<f64>)> for Projector {
+    fn from((matrix, bias): (DMatrix<f64>, Vec<f64>)) -> Self {
+        Self::new(&matrix, &bias)
+    }
+}
+
+impl From<Projector> for (DMatrix<f64>, Vec<f64>) {
+    fn from(projector: Projector) -> Self {
+        let (mut matrix, mut bias) =
+            (DMatrix::zeros(projector.inputs, projector.outputs), Vec::new());
+        for Panel { outputs, inputs, coefficients, bias: own } in projector.panels {
+            let values = DMatrix::from_row_slice(inputs.len(), outputs.len(), &coefficients);
+            matrix.view_range_mut(inputs, outputs).copy_from(&values);
+            bias.extend(own);
+        }
+        (matrix, bias)
+    }
 }
 
 impl Projector {

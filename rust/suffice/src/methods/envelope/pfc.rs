@@ -8,7 +8,7 @@ use crate::data::Data;
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::inference::{
-    Dimension, DimensionRule, DimensionTest, Likelihood, Question, score_tests,
+    Dimension, DimensionRule, DimensionTest, Likelihood, Question, test_mean_rank,
 };
 use crate::linalg::{
     cross_product, inverse_cholesky, left_singular, scale_both, scale_columns, scale_rows, to_array,
@@ -33,13 +33,14 @@ use crate::warning::Warning;
 pub struct EnvelopePfc {
     dimension: Dimension,
     envelope_dimension: Dimension,
-    basis: Basis,
+    pub(crate) basis: Basis,
     starts: ExtraStarts,
     rank_tolerance: f64,
 }
 
 /// A fitted [`EnvelopePfc`].
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct EnvelopePfcFit {
     /// The reduction, with alpha' Delta alpha = I. At dimension 0 it keeps one direction, with a warning.
@@ -161,13 +162,9 @@ impl EnvelopePfc {
         let d = match d {
             Some(d) => d,
             None if u.min(canonical.count()) <= 1 => u.min(1),
-            None => question
-                .sequential(
-                    canonical.count(),
-                    score_tests(regression, whitened, &canonical.directions)?,
-                )?
-                .dimension
-                .clamp(1, u),
+            None => {
+                test_mean_rank(regression, whitened, canonical, question)?.dimension.clamp(1, u)
+            }
         };
         Ok((u, d))
     }

@@ -15,7 +15,7 @@ use crate::linalg::{
 };
 use crate::methods::ExtraStarts;
 use crate::moments::{
-    Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, Survey, Whitened,
+    Canonical, DEFAULT_RANK_TOLERANCE, Description, Probe, Regression, Survey, Whitened,
     check_rank_tolerance,
 };
 use crate::optim::Convergence;
@@ -49,6 +49,7 @@ pub struct EnvelopeRegression {
 
 /// A fitted [`EnvelopeRegression`].
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct EnvelopeRegressionFit {
     /// The mean of X, and the coefficients as its components: a row for each response.
@@ -103,7 +104,7 @@ struct Other {
 }
 
 impl Other {
-    fn new(regression: &Regression<'_>, functions: &DMatrix<f64>) -> Self {
+    fn new(regression: &Regression<'_>, functions: &DMatrix<f64>) -> Result<Self> {
         let Design::Columns { matrix, frame, .. } = &regression.design else {
             unreachable!("the design was made from columns")
         };
@@ -111,8 +112,8 @@ impl Other {
             (frame.places().to_vec(), frame.whitening().expect("a design's columns are whitened"));
         // F is an orthogonal turn of the whitened columns, up to rounding.
         let turn = functions.rows(0, places.len());
-        let mut means: Vec<f64> =
-            (0..matrix.shape().1).map(|j| regression.sample.rows.of(matrix).get(0, j)).collect();
+        let mut means =
+            Probe::new(regression.sample.rows.of(matrix), regression.execution).origins()?;
         places.iter().for_each(|place| means[place.source] = place.shift / place.scale);
         let log_determinant = 2.0
             * whitening
@@ -122,13 +123,13 @@ impl Other {
                 .zip(&places)
                 .map(|(root, place)| root.ln() - place.scale.ln())
                 .sum::<f64>();
-        Self {
+        Ok(Self {
             to_functions: &whitening.matrix * turn,
             from_functions: turn.tr_mul(&whitening.root),
             places,
             means,
             log_determinant,
-        }
+        })
     }
 }
 
@@ -253,6 +254,7 @@ impl EnvelopeRegression {
                 found: "not".into(),
             });
         };
+        y.check_at_hand("y")?;
         data.x.check_shape(2)?;
         data.x.check_length("y", y.shape().0)?;
         let data = &if self.of_responses {
@@ -270,7 +272,7 @@ impl EnvelopeRegression {
             }
             other => other,
         };
-        let sample = Sample::without_response(data, execution)?;
+        let sample = Sample::without_response(data)?;
         let regression = &Regression::on_columns(&sample, self.rank_tolerance, execution)
             .map_err(in_users_terms)?;
         let (survey, whitened) = regression.whiten(self.rank_tolerance).map_err(in_users_terms)?;
@@ -285,13 +287,13 @@ impl EnvelopeRegression {
             &self.starts,
             self.dimension.fixed(),
         )?;
-        let other = Other::new(regression, &envelopes.functions);
+        let other = Other::new(regression, &envelopes.functions)?;
 
         // A dropped response would be predicted by its mean, which is right only if it is constant.
         let used = if self.of_responses { &whitened.places } else { &other.places };
         let dropped: Vec<usize> =
             (0..y.shape().1).filter(|&j| used.iter().all(|place| place.source != j)).collect();
-        let ranges = sample.rows.of(&y).extremes(&dropped, execution)?;
+        let ranges = Probe::new(sample.rows.of(&y), execution).extremes(&dropped)?;
         if let Some((&column, _)) =
             dropped.iter().zip(ranges).find(|(_, range)| range.least < range.greatest)
         {

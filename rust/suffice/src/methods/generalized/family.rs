@@ -9,6 +9,11 @@ use crate::simd::Simd;
 
 /// An exponential family with its canonical link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 #[non_exhaustive]
 pub enum Family {
     /// 0 or 1.

@@ -19,11 +19,12 @@ use crate::inference::{
 };
 use crate::linalg::{cross_product, left_singular, scale_rows, side_by_side, symmetric_eigen};
 use crate::memory;
+use crate::moments::has_observations;
 use crate::moments::{
     DEFAULT_RANK_TOLERANCE, Description, Regression, Standardised, check_rank_tolerance,
 };
 use crate::reduction::Reduction;
-use crate::response::{Basis, Sample, has_observations};
+use crate::response::{Basis, Sample};
 use crate::warning::Warning;
 
 /// Columns that are independent given y, each from its own [`Family`], with natural parameters
@@ -59,6 +60,7 @@ pub struct GeneralizedPfc {
 
 /// A fitted [`GeneralizedPfc`].
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct GeneralizedPfcFit {
     /// The reduction. At dimension 0 it keeps the leading direction, with a warning.
@@ -148,6 +150,7 @@ impl GeneralizedPfc {
         check_rank_tolerance(self.rank_tolerance)?;
         let sample = Sample::new(data, execution)?;
         let x = sample.x();
+        x.matrix.check_at_hand(Self::NAME)?;
         let declared = self.families.as_deref().or(self.ising.then_some(&[Family::Bernoulli]));
         if let Some(families) = declared {
             let binary = families.iter().all(|&family| family == Family::Bernoulli);

@@ -42,7 +42,7 @@ pub type Core = MomentMethod<LikelihoodKernel<true>>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LikelihoodKernel<const FREE_MEANS: bool> {
-    slices: Option<usize>,
+    pub(crate) slices: Option<usize>,
     /// The rank of X, once it is known to be below the number of columns.
     rank: Option<usize>,
     shrinkage: f64,
@@ -75,7 +75,11 @@ impl<const FREE_MEANS: bool> MomentMethod<LikelihoodKernel<FREE_MEANS>> {
     }
 }
 
-fn default_slices(n: f64, p: usize) -> usize {
+impl Core {
+    pub(crate) const DEFAULT_SLICES: usize = 5;
+}
+
+pub(crate) fn default_slices(n: f64, p: usize) -> usize {
     let per_column = (n / p as f64) as usize;
     (per_column / 10).clamp(4, 10).min(per_column / 2).max(2)
 }
@@ -96,7 +100,11 @@ impl<const FREE_MEANS: bool> Kernel for LikelihoodKernel<FREE_MEANS> {
             self.shrinkage,
         )?;
         if FREE_MEANS {
-            return Regression::within_slices(sample, self.slices.unwrap_or(5), execution);
+            return Regression::within_slices(
+                sample,
+                self.slices.unwrap_or(Core::DEFAULT_SLICES),
+                execution,
+            );
         }
         let (sample, p) = (&*sample, self.rank.unwrap_or(sample.x().columns()));
         let mut slices = self.slices.unwrap_or_else(|| default_slices(sample.rows.total(), p));
@@ -266,7 +274,8 @@ impl Analysis for Search<'_> {
     }
 
     fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
-        let has_rows = !self.setup.regression.sample.data.from_covariances;
+        let has_rows =
+            !self.setup.regression.sample.data.from_covariances && !self.setup.is_summed();
         match question.rule {
             DimensionRule::Default if has_rows => {
                 self.moments.shape_test(question, !self.free_means)
@@ -294,7 +303,12 @@ impl Analysis for Search<'_> {
             (Some(self.likelihood(fit.dimension)?), Some(convergence));
         fit.warnings.extend(self.small.clone());
         fit.warnings.extend(convergence.warning());
-        if automatic && fit.dimension == 0 && !self.setup.regression.sample.data.from_covariances {
+        if automatic && self.setup.is_summed() {
+            fit.warnings.push(Warning::NormalTheory);
+        } else if automatic
+            && fit.dimension == 0
+            && !self.setup.regression.sample.data.from_covariances
+        {
             fit.warnings.extend(self.moments.spread_warning()?);
         }
         Ok(())

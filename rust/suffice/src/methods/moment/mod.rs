@@ -15,6 +15,7 @@ use ndarray::{Array1, Array2};
 
 pub use self::iht::Iht;
 pub use self::ire::Ire;
+pub(crate) use self::lad::default_slices;
 pub use self::lad::{Core, Lad};
 pub use self::phd::{Hessians, Phd};
 pub use self::save::{Dr, Save};
@@ -42,13 +43,14 @@ use crate::warning::Warning;
 /// [`Ire`], [`Lad`] or [`Core`], and use it through [`Method`]. All are unchanged by invertible affine maps of X.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MomentMethod<K> {
-    kernel: K,
+    pub(crate) kernel: K,
     dimension: Dimension,
     rank_tolerance: f64,
 }
 
 /// A fitted moment method, or fitted principal components.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct MomentFit {
     /// The reduction. Except for principal components, its coordinates have unit variance, and without
@@ -64,6 +66,7 @@ pub struct MomentFit {
     pub convergence: Option<Convergence>,
     /// What SIR added to the diagonal of the correlation matrix.
     pub shrinkage: Option<f64>,
+    #[cfg_attr(feature = "serde", serde(skip))]
     pub(crate) held_out: Option<Array2<f64>>,
     /// What was made of the data.
     pub description: Description,
@@ -88,6 +91,10 @@ struct Setup<'a> {
 impl Setup<'_> {
     fn sweep(&self, of_z: &DMatrix<f64>) -> Sweep<'_> {
         Sweep::new(self.regression.pass(), &self.whitened, of_z)
+    }
+
+    fn is_summed(&self) -> bool {
+        self.regression.sample.data.summed.is_some()
     }
 
     fn rank(&self) -> usize {

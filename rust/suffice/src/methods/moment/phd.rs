@@ -2,14 +2,15 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::{Analysis, Kernel, MomentMethod, Setup, Spectrum};
-use crate::data::Response;
+use super::{Analysis, Kernel, MomentFit, MomentMethod, Setup, Spectrum};
+use crate::data::{Response, Summed};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::inference::{Dimension, DimensionRule, DimensionTest, Question, Test, spread_test};
-use crate::linalg::{eigen_by_size, orthonormal_columns, side_by_side};
+use crate::linalg::{congruent, eigen_by_size, orthonormal_columns, scale_rows, side_by_side};
 use crate::moments::{Grouping, Product, Regression, Sweep, grouped_scatter};
 use crate::response::Sample;
+use crate::warning::Warning;
 
 /// Principal Hessian directions (Li 1992): the kernel is the mean of r z z', and its eigenvalues
 /// have signs. It finds the directions in which the mean of y is curved, and misses linear trends.
@@ -96,13 +97,37 @@ impl<'a> Hessian<'a> {
             slope: slope.column(0).into(),
         };
         if !hessian.vanishes {
-            let sums =
-                grouped_scatter(&hessian.sweep(&DMatrix::identity(p, p)), Grouping::Signs, false)?;
-            let (values, vectors) =
-                eigen_by_size(&((&sums[0].scatter - &sums[1].scatter) / setup.total()))?;
+            let (values, vectors) = eigen_by_size(&hessian.kernel()?)?;
             hessian.spectrum = Spectrum { values, vectors };
         }
         Ok(hessian)
+    }
+
+    fn kernel(&self) -> Result<DMatrix<f64>> {
+        let (whitened, p) = (&self.setup.whitened, self.setup.rank());
+        let Some(Summed { third_moments, .. }) = self.setup.regression.sample.data.summed else {
+            let sums =
+                grouped_scatter(&self.sweep(&DMatrix::identity(p, p)), Grouping::Signs, false)?;
+            return Ok((&sums[0].scatter - &sums[1].scatter) / self.setup.total());
+        };
+        // r is a combination of the standardised columns u = (y, X), and so is z.
+        let to_z = scale_rows(whitened.whitening.matrix.clone(), &whitened.deviations());
+        let columns: Vec<usize> = whitened.places.iter().map(|place| 1 + place.source).collect();
+        let slopes = &to_z * &self.removed;
+        let of_x = columns
+            .iter()
+            .zip(&slopes)
+            .filter(|_| third_moments.len() > 1)
+            .map(|(&k, slope)| (k, -slope));
+        let terms: Vec<(usize, f64)> = of_x.chain([(0, 1.0)]).collect();
+        let moment = |mut at: [usize; 3]| {
+            at.sort_unstable();
+            third_moments[at[0]][(at[1] - at[0], at[2] - at[0])]
+        };
+        let entry = |i: usize, j: usize| {
+            terms.iter().map(|&(k, factor)| factor * moment([k, columns[i], columns[j]])).sum()
+        };
+        Ok(congruent(&DMatrix::from_fn(p, p, entry), &to_z))
     }
 
     /// Reads these coordinates of z, and then r.
@@ -134,9 +159,16 @@ impl<'a> Hessian<'a> {
 }
 
 impl Analysis for Hessian<'_> {
+    fn complete(&self, fit: &mut MomentFit, automatic: bool) -> Result<()> {
+        fit.warnings.extend((automatic && self.setup.is_summed()).then_some(Warning::NormalTheory));
+        Ok(())
+    }
+
     fn spectrum(&self, _: usize) -> Result<Spectrum> {
         // Two classes have no order, so which of them counts as 1 must not show.
-        let unordered = self.setup.regression.sample.classes.is_some();
+        let sample = self.setup.regression.sample;
+        let unordered =
+            sample.classes.is_some() || sample.data.summed.is_some_and(|summed| summed.is_binary);
         let sign = if unordered && self.spectrum.values[0] < 0.0 { -1.0 } else { 1.0 };
         Ok(Spectrum {
             values: &self.spectrum.values * sign,
@@ -155,6 +187,7 @@ impl Analysis for Hessian<'_> {
             _ if self.vanishes => {
                 return question.sequential(p, |d| Ok(Test::chi_square(0.0, df(d))));
             }
+            DimensionRule::Default if self.setup.is_summed() => None,
             DimensionRule::Default => return self.shape_test(question),
             DimensionRule::ChiSquare => None,
             DimensionRule::WeightedChiSquare => Some(products(Some(p))? / (2.0 * variance)),

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::exec::Execution;
 use crate::inference::{
     CoordinateQuery, CoordinateRule, CoordinateTest, Dimension, DimensionRule, DimensionTest,
-    Hypotheses, Question, Test,
+    Hypotheses, Question, Test, score_tests,
 };
 use crate::linalg::{congruent, symmetric_eigen};
 use crate::moments::{Product, Regression};
@@ -26,12 +26,12 @@ pub type Dr = MomentMethod<DrKernel>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SaveKernel {
-    slices: usize,
+    pub(crate) slices: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct DrKernel {
-    slices: usize,
+    pub(crate) slices: usize,
 }
 
 impl Default for SaveKernel {
@@ -144,6 +144,23 @@ impl<'a> SecondMoments<'a> {
         deficits
     }
 
+    /// The chi-square test, joined by Bonferroni's rule to the score test. Both need only moments.
+    fn normal_test(&self, question: Question) -> Result<DimensionTest> {
+        let Setup { regression, whitened, .. } = self.setup;
+        let (p, basis) = (self.setup.rank(), &symmetric_eigen(&self.moments.dr())?.1);
+        let rotated: Vec<_> =
+            self.moments.deficits.iter().map(|deficit| congruent(deficit, basis)).collect();
+        let score_test = score_tests(regression, whitened, basis)?;
+        question.sequential(p, |d| {
+            let of_shapes = self.test(
+                rotated.iter().map(|deficit| deficit.view_range(d.., d..).norm_squared()),
+                p - d,
+                None,
+            );
+            Ok(if d < regression.basis_size() { of_shapes.or(score_test(d)?) } else { of_shapes })
+        })
+    }
+
     fn test_predictors(&self, hypotheses: &Hypotheses, general: bool) -> Result<CoordinateTest> {
         let sets: Vec<_> =
             hypotheses.spans.iter().map(|span| Product::symmetric(span.clone(), None)).collect();
@@ -174,6 +191,9 @@ impl Analysis for SecondMoments<'_> {
     fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
         let (n, p, basis) = (self.setup.total(), self.setup.rank(), &self.spectrum.vectors);
         let products = match (question.rule, self.is_save) {
+            (DimensionRule::Default, _) if self.setup.is_summed() => {
+                return self.normal_test(question);
+            }
             (DimensionRule::Default, _) => return self.moments.shape_test(question, true),
             (DimensionRule::ChiSquare, true) => None,
             (DimensionRule::WeightedChiSquare, true) => Some(
@@ -220,7 +240,9 @@ impl Analysis for SecondMoments<'_> {
                 (0..directions.ncols()).find(|&j| part(j) > 0.5 * self.spectrum.values[j]);
             fit.warnings.extend(direction.map(|direction| Warning::UnequalGroups { direction }));
         }
-        if automatic && fit.dimension == 0 {
+        if automatic && self.setup.is_summed() {
+            fit.warnings.push(Warning::NormalTheory);
+        } else if automatic && fit.dimension == 0 {
             fit.warnings.extend(self.moments.spread_warning()?);
         }
         Ok(())

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::inference::{
     CoordinateQuery, CoordinateRule, CoordinateTest, Dimension, DimensionRule, DimensionTest,
-    Hypotheses, Likelihood, Question, Test, compare_likelihoods, score_tests,
+    Hypotheses, Likelihood, Question, Test, compare_likelihoods, test_mean_rank,
 };
 use crate::linalg::{
     cross_product, inverse_form, left_singular, orthonormal_columns, scale_columns, side_by_side,
@@ -37,13 +37,13 @@ pub type Pir = MomentMethod<PirKernel>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SirKernel {
-    slices: usize,
+    pub(crate) slices: usize,
     shrinkage: Shrinkage,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PirKernel {
-    basis: Basis,
+    pub(crate) basis: Basis,
 }
 
 impl Default for SirKernel {
@@ -173,8 +173,7 @@ impl Analysis for InverseMeans<'_> {
         let (n, p, r, largest) =
             (regression.total(), whitened.rank(), regression.basis_size(), canonical.count());
         match question.rule {
-            DimensionRule::Default => question
-                .sequential(largest, score_tests(regression, whitened, &canonical.directions)?),
+            DimensionRule::Default => test_mean_rank(regression, whitened, canonical, question),
             DimensionRule::ChiSquare => {
                 // Li whitens by the total covariance, and Bura and Cook by the residual one.
                 let values =

@@ -40,7 +40,7 @@ impl<'a> SliceMoments<'a> {
         );
         let means = scale_columns(setup.whitened.cross.transpose(), &shares.map(f64::recip));
         let identity = DMatrix::identity(setup.rank(), setup.rank());
-        let sums = grouped_scatter(&setup.sweep(&identity), Grouping::Slices(slices), false)?;
+        let sums = grouped_scatter(&setup.sweep(&identity), Grouping::Slices, false)?;
         let deficit = |(j, sums): (usize, GroupScatter)| {
             &identity - sums.scatter / slices.sizes[j]
                 + means.column(j) * means.column(j).transpose()
@@ -122,7 +122,7 @@ impl<'a> SliceMoments<'a> {
         }
         regression.execution.enter("choosing the dimension", 0);
         let dr_basis = symmetric_eigen(&self.dr())?.1;
-        let sums = grouped_scatter(&setup.sweep(&dr_basis), Grouping::Slices(self.slices), true)?;
+        let sums = grouped_scatter(&setup.sweep(&dr_basis), Grouping::Slices, true)?;
         let precisions = |d: usize| -> Vec<f64> {
             let k = (p - d) as f64;
             sums.iter()
@@ -166,9 +166,7 @@ impl<'a> SliceMoments<'a> {
             else {
                 return Ok(of_shapes);
             };
-            let of_means = score_test(d)?;
-            let stronger = if of_means.pvalue < of_shapes.pvalue { of_means } else { of_shapes };
-            Ok(Test { pvalue: (2.0 * stronger.pvalue).min(1.0), ..stronger })
+            Ok(of_shapes.or(score_test(d)?))
         })
     }
 

@@ -16,6 +16,7 @@ use crate::warning::Warning;
 
 /// A fitted [`Nlpfc`](super::Nlpfc).
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct NlpfcFit {
     /// L, and then the quadratic column unless the dimension equals the rank.
@@ -29,6 +30,7 @@ pub struct NlpfcFit {
     /// The errors that were fitted, which are normal after a fallback.
     pub errors: Errors,
     /// The degrees of freedom: infinite for normal errors, and `None` for the per-row rule.
+    #[cfg_attr(feature = "serde", serde(with = "crate::unbounded::optional"))]
     pub nu: Option<f64>,
     /// c at each class or knot, or a single 1 if the scale is constant. Its geometric mean over the
     /// rows is 1.

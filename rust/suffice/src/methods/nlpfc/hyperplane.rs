@@ -7,11 +7,13 @@
 //! passes for such a row, but leaves no exact plane behind.
 
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
 use crate::data::{Chunks, Frame, FrameReader, blocks, median, weights_of};
 use crate::error::Result;
 use crate::linalg::kernels::{BLOCK_ROWS, Projector};
 use crate::linalg::{scale_both, scale_rows, symmetric_eigen};
+use crate::moments::job::{Job, Part};
 use crate::moments::{Extent, Pass, Regression, Survey};
 use crate::response::Design;
 
@@ -53,28 +55,45 @@ pub(super) fn is_unbounded(
     let normals: DMatrix<f64> =
         scale_rows(directions.columns(p - codimension, codimension).into(), &factors);
     let heights = Projector::new(&normals, (-normals.tr_mul(&steady.mean)).as_slice());
-    let (x, frequencies, simd) = (pass.x, pass.weights, pass.execution.instructions());
-    let off_plane = pass.execution.fold(
-        Chunks::new(x.rows(), p).ranges(),
-        || (FrameReader::new(x, &frame, 0, simd), [0.0; BLOCK_ROWS]),
-        |(reader, squares), chunk| {
-            let mut count = 0.0;
-            for rows in blocks(&chunk, BLOCK_ROWS) {
-                reader.read(&rows);
-                heights.squared_norms(
-                    simd,
-                    &reader.block,
-                    &mut squares[..rows.len()],
-                    &mut reader.ahead,
-                );
-                let weighted = squares.iter().zip(weights_of(frequencies, &rows));
-                count += weighted
-                    .filter(|(square, _)| **square > ON_PLANE)
-                    .map(|(_, frequency)| frequency)
-                    .sum::<f64>();
-            }
-            count
-        },
-    )?;
+    let off_plane =
+        Pass { design: &Design::Constant, ..pass }.run(&CountOffPlane { frame, heights })?;
     Ok(off_plane > 0.0 && off_plane / pass.total * (nu + p as f64) < codimension as f64)
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CountOffPlane {
+    frame: Frame,
+    heights: Projector,
+}
+
+impl Job for CountOffPlane {
+    const NAME: &'static str = "off plane";
+    type Sums = f64;
+
+    fn run(&self, Part { pass, .. }: Part<'_>) -> Result<f64> {
+        let Self { frame, heights } = self;
+        let (x, frequencies, simd) = (pass.x, pass.weights, pass.execution.instructions());
+        pass.execution.fold(
+            Chunks::new(x.rows(), frame.width()).ranges(),
+            || (FrameReader::new(x, frame, 0, simd), [0.0; BLOCK_ROWS]),
+            |(reader, squares), chunk| {
+                let mut count = 0.0;
+                for rows in blocks(&chunk, BLOCK_ROWS) {
+                    reader.read(&rows);
+                    heights.squared_norms(
+                        simd,
+                        &reader.block,
+                        &mut squares[..rows.len()],
+                        &mut reader.ahead,
+                    );
+                    let weighted = squares.iter().zip(weights_of(frequencies, &rows));
+                    count += weighted
+                        .filter(|(square, _)| **square > ON_PLANE)
+                        .map(|(_, frequency)| frequency)
+                        .sum::<f64>();
+                }
+                count
+            },
+        )
+    }
 }

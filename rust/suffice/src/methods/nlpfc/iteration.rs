@@ -1,9 +1,6 @@
 //! The fit at one dimension: weighted PFC, distances, scale, tail and weights in turn, and the
 //! simpler families to fall back on.
 
-use std::collections::HashSet;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-
 use nalgebra::DVector;
 
 use super::rows::Rows;
@@ -12,7 +9,7 @@ use super::{Errors, Nlpfc, Scale, hyperplane, tail};
 use crate::error::{Error, Result};
 use crate::inference::{Test, score_test};
 use crate::methods::rank_limited::RankLimited;
-use crate::moments::{Canonical, Regression, Survey, Whitened, settle};
+use crate::moments::{Canonical, Probe, Regression, Survey, Whitened, settle};
 use crate::response::{Basis, ScaleBasis};
 use crate::warning::Warning;
 
@@ -135,7 +132,7 @@ impl<'a> Problem<'a> {
             let mut state = self.start(family, dimension);
             let mut rows = Rows::new(self.regression, self.rank());
             let mut ending = self.iterate(&mut state, &mut rows, purpose)?;
-            if family.errors != self.family.errors && self.scale_has_collapsed(&state) {
+            if family.errors != self.family.errors && self.scale_has_collapsed(&state)? {
                 ending = Ending::Degenerate;
             }
             let iterations = state.iterations;
@@ -165,17 +162,10 @@ impl<'a> Problem<'a> {
 
     /// If most rows of X are repeats, the likelihood gains without bound by giving them no spread.
     /// Only the penalty then holds the scale up, and the other rows lose their say in the fit.
-    fn scale_has_collapsed(&self, state: &State) -> bool {
-        let (sample, x) = (self.regression.sample, self.regression.sample.x());
-        let hashing = BuildHasherDefault::<DefaultHasher>::default();
-        let key = |row: usize| {
-            hashing.hash_one(
-                (0..x.columns()).map(|j| (x.get(row, j) + 0.0).to_bits()).collect::<Vec<_>>(),
-            )
-        };
-        state.theta.max() - state.theta.min() > WIDEST_DISCRETE_SCALE.ln()
-            && (0..sample.rows.count()).map(key).collect::<HashSet<_>>().len() as f64
-                <= sample.rows.total() / 2.0
+    fn scale_has_collapsed(&self, state: &State) -> Result<bool> {
+        let (sample, half) = (self.regression.sample, (self.regression.total() / 2.0) as usize);
+        Ok(state.theta.max() - state.theta.min() > WIDEST_DISCRETE_SCALE.ln()
+            && Probe::new(sample.x(), self.regression.execution).distinct_rows(half + 1)? <= half)
     }
 
     fn start(&self, family: Family, dimension: usize) -> State {

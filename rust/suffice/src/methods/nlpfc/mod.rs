@@ -3,6 +3,7 @@
 mod estimates;
 mod hyperplane;
 mod iteration;
+mod measure;
 mod rows;
 mod scale;
 mod tail;
@@ -10,7 +11,9 @@ mod tail;
 use ndarray::Array1;
 
 pub use self::estimates::NlpfcFit;
+pub(crate) use self::hyperplane::CountOffPlane;
 use self::iteration::{Problem, Purpose, State};
+pub(crate) use self::measure::Measure;
 use super::rank_limited::checked_dimension;
 use crate::data::Data;
 use crate::error::{Error, Result, require};
@@ -25,6 +28,11 @@ use crate::response::{Basis, Sample};
 
 /// The distribution of X about its centre.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 #[non_exhaustive]
 pub enum Errors {
     /// Student's t, with estimated degrees of freedom.
@@ -50,6 +58,11 @@ pub enum Scale {
 
 /// The last column of the reduction. Given L, all three carry the same information.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
 pub enum QuadraticForm {
     /// log q, with q floored at 1e-12.
     #[default]

@@ -3,13 +3,14 @@
 
 use std::ops::Range;
 
+use super::measure::Measure;
 use crate::data::{Chunks, blocks, median, weights_of};
 use crate::error::Result;
 use crate::linalg::kernels::{
     BLOCK_ROWS, dot, dot3, exp, fetch_following, ln, ln_1p, stream, vectorize,
 };
 use crate::methods::rank_limited::RankLimited;
-use crate::moments::{Coordinates, Pass, Regression};
+use crate::moments::{Pass, Regression};
 use crate::response::{Design, Products};
 use crate::simd::Simd;
 
@@ -40,12 +41,12 @@ pub(super) struct Rows<'a> {
 }
 
 /// A block's worth of working space.
-fn buffer() -> [f64; BLOCK_ROWS] {
+pub(super) fn buffer() -> [f64; BLOCK_ROWS] {
     [0.0; BLOCK_ROWS]
 }
 
 /// The blocks of a chunk, each with its part of the chunk's output.
-fn blocks_with<'o>(
+pub(super) fn blocks_with<'o>(
     simd: Simd,
     chunk: &Range<usize>,
     output: &'o mut [f64],
@@ -96,56 +97,8 @@ impl<'a> Rows<'a> {
 
     /// Sets m = q + |L - v(y)|^2. With `score`, returns the sum of w^2 q f f'.
     pub(super) fn measure(&mut self, model: &RankLimited, score: bool) -> Result<Products> {
-        let Pass { x, design, weights: frequencies, execution, .. } = self.regression.pass();
-        let (simd, weights, canonical) =
-            (execution.instructions(), &self.weights, &model.canonical);
-        let coordinates = Coordinates::new(&model.whitened, &model.leading(model.dimension));
-        execution.fold(
-            Chunks::new(x.rows(), model.whitened.rank()).with_output(&mut self.distances),
-            || (coordinates.reader(x, simd), design.reader(x.rows(), simd), buffer()),
-            |(z, f, work), (chunk, distances)| {
-                let mut spread = design.no_products();
-                for (rows, distances) in blocks_with(simd, &chunk, distances) {
-                    let work = &mut work[..rows.len()];
-                    z.read(&rows);
-                    f.read(&rows);
-                    (0..model.dimension).for_each(|j| z.remove(j));
-                    distances.copy_from_slice(&z.remainder);
-                    for j in 0..model.dimension {
-                        f.combine(canonical.coefficients.column(j).as_slice(), work);
-                        let precision = canonical.unexplained[j].recip();
-                        vectorize(
-                            simd,
-                            #[inline(always)]
-                            || {
-                                for ((distance, value), fitted) in
-                                    distances.iter_mut().zip(z.leading.column(j)).zip(&*work)
-                                {
-                                    *distance += (value - fitted) * (value - fitted) * precision;
-                                }
-                            },
-                        );
-                    }
-                    if score {
-                        let (weights, frequencies) =
-                            (stream(simd, weights, &rows), weights_of(frequencies, &rows));
-                        vectorize(
-                            simd,
-                            #[inline(always)]
-                            || {
-                                for (((to, q), weight), frequency) in
-                                    work.iter_mut().zip(&z.remainder).zip(weights).zip(frequencies)
-                                {
-                                    *to = weight * q * (weight / frequency);
-                                }
-                            },
-                        );
-                        f.add_products(work, &mut spread);
-                    }
-                }
-                spread
-            },
-        )
+        let weights = if score { &self.weights[..] } else { &[] };
+        self.regression.pass().run_with(&Measure::new(model), weights, &mut self.distances)
     }
 
     /// Tries the log scale eta = g'coefficients, and leaves exp(-eta) with the rows.

@@ -15,7 +15,7 @@ use crate::error::{Result, require};
 use crate::exec::Execution;
 use crate::inference::{
     CoordinateQuery, CoordinateTest, Dimension, DimensionRule, DimensionTest, Likelihood,
-    QuadraticTest, Question, Rotations, Test, compare_likelihoods, score_tests, test_quadratic,
+    QuadraticTest, Question, Rotations, Test, compare_likelihoods, test_mean_rank, test_quadratic,
 };
 use crate::moments::{
     Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, Survey, Whitened,
@@ -70,6 +70,7 @@ pub struct Pfc {
 
 /// A fitted [`Pfc`].
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct PfcFit {
     /// The reduction. At dimension 0 it keeps the leading direction, with a warning.
@@ -85,6 +86,7 @@ pub struct PfcFit {
     pub likelihood: Option<Likelihood>,
     /// What was added to the diagonal of the correlation matrix.
     pub shrinkage: f64,
+    #[cfg_attr(feature = "serde", serde(skip))]
     pub(crate) held_out: Option<Array2<f64>>,
     /// Iterations used; only a diagonal or a factor Delta needs more than one.
     pub iterations: usize,
@@ -356,10 +358,7 @@ impl Problem<'_> {
         if let (DimensionRule::Default, Some((whitened, canonical)), true) =
             (question.rule, &self.whitened, can_score)
         {
-            return question.sequential(
-                canonical.count(),
-                score_tests(self.regression, whitened, &canonical.directions)?,
-            );
+            return test_mean_rank(self.regression, whitened, canonical, question);
         }
         if question.rule == DimensionRule::Default {
             return rotation_test(self.regression, &self.survey, rotation);

@@ -59,6 +59,7 @@ pub struct SparsePfc {
 
 /// A fitted [`SparsePfc`].
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct SparsePfcFit {
     /// The reduction, whose coefficients are 0 off the support.

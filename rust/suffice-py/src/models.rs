@@ -1,0 +1,78 @@
+//! Fitted maps, from an estimator's arrays: applying them, and writing them as JSON.
+
+use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+use suffice::{Adjustment, Model, Predictor, Quadratic, Reduction, Rule};
+
+use crate::arrays::MatrixArgument;
+use crate::predictors;
+use crate::run::{Run, to_exception};
+use crate::settings::Settings;
+
+/// `suffice._estimator.Map`.
+#[derive(FromPyObject)]
+pub struct MapArgument<'py> {
+    mean: PyReadonlyArray1<'py, f64>,
+    components: PyReadonlyArray2<'py, f64>,
+    quadratic: Option<(PyReadonlyArray2<'py, f64>, PyReadonlyArray1<'py, f64>, bool)>,
+    adjustment: Option<(PyReadonlyArray1<'py, f64>, PyReadonlyArray2<'py, f64>)>,
+}
+
+impl MapArgument<'_> {
+    fn reduction(self) -> PyResult<Reduction> {
+        let quadratic = self.quadratic.map(|(factor, offset, log)| Quadratic {
+            factor: factor.to_owned_array(),
+            offset: offset.to_owned_array(),
+            log,
+        });
+        let plain =
+            Reduction::new(self.mean.to_owned_array(), self.components.to_owned_array(), quadratic);
+        match self.adjustment {
+            Some((mean, effects)) => plain.and_then(|plain| {
+                plain.adjusted(Adjustment {
+                    mean: mean.to_owned_array(),
+                    effects: effects.to_owned_array(),
+                })
+            }),
+            None => plain,
+        }
+        .map_err(to_exception)
+    }
+}
+
+#[pyfunction]
+pub fn transform<'py>(
+    py: Python<'py>,
+    map: MapArgument<'py>,
+    x: MatrixArgument<'py>,
+    covariates: Option<MatrixArgument<'py>>,
+    run: Run,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let (reduction, x) = (map.reduction()?, x.view()?);
+    let covariates = covariates.as_ref().map(MatrixArgument::view).transpose()?;
+    Ok(run
+        .detached(py, |execution| reduction.transform_adjusted(x, covariates, execution))?
+        .into_pyarray(py))
+}
+
+#[pyfunction]
+#[pyo3(signature = (method, columns, map, *, means = None, rule = None, classes = None))]
+pub fn to_json(
+    method: &str,
+    columns: Vec<String>,
+    map: MapArgument<'_>,
+    means: Option<Vec<f64>>,
+    rule: Option<Settings<'_>>,
+    classes: Option<Vec<String>>,
+) -> PyResult<String> {
+    let mut model = Model::new(method, map.reduction()?);
+    model.columns = columns;
+    model.rule = match (rule.as_ref().map(predictors::read).transpose()?, classes) {
+        (Some(Predictor::Inverse(mixture)), Some(classes)) => {
+            Some(Rule::Classifier { mixture, classes })
+        }
+        (Some(predictor), _) => Some(Rule::Regressor(predictor)),
+        (None, _) => means.map(|means| Rule::Means(means.into())),
+    };
+    Ok(model.to_json())
+}

@@ -1,0 +1,66 @@
+//! The workers' side of a fit to [`Partitions`](crate::Partitions).
+
+use crate::data::Matrix;
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+use crate::inference::{ScoreSums, SpreadSums};
+use crate::methods::{CountOffPlane, Measure};
+use crate::moments::job::{self, Header, Job};
+use crate::moments::{
+    Fetch, Find, FindExtremes, GroupSums, Hashes, Origins, ProductSums, SecondSums,
+};
+
+type Replies<'a> = &'a [&'a [u8]];
+
+struct Handler {
+    name: &'static str,
+    serve: fn(&[u8], &Matrix<'_>, &Execution<'_>) -> Result<Vec<u8>>,
+    merge: fn(&[u8], Replies<'_>) -> Result<Vec<u8>>,
+}
+
+const fn handler<J: Job>() -> Handler {
+    Handler { name: J::NAME, serve: job::serve::<J>, merge: job::merge::<J> }
+}
+
+static JOBS: &[Handler] = &[
+    handler::<Origins>(),
+    handler::<FindExtremes>(),
+    handler::<Fetch>(),
+    handler::<Find>(),
+    handler::<Hashes>(),
+    handler::<SecondSums>(),
+    handler::<GroupSums>(),
+    handler::<ProductSums>(),
+    handler::<ScoreSums>(),
+    handler::<SpreadSums>(),
+    handler::<Measure>(),
+    handler::<CountOffPlane>(),
+];
+
+fn handler_of(message: &[u8]) -> Result<&'static Handler> {
+    let name = Header::read(message)?.job;
+    JOBS.iter().find(|handler| handler.name == name).ok_or(Error::Message("a message is damaged"))
+}
+
+/// Answers one request of a fit with the rows of its partition.
+///
+/// # Errors
+/// If the request is from another version of this crate, or the rows do not have the expected shape.
+pub fn serve<'a>(
+    request: &[u8],
+    rows: impl Into<Matrix<'a>>,
+    execution: &Execution<'_>,
+) -> Result<Vec<u8>> {
+    let rows = rows.into();
+    rows.check_at_hand("serving a request")?;
+    (handler_of(request)?.serve)(request, &rows, execution)
+}
+
+/// Merges the replies of neighbouring partitions, given in order. The result can be merged again.
+///
+/// # Errors
+/// If there is none, or one is not a reply.
+pub fn merge_replies(replies: &[&[u8]]) -> Result<Vec<u8>> {
+    let (first, others) = replies.split_first().ok_or(Error::Message("there is no reply"))?;
+    (handler_of(first)?.merge)(first, others)
+}

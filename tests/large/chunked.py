@@ -1,0 +1,49 @@
+"""What the tests of streams and of Dask share."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+import suffice
+from support import CASES, assert_close
+
+ITERATIVE = "LAD", "CORE", "EnvelopePFC", "NLPFC", "ResponseEnvelope", "PredictorEnvelope"
+
+STREAMING = {
+    case.name: case.estimator
+    for case in CASES
+    if hasattr(case.estimator, "partial_fit") and case.name != "PFC-shrunk"
+} | {
+    "ResponseEnvelope": suffice.ResponseEnvelope(1),
+    "PredictorEnvelope": suffice.PredictorEnvelope(2),
+}
+
+
+def response_for(model, y):
+    is_multivariate = isinstance(model, suffice.ResponseEnvelope)
+    return np.c_[y, y**2, np.sin(5 * y)] if is_multivariate else y
+
+
+def cuts(n):
+    """The ends of some chunks, which may be empty or have one row."""
+    inner = st.lists(st.one_of(st.integers(0, n), st.integers(0, 3)), max_size=6)
+    return inner.map(lambda ends: [0, *sorted(ends), n])
+
+
+def assert_same_fit(model, whole, X):
+    tolerance = 1e-6 if type(model).__name__ in ITERATIVE else 1e-9
+    apply = "transform" if hasattr(whole, "transform") else "predict"
+    assert_close(getattr(model, apply)(X), getattr(whole, apply)(X), tolerance)
+    for name, expected in vars(whole).items():
+        if name in (
+            "n_iter_",
+            "gradient_norm_",
+            "stop_reason_",
+            "objective_path_",
+            "condition_number_",
+        ):
+            continue
+        if name[0] != "_" and name[-1] == "_":
+            if np.asarray(expected).dtype.kind == "f":
+                assert_close(getattr(model, name), expected, tolerance)
+            else:
+                np.testing.assert_array_equal(getattr(model, name), expected, err_msg=name)
