@@ -4,7 +4,7 @@ VENV := $(CURDIR)/.venv
 export VIRTUAL_ENV := $(VENV)
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: demo test lint build bench bench-rust figures test-long test-install format
+.PHONY: demo test lint build bench bench-rust compare figures test-long test-install format
 
 demo: build
 	$(VENV)/bin/python examples/demo.py
@@ -31,9 +31,13 @@ bench: build
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/grassmann.py
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/wide.py
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/large.py
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/local.py
 
 figures: build
 	for script in examples/*_figures.py; do $(VENV)/bin/python $$script docs/figures || exit; done
+
+compare: build
+	$(VENV)/bin/python benches/accuracy.py
 
 bench-rust:
 	cargo bench --locked --package suffice

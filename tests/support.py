@@ -90,6 +90,12 @@ CASES = [
     Case("CORE", suffice.CORE(2), lone_rows=False),
     Case("CommonPC", suffice.CommonPC(2), unit_free=False, affine=False, lone_rows=False),
     Case("EnvelopePFC", suffice.EnvelopePFC(2), unit_free=False, affine=False),
+    Case("OPG", suffice.OPG(2, n_anchors=50)),
+    Case("MAVE", suffice.MAVE(2, n_anchors=50)),
+    Case("MAVE-mean", suffice.MAVE(2, subspace="mean", n_anchors=50), many_labels=False),
+    Case("ContourRegression", suffice.ContourRegression(2, n_anchors=50)),
+    Case("FourierSDR", suffice.FourierSDR(2, n_anchors=50)),
+    Case("PSVM", suffice.PSVM(2, n_anchors=50)),
     Case("PC", suffice.PC(2), unit_free=False, affine=False, fits_wide=True, uses_y=False),
 ]
 

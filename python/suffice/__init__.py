@@ -15,6 +15,8 @@ from suffice._inference import (
 )
 from suffice._inverse_means import IRE, PIR, SIR
 from suffice._inverse_variances import DR, SAVE
+from suffice._kernels import PSVM, KernelSIR
+from suffice._local import MAVE, OPG, ContourRegression, FourierSDR
 from suffice._nlpfc import NLPFC
 from suffice._pc import PC
 from suffice._pfc import PFC
@@ -29,19 +31,25 @@ __all__ = [
     "IHT",
     "IRE",
     "LAD",
+    "MAVE",
     "NLPFC",
+    "OPG",
     "PC",
     "PFC",
     "PHD",
     "PIR",
+    "PSVM",
     "SAVE",
     "SIR",
     "Bootstrap",
     "CommonPC",
+    "ContourRegression",
     "CoordinateTest",
     "DimensionTest",
     "EnvelopePFC",
+    "FourierSDR",
     "GeneralizedPFC",
+    "KernelSIR",
     "PredictorEnvelope",
     "QuadraticTest",
     "ResponseEnvelope",

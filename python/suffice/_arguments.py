@@ -49,6 +49,10 @@ def increasing(name: str, values: Any, least: int) -> list[float]:
     return [float(value) for value in numbers]
 
 
+def number_or_auto(name: str, value: object) -> float | None:
+    return None if is_word(value, "auto") else number(name, value)
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise _refuse(name, "True or False", value)

@@ -46,14 +46,27 @@ def _identify(block: Any) -> tuple[int, int]:
     return len(block), zlib.crc32(np.concatenate(columns, dtype=np.float64).tobytes())
 
 
-def _serve(block: Any, identity: tuple[int, int | None], request: bytes, threads: int) -> bytes:
+def _unsteady() -> ValueError:
+    return ValueError(
+        "the order of the rows of X can differ each time that it is computed, as after a shuffle "
+        "or a merge, so they cannot be matched with y. Call persist() on the frame that holds both"
+    )
+
+
+def _rows_of(block: Any, names: list[str]) -> Matrix:
+    x = as_matrix(block, "X")
+    if x.names != names:
+        raise ValueError(f"a partition of X has columns {x.names}, but X declares {names}")
+    return x
+
+
+def _serve(
+    block: Any, names: list[str], identity: tuple[int, int | None], request: bytes, threads: int
+) -> bytes:
     if identity[1] is not None and _identify(block) != identity:
-        raise ValueError(
-            "the rows of X differ each time that it is computed, as after a shuffle, so they cannot "
-            "be matched with y. Call persist() on the frame that holds both"
-        )
+        raise _unsteady()
     with running("", threads, False) as run:
-        return _core.serve(request, as_matrix(block, "X"), run)
+        return _core.serve(request, _rows_of(block, names), run)
 
 
 def _merge(*replies: bytes) -> bytes:
@@ -75,6 +88,7 @@ class Partitions:
 
         self._blocks, self._identities = blocks, identities
         self.heights = [height for height, _ in identities]
+        self._names = as_matrix(schema(X), "X").names
         dtypes = list(X.dtypes) if hasattr(X, "columns") else [X.dtype] * X.shape[1]
         self.single_precision = [
             str(dtype).lower().startswith(("float32", "float16")) for dtype in dtypes
@@ -96,7 +110,7 @@ class Partitions:
 
         serve, merge = dask.delayed(_serve, pure=False), dask.delayed(_merge, pure=False)
         replies = [
-            serve(self._blocks[index], self._identities[index], request, self._threads)
+            serve(self._blocks[index], self._names, self._identities[index], request, self._threads)
             for index, request in requests
         ]
         while len(replies) > 1:
@@ -116,6 +130,9 @@ def gather(X: Any, y: Any, sample_weight: Any, n_threads: int | None) -> tuple[M
         values.compute() if is_dask(values) else values for values in (y, sample_weight)
     )
     blocks, heights = _partitions(X)
+    steps = {dask.utils.key_split(key) for key in blocks[0].dask}
+    if any("shuffle" in step or "hash-join" in step for step in steps):
+        raise _unsteady()
     identities = dask.compute(
         *(
             dask.delayed(_identify)(block) if np.isnan(height) else (height, None)
@@ -125,12 +142,14 @@ def gather(X: Any, y: Any, sample_weight: Any, n_threads: int | None) -> tuple[M
     return Matrix(Partitions(X, blocks, identities, n_threads), names), y, sample_weight
 
 
-def _apply(function: Callable[[Matrix], Array], block: Any, index: int, empty: Array) -> Array:
+def _apply(
+    function: Callable[[Matrix], Array], block: Any, names: list[str], index: int, empty: Array
+) -> Array:
     if len(block) == 0:
         return empty
     try:
         with threads_limited(1):
-            return function(as_matrix(block, "X")).astype(empty.dtype, copy=False)
+            return function(_rows_of(block, names)).astype(empty.dtype, copy=False)
     except ValueError as error:
         raise ValueError(f"in partition {index}: {error}") from None
 
@@ -144,8 +163,11 @@ def map_rows(X: Any, function: Callable[[Matrix], Array], empty: Array) -> Any:
         dask.delayed(_apply, pure=False),
         dask.delayed(function, pure=False, traverse=False),
     )
+    names = as_matrix(schema(X), "X").names
     parts = [
-        da.from_delayed(apply(shared, block, index, empty), (height, *empty.shape[1:]), meta=empty)
+        da.from_delayed(
+            apply(shared, block, names, index, empty), (height, *empty.shape[1:]), meta=empty
+        )
         for index, (block, height) in enumerate(zip(*_partitions(X), strict=True))
     ]
     return da.concatenate(parts)

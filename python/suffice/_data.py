@@ -16,6 +16,7 @@ from suffice._matrix import (
     as_array,
     as_doubles,
     as_matrix,
+    is_dask,
     is_missing,
     is_number,
     plain_text,
@@ -107,6 +108,7 @@ def read_responses(X: Any, y: Any, sample_weight: Any) -> Data:
 
 
 def read_data(X: Any, y: Any, sample_weight: Any, response: object, basis: object) -> Data:
+    y = y.compute() if is_dask(y) else y
     treatment = choice("response", response, *TREATMENTS)
     basis_settings(basis)
     if y is None or is_word(basis, "precomputed"):
@@ -175,6 +177,7 @@ def _holds_labels(y: Any, values: Array, treatment: str) -> bool:
 
 
 def _read_columns(values: Any, name: str) -> Matrix:
+    values = values.compute() if is_dask(values) else values
     if not hasattr(values, "columns"):
         values = as_array(values, name)
         values = values[:, np.newaxis] if values.ndim == 1 else values

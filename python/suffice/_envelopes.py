@@ -155,7 +155,7 @@ class _EnvelopeRegressor(MultiOutputMixin, RegressorMixin, Streaming):  # type: 
     def _responses_of(self, y: Any, data: Data) -> dict[str, Any]:
         values = data.basis_values
         names = (values.names or [f"y{k}" for k in range(values.width)]) if values else []
-        flat = not hasattr(y, "columns") and (y if is_dask(y) else np.asarray(y)).ndim == 1
+        flat = y.ndim == 1 if is_dask(y) else not hasattr(y, "columns") and np.asarray(y).ndim == 1
         return {"_response_names": names, "_flat": flat}
 
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:

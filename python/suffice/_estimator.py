@@ -33,16 +33,17 @@ class Map(NamedTuple):
     components: Floats
     quadratic: Quadratic | None = None
     adjustment: Adjustment | None = None
+    expansion: tuple[Floats, ...] | None = None
+    """The scales, landmarks, coefficients and offset of a kernel method."""
 
     def aligned(self) -> "Map":
-        form, by = self.quadratic, self.adjustment
-        form = form and (aligned(form[0]), aligned(form[1]), form[2])
-        return Map(
-            aligned(self.mean),
-            aligned(self.components),
-            form,
-            by and (aligned(by[0]), aligned(by[1])),
-        )
+        return Map(*_aligned_within(self))
+
+
+def _aligned_within(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_aligned_within, value))
+    return aligned(value) if isinstance(value, np.ndarray) else value
 
 
 class Estimator(Saved):

@@ -66,6 +66,8 @@ class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
         return np.array(names + [f"{prefix}_quadratic"] * bool(self._quadratic), dtype=object)
 
     def _map(self) -> Map:
+        if hasattr(self, "_expansion"):
+            return Map(self.mean_, np.empty((0, 0)), expansion=self._expansion)
         return Map(self.mean_, self.components_, self._quadratic, self._adjustment)
 
     def _reducer(self, covariates: Any = None) -> Callable[[Matrix], Floats]:
@@ -94,12 +96,16 @@ class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
             ("slice sizes", None if counts is None else listed(counts)),
             ("basis size", self.basis_size_ or None),
             ("shrinkage", getattr(self, "shrinkage_", None) or None),
+            ("gamma", getattr(self, "gamma_", None)),
+            ("ridge", getattr(self, "ridge_", None)),
             ("covariates", self._adjustment and len(self._adjustment[0])),
             ("dimension", self.dimension_),
             ("eigenvalues", listed([f"{value:.4g}" for value in self.eigenvalues_])),
         ]
 
     def _sections(self, names: list[str]) -> list[Section]:
+        if hasattr(self, "_expansion"):
+            return []
         outputs = self.get_feature_names_out()[: self.n_components_]
         return [by_column(["direction", *outputs], names, self.components_)] * bool(len(outputs))
 

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from suffice._arguments import choice, integer, integer_or_auto, is_word, number
+from suffice._arguments import choice, integer, integer_or_auto, number, number_or_auto
 from suffice._covariates import Adjusting
 from suffice._data import BasisArgument, Data, basis_settings, read_data
 from suffice._estimator import Estimator, Map
@@ -229,7 +229,7 @@ class SparsePFC(Reducer):
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {
             "basis": basis_settings(self.basis),
-            "penalty": None if is_word(self.penalty, "auto") else number("penalty", self.penalty),
+            "penalty": number_or_auto("penalty", self.penalty),
             "n_folds": integer("n_folds", self.n_folds, 2),
             "tol": number("tol", self.tol),
         }

@@ -33,8 +33,14 @@ class Streaming(Estimator):
         if data.covariances:
             raise ValueError("partial_fit takes rows, not covariance matrices")
         stream = self.__dict__.get("_stream")
+        y_names = data.basis_values.names if data.basis_values else []
         if stream:
             self._check_columns(X)
+            if y_names and stream["y_names"] and y_names != stream["y_names"]:
+                raise ValueError(
+                    f"y has columns {y_names}, but earlier chunks had {stream['y_names']}"
+                )
+            y_names = stream["y_names"]
         data, labels = _recoded(data, stream and stream["labels"])
         sums = self._perform("accumulate", data, sums=stream and stream["sums"])
         if sums["sample_size"] == 0:
@@ -46,7 +52,7 @@ class Streaming(Estimator):
         columns = (
             stream["columns"] if stream else self._columns_of(X, data) | self._responses_of(y, data)
         )
-        stream = {"sums": sums["sums"], "labels": labels, "columns": columns}
+        stream = {"sums": sums["sums"], "labels": labels, "columns": columns, "y_names": y_names}
         self._replace_fit(columns | {"_stream": stream})
         return self
 
@@ -82,12 +88,9 @@ def _recoded(data: Data, known: Array | None) -> tuple[Data, Array | None]:
         return data, known
     if known is None:
         return data, data.labels
-    codes = {label: code for code, label in enumerate(known.tolist())}
-    own = np.array(
-        [codes.setdefault(label, len(codes)) for label in data.labels.tolist()], np.uintp
-    )
     alike = known.dtype.kind == data.labels.dtype.kind
-    labels = np.concatenate(
-        [known, data.labels[own >= len(known)]], dtype=None if alike else object
-    )
+    both = np.concatenate([known, data.labels], dtype=None if alike else object)
+    codes: dict[object, int] = {}
+    numbered = np.array([codes.setdefault(label, len(codes)) for label in both.tolist()], np.uintp)
+    own, labels = numbered[len(known) :], both[np.unique(numbered, return_index=True)[1]]
     return data._replace(y=own[data.y], labels=labels), labels

@@ -76,3 +76,50 @@ def autoregressive(rng, n, p, correlation):
 def autoregressive_root(p, correlation):
     """R with R'R their covariance. Angles between columns of R B are those of the variables XB."""
     return np.linalg.cholesky(toeplitz(correlation ** np.arange(p))).T
+
+
+def forward_model(name, rng, n=400, p=10):
+    """X, y and the true directions of a regression of y on X."""
+    X, e = autoregressive(rng, n, p, 0.5 * (name == "A")), rng.standard_normal(n)
+    if name == "E":
+        X[:, 1] = np.abs(X[:, 0]) + 0.3 * X[:, 1]
+    if name == "heavy":
+        X /= np.sqrt(rng.chisquare(3, (n, 1)) / 3)
+    x1, x2, x3 = X[:, :3].T
+    t = (x1 + x2 + x3) / 2
+    links = {
+        "A": lambda: t + np.sin(2 * t) / 2 + 0.5 * e,
+        "B": lambda: x1 / (0.5 + (x2 + 1.5) ** 2) + 0.2 * e,
+        "C": lambda: x1**2 + 2 * np.abs(x2) + 0.5 * e,
+        "D": lambda: x1 + 0.5 * np.exp(x2) * e,
+        "E": lambda: (x1 + 0.5) ** 2 + 0.5 * e,
+        "weak": lambda: 3 * x1 + x2**2 / 2 + 0.3 * e,
+        "three": lambda: x1 * x2 + np.sin(2 * x3) + 0.2 * e,
+        "heavy": lambda: np.sin(x1) + 2 * np.tanh(x2) ** 2 + 0.2 * e,
+    }
+    B = np.eye(p)[:, : {"A": 3, "E": 1, "three": 3}.get(name, 2)]
+    return X, links[name](), B.sum(axis=1, keepdims=True) if name == "A" else B
+
+
+def distance(A, B):
+    """Between the spans of two sets of d columns, from 0 to 1."""
+    return np.linalg.norm(A @ np.linalg.pinv(A) - B @ np.linalg.pinv(B)) / np.sqrt(2 * A.shape[1])
+
+
+def curved_index(name, rng, n):
+    """X, y, and the one function of X that y depends on."""
+    X, e = rng.standard_normal((n, 10)), rng.standard_normal(n)
+    x1, x2 = X[:, :2].T
+    t = {
+        "K1": x1 / (0.5 + (x2 + 1.5) ** 2),
+        "K2": np.hypot(x1, x2),
+        "K3": np.sin(x1) + x1 * x2,
+        "K4": x1**2 + x2**2,
+    }[name]
+    links = {
+        "K1": lambda: t + 0.2 * e,
+        "K2": lambda: t * np.log(t) + 0.2 * e,
+        "K3": lambda: np.exp(t / 2 + 0.2 * e),
+        "K4": lambda: t * e,
+    }
+    return X, links[name](), t

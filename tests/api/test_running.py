@@ -13,7 +13,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from suffice import NLPFC, PFC
+from suffice import MAVE, NLPFC, PFC, KernelSIR
 from support import cases, two_signals
 
 
@@ -27,6 +27,16 @@ def test_ctrl_c_stops_a_fit_that_would_take_many_minutes(X, y):
     with pytest.raises(KeyboardInterrupt):
         model.fit(X, y)
     assert model.components_ is before
+
+
+@pytest.mark.parametrize(
+    "model", [MAVE(2, n_anchors=300_000), KernelSIR(n_landmarks=3000)], ids=str
+)
+def test_ctrl_c_stops_a_long_model_free_fit(model):
+    X, y = two_signals(300_000, 10)
+    threading.Timer(1.0, _thread.interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y)
 
 
 def threaded_fit():
@@ -52,6 +62,8 @@ def test_progress_only_on_request(X, y, capsys):
     assert capsys.readouterr() == ("", "")
     NLPFC(verbose=True).fit(X, y)
     assert "reweighting, iteration 1" in capsys.readouterr().err
+    MAVE(1, verbose=True).fit(X, y)
+    assert "searching, iteration 1" in capsys.readouterr().err
 
 
 def test_progress_names_its_missing_package(X, y, monkeypatch):

@@ -20,12 +20,13 @@ REDUCERS = [kind() for kind in dict.fromkeys(type(case.estimator) for case in CA
 FIT_WIDE = {type(case.estimator).__name__ for case in CASES if case.fits_wide} | {"Screen"}
 DEFAULTS = [*REDUCERS, suffice.ResponseEnvelope(), suffice.PredictorEnvelope()]
 DEFAULTS += [suffice.SufficientRegressor(), suffice.SufficientClassifier(), suffice.Screen()]
+DEFAULTS += [suffice.KernelSIR(), suffice.PSVM(kernel="rbf")]
 
 
 def expected_failures(estimator):
     """Checks whose data leave a covariance singular, which is refused with an error."""
     name, failures = type(estimator).__name__, {}
-    if name not in FIT_WIDE:
+    if name not in FIT_WIDE and name != "KernelSIR" and getattr(estimator, "kernel", "") != "rbf":
         failures["check_sample_weight_equivalence_on_dense_data"] = "15 rows by 30 columns"
     if name == "LAD" or "Envelope" in name:
         for check in ("shape", "not_overwritten"):
@@ -43,7 +44,7 @@ def test_common_checks(estimator, check, monkeypatch):
         check(estimator)
 
 
-@pytest.mark.parametrize("estimator", [*REDUCERS, suffice.Screen()], ids=str)
+@pytest.mark.parametrize("estimator", [*REDUCERS, suffice.Screen(), suffice.KernelSIR()], ids=str)
 @pytest.mark.parametrize(
     "check",
     [

@@ -91,8 +91,32 @@ def test_frames_with_labels_groups_and_empty_partitions():
 
 def test_a_frame_whose_rows_change_order_is_refused():
     frame = dd.from_pandas(pd.DataFrame(X).add_prefix("x"), npartitions=3)
-    with pytest.raises(ValueError, match="persist"):
-        PFC(1).fit(frame.map_partitions(lambda part: part.sample(frac=1)), y)
+    shuffled = frame.assign(y=dd.from_pandas(pd.Series(y), npartitions=3)).shuffle("x3")
+    for rows in (
+        frame.map_partitions(lambda part: part.sample(frac=1)),
+        shuffled,
+        shuffled.to_dask_array(lengths=True),
+    ):
+        with pytest.raises(ValueError, match="persist"):
+            PFC(1).fit(rows, y)
+    steady = shuffled.persist()
+    fitted = suffice.PredictorEnvelope(6).fit(steady.drop(columns="y"), steady["y"])
+    assert_close(
+        fitted.predict(frame.compute()), suffice.PredictorEnvelope(6).fit(X, y).predict(X), 1e-9
+    )
+
+
+def test_a_partition_with_its_columns_in_another_order_is_refused():
+    frame = pd.DataFrame(X).add_prefix("x")
+    lazy = dd.from_map(
+        lambda i: frame[300:].iloc[:, ::-1] if i else frame[:300], [0, 1], enforce_metadata=False
+    )
+    for call in (
+        lambda: PFC(1).fit(lazy, y),
+        lambda: PFC(1).fit(frame, y).transform(lazy).compute(),
+    ):
+        with pytest.raises(ValueError, match="a partition of X has columns"):
+            call()
 
 
 def test_sparse_columns_fall_back_as_in_memory():

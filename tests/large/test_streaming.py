@@ -118,6 +118,43 @@ def test_a_file_sorted_by_y(model, size):
     assert_same_fit(streamed(planned, X[order], y[order], ends), clone(model).fit(X, y), X)
 
 
+def test_a_y_that_is_mostly_zero():
+    X, y = two_signals(5000)
+    rare = np.maximum(y - 1.85, 0)
+    assert len(streamed(SIR(1), X, rare, range(0, 5001, 200)).slice_counts_) == 10
+    rare, order = np.maximum(y - 1.6, 0), np.argsort(y)
+    with pytest.raises(ValueError, match="not representative"):
+        streamed(SIR(1), X[order], rare[order], range(0, 5001, 100))
+
+
+def test_the_slices_of_lad_follow_the_whole_sample():
+    assert len(streamed(LAD(1), X, y, range(0, 601, 100)).slice_counts_) == 10
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_small_and_uneven_weights_are_no_drift(seed):
+    (X, y), rng = two_signals(5000), np.random.default_rng(seed)
+    for weights in (np.full(5000, 0.1), rng.lognormal(0, 2, 5000)):
+        assert streamed(SIR(1), X, y, range(0, 5001, 100), weights).n_samples_ == pytest.approx(
+            weights.sum()
+        )
+
+
+def test_a_sum_of_float32_columns_is_dropped():
+    single = (X + 1e4).astype(np.float32)
+    with pytest.warns(UserWarning, match="dropped column 6"):
+        assert SIR(1).partial_fit(np.c_[single, single[:, 0] + single[:, 1]], y).rank_ == 6
+
+
+def test_chunks_must_agree_about_y():
+    frame = pd.DataFrame({"a": y, "b": y**2})
+    with pytest.raises(ValueError, match="y has columns"):
+        clone(STREAMING["ResponseEnvelope"]).partial_fit(X, frame).partial_fit(X, frame[["b", "a"]])
+    days = np.datetime64("2020-01-01") + (y > 0).astype(int)
+    model = SIR(1).partial_fit(X, days.astype("M8[us]")).partial_fit(X, days.astype("M8[ns]"))
+    assert len(model.classes_) == 2
+
+
 def test_a_y_that_turns_out_to_be_continuous():
     counts = np.r_[np.round(y[:20]), np.round(y[20:], 1)]
     fitted = streamed(SIR(1), X, counts, [0, 20, 600])

@@ -1,7 +1,7 @@
 """Writes a saved model of every estimator in the current format, with what it gives on some rows.
 
-Run it once when the format changes, from the folder `tests`: ``python -m saved.write``. The files of
-earlier formats stay as they are, since every later version must open them.
+Run it once when the format changes, from the folder `tests`: ``python -m saved.write``. The files
+of earlier formats stay as they are, since every later version must open them.
 """
 
 import json
@@ -29,6 +29,7 @@ def models(X, y):
     labels = np.where(y > 0, "high", "low")
     yield from ((case.name, case.make().fit(X, y)) for case in CASES)
     yield "Screen", suffice.Screen().fit(X, y)
+    yield "KernelSIR", suffice.KernelSIR(n_landmarks=20).fit(X, y)
     yield "SIR-streamed", suffice.SIR(1).partial_fit(X, labels)
     yield "PFC-streamed", suffice.PFC(1).partial_fit(X, y)
     yield "ResponseEnvelope", suffice.ResponseEnvelope(1).fit(X, np.c_[y, y**2])

@@ -2,24 +2,38 @@
 
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use suffice::{Adjustment, Model, Predictor, Quadratic, Reduction, Rule};
+use suffice::{Adjustment, Expansion, Model, Predictor, Quadratic, Reduction, Rule};
 
 use crate::arrays::MatrixArgument;
 use crate::predictors;
 use crate::run::{Run, to_exception};
 use crate::settings::Settings;
 
+type Vector<'py> = PyReadonlyArray1<'py, f64>;
+type Table<'py> = PyReadonlyArray2<'py, f64>;
+
 /// `suffice._estimator.Map`.
 #[derive(FromPyObject)]
 pub struct MapArgument<'py> {
-    mean: PyReadonlyArray1<'py, f64>,
-    components: PyReadonlyArray2<'py, f64>,
-    quadratic: Option<(PyReadonlyArray2<'py, f64>, PyReadonlyArray1<'py, f64>, bool)>,
-    adjustment: Option<(PyReadonlyArray1<'py, f64>, PyReadonlyArray2<'py, f64>)>,
+    mean: Vector<'py>,
+    components: Table<'py>,
+    quadratic: Option<(Table<'py>, Vector<'py>, bool)>,
+    adjustment: Option<(Vector<'py>, Table<'py>)>,
+    expansion: Option<(Vector<'py>, Table<'py>, Table<'py>, Vector<'py>)>,
 }
 
 impl MapArgument<'_> {
     fn reduction(self) -> PyResult<Reduction> {
+        if let Some((scales, landmarks, coefficients, offset)) = self.expansion {
+            let expansion = Expansion {
+                scales: scales.to_owned_array(),
+                landmarks: landmarks.to_owned_array(),
+                coefficients: coefficients.to_owned_array(),
+                offset: offset.to_owned_array(),
+            };
+            return Reduction::expanded(self.mean.to_owned_array(), expansion)
+                .map_err(to_exception);
+        }
         let quadratic = self.quadratic.map(|(factor, offset, log)| Quadratic {
             factor: factor.to_owned_array(),
             offset: offset.to_owned_array(),

@@ -7,9 +7,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use suffice::{
     Accumulator, Bootstrap, CommonPcFit, Convergence, CoordinateTest, Description, DimensionTest,
-    EnvelopePfcFit, EnvelopeRegressionFit, Errors, Family, GeneralizedPfcFit, Likelihood,
-    MomentFit, NlpfcFit, PfcFit, QuadraticTest, Reduction, Scatter, ScreenFit, SparsePfcFit, Stop,
-    StructureTest, Test, Warning,
+    EnvelopePfcFit, EnvelopeRegressionFit, Errors, Expansion, Family, GeneralizedPfcFit, KernelFit,
+    Likelihood, MomentFit, NlpfcFit, PfcFit, QuadraticTest, Reduction, Scatter, ScreenFit,
+    SparsePfcFit, Stop, StructureTest, Test, Warning,
 };
 
 pub trait Report: Sized {
@@ -27,8 +27,19 @@ impl Report for Reduction {
         let py = to.py();
         to.set_item("n_features_in_", self.mean().len())?;
         to.set_item("mean_", self.mean().to_pyarray(py))?;
-        to.set_item("components_", self.components().to_pyarray(py))?;
-        to.set_item("n_components_", self.components().nrows())?;
+        match self.expansion() {
+            Some(Expansion { scales, landmarks, coefficients, offset }) => to.set_item(
+                "_expansion",
+                (
+                    scales.to_pyarray(py),
+                    landmarks.to_pyarray(py),
+                    coefficients.to_pyarray(py),
+                    offset.to_pyarray(py),
+                ),
+            )?,
+            None => to.set_item("components_", self.components().to_pyarray(py))?,
+        }
+        to.set_item("n_components_", self.outputs() - usize::from(self.quadratic().is_some()))?;
         to.set_item(
             "_quadratic",
             self.quadratic()
@@ -119,6 +130,18 @@ impl Report for PfcFit {
     }
 }
 
+impl Report for KernelFit {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        to.set_item("dimension_", self.reduction.outputs())?;
+        to.set_item("eigenvalues_", self.eigenvalues.into_pyarray(to.py()))?;
+        to.set_item("gamma_", self.gamma)?;
+        to.set_item("ridge_", self.ridge)?;
+        self.reduction.write(to)?;
+        self.description.write(to)?;
+        self.warnings.write(to)
+    }
+}
+
 impl Report for ScreenFit {
     fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
         let py = to.py();
@@ -191,6 +214,10 @@ impl Report for MomentFit {
     fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
         to.set_item("dimension_", self.dimension)?;
         to.set_item("eigenvalues_", self.eigenvalues.into_pyarray(to.py()))?;
+        if let Some(refinement) = self.refinement {
+            to.set_item("n_iter_", refinement.passes)?;
+            to.set_item("last_move_", refinement.last_move)?;
+        }
         if let Some(shrinkage) = self.shrinkage {
             to.set_item("shrinkage_", shrinkage)?;
         }

@@ -5,8 +5,8 @@ use pyo3::conversion::FromPyObjectOwned;
 use pyo3::prelude::*;
 use suffice::{
     Basis, CoordinateQuery, CoordinateRule, Covariance, Dimension, DimensionRule, EnvelopePfc,
-    Errors, ExtraStarts, Family, GeneralizedPfc, Hessians, Nlpfc, Pfc, QuadraticForm, Resampling,
-    Scale, Screen, Shrinkage, SparsePfc,
+    Errors, ExtraStarts, Family, FourierForm, GeneralizedPfc, Hessians, Loss, Nlpfc, Nystrom, Pfc,
+    QuadraticForm, Resampling, Scale, Screen, Shrinkage, SparsePfc, Subspace,
 };
 
 use crate::run::unknown;
@@ -81,6 +81,32 @@ impl<'py> Settings<'py> {
         self.get("shrinkage").map(Shrinkage::Fixed).or_else(|_| {
             self.choice("shrinkage", &[("auto", Shrinkage::Auto), ("always", Shrinkage::Always)])
         })
+    }
+
+    pub fn subspace(&self) -> PyResult<Subspace> {
+        self.choice("subspace", &[("central", Subspace::Central), ("mean", Subspace::Mean)])
+    }
+
+    pub fn fourier_form(&self) -> PyResult<FourierForm> {
+        self.choice(
+            "form",
+            &[("cosine", FourierForm::Cosine), ("exact", FourierForm::Exact(self.subspace()?))],
+        )
+    }
+
+    pub fn loss(&self) -> PyResult<Loss> {
+        self.choice(
+            "loss",
+            &[("hinge", Loss::Hinge(self.get("cost")?)), ("squared", Loss::Squared)],
+        )
+    }
+
+    pub fn nystrom<const PSVM: bool>(&self, method: Nystrom<PSVM>) -> PyResult<Nystrom<PSVM>> {
+        let method = method
+            .gamma(self.get("gamma")?)
+            .ridge(self.get("ridge")?)
+            .landmarks(self.get("n_landmarks")?);
+        Ok(self.get::<Option<usize>>("n_slices")?.into_iter().fold(method, Nystrom::slices))
     }
 
     pub fn screen(&self) -> PyResult<Screen> {

@@ -4,9 +4,10 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyDict;
 use suffice::{
-    Accumulator, Classifier, ClassifierRule, CommonPc, Core, Data, Dr, EnvelopeRegression,
-    Execution, Iht, Ire, Lad, Method, Pc, Phd, Pir, Predictive, Predictor, Regressor,
-    RegressorRule, Save, Sir, Streaming, inverse_response,
+    Accumulator, Classifier, ClassifierRule, CommonPc, Contour, Core, Data, Dr, EnvelopeRegression,
+    Execution, Fourier, Iht, Ire, KernelPsvm, KernelSir, Lad, Local, Mave, Method, MomentMethod,
+    Opg, Pc, Phd, Pir, Predictive, Predictor, Psvm, Regressor, RegressorRule, Save, Sir, Streaming,
+    inverse_response,
 };
 
 use crate::results::{Curves, Report, RowWeights};
@@ -53,6 +54,28 @@ impl<'py> Task<'_, 'py> {
             ("PC", task) => self.streaming(task, Pc::default()),
             ("SIR", task) => self
                 .streaming(task, Sir::default().slices(slices()?).shrinkage(settings.shrinkage()?)),
+            ("OPG", task) => self.local(task, Opg::default().subspace(settings.subspace()?)),
+            ("MAVE", task) => self.local(task, Mave::default().subspace(settings.subspace()?)),
+            ("ContourRegression", task) => self.local(
+                task,
+                Contour::default()
+                    .proportion(settings.get("proportion")?)
+                    .ranks(settings.get("ranks")?),
+            ),
+            ("FourierSDR", task) => {
+                self.local(task, Fourier::default().form(settings.fourier_form()?))
+            }
+            ("PSVM", task) => self.local(
+                task,
+                settings
+                    .get::<Option<usize>>("n_slices")?
+                    .into_iter()
+                    .fold(Psvm::default().loss(settings.loss()?), Psvm::slices),
+            ),
+            ("KernelPSVM", task) => {
+                self.shared(task, settings.nystrom(KernelPsvm::default().loss(settings.loss()?))?)
+            }
+            ("KernelSIR", task) => self.shared(task, settings.nystrom(KernelSir::default())?),
             ("SparsePFC", task) => self.shared(task, settings.sparse_pfc()?),
             ("GeneralizedPFC", task) => self.shared(task, settings.generalized_pfc()?),
             ("Screen", _) => {
@@ -98,6 +121,19 @@ impl<'py> Task<'_, 'py> {
             ("PredictorEnvelope", task) => self.regress(task, EnvelopeRegression::of_predictors()),
             (other, _) => Err(unknown("method", other)),
         }
+    }
+
+    fn local<E>(&self, task: &str, method: MomentMethod<Local<E>>) -> Answer<'py>
+    where
+        MomentMethod<Local<E>>: Predictive<Fit: Report + Send> + Send,
+    {
+        let settings = self.settings;
+        self.shared(
+            task,
+            method
+                .anchors(settings.get("n_anchors")?)
+                .most_directions(settings.get("max_components")?),
+        )
     }
 
     /// The calls of a method that needs only moments.

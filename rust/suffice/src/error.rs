@@ -177,7 +177,7 @@ pub enum Error {
 
     /// The method needs amounts, but y holds more than two class labels.
     #[error(
-        "{method} needs a numeric y or two classes, but y holds {classes} class labels. Use SAVE or DR"
+        "{method} needs a numeric y or two classes, but y holds {classes} class labels. Use SAVE or DR, or the central subspace"
     )]
     MethodNeedsNumbers { method: &'static str, classes: usize },
 
@@ -326,6 +326,13 @@ pub enum Error {
         "this model was saved in format {found}, but this version of suffice reads formats up to {newest}. Upgrade suffice"
     )]
     NewerFormat { found: u64, newest: u64 },
+
+    /// A sum over all pairs of rows would take too long.
+    #[error(
+        "the exact Fourier form sums over all pairs, so it takes at most {most} rows, but there are {rows}. Use \
+         the default, form='cosine', which is as accurate"
+    )]
+    TooManyPairs { rows: usize, most: usize },
 
     /// The monitor asked to stop.
     #[error("interrupted")]

@@ -7,7 +7,7 @@ use crate::data::{Chunks, Frame, FrameReader, Matrix, Source, blocks};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::linalg::kernels::{BLOCK_ROWS, Block, Placement, Projector, ln, vectorize};
-use crate::linalg::{cross_product, from_array, scale_columns, scale_rows, to_array};
+use crate::linalg::{Cloud, cross_product, from_array, scale_columns, scale_rows, to_array};
 use crate::memory;
 use crate::moments::{Regression, Standardised, Survey};
 
@@ -36,7 +36,23 @@ pub struct Adjustment {
     pub effects: Array2<f64>,
 }
 
-/// A map from a row x to `components (x - mean)`, followed by one quadratic column if it has one.
+/// The outputs of a kernel method: `coefficients k + offset`, where k has exp(-|u - l|^2 / 2) for each
+/// landmark l, and u is x less the mean, times the scales.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Expansion {
+    /// One for each column of X.
+    pub scales: Array1<f64>,
+    /// In rows.
+    pub landmarks: Array2<f64>,
+    /// A row for each output, and a column for each landmark.
+    pub coefficients: Array2<f64>,
+    /// One for each output.
+    pub offset: Array1<f64>,
+}
+
+/// A map from a row x to `components (x - mean)`, followed by one quadratic column if it has one. A kernel
+/// method has an [`Expansion`] instead.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(
     feature = "serde",
@@ -48,6 +64,7 @@ pub struct Reduction {
     components: Array2<f64>,
     quadratic: Option<Quadratic>,
     adjustment: Option<Adjustment>,
+    expansion: Option<Expansion>,
 }
 
 #[cfg(feature = "serde")]
@@ -60,13 +77,19 @@ struct Unchecked {
     quadratic: Option<Quadratic>,
     #[serde(deserialize_with = "Option::deserialize")]
     adjustment: Option<Adjustment>,
+    expansion: Option<Expansion>,
 }
 
 #[cfg(feature = "serde")]
 impl TryFrom<Unchecked> for Reduction {
     type Error = Error;
 
-    fn try_from(Unchecked { mean, components, quadratic, adjustment }: Unchecked) -> Result<Self> {
+    fn try_from(
+        Unchecked { mean, components, quadratic, adjustment, expansion }: Unchecked,
+    ) -> Result<Self> {
+        if let Some(expansion) = expansion {
+            return Self::expanded(mean, expansion);
+        }
         let plain = Self::new(mean, components, quadratic)?;
         match adjustment {
             Some(adjustment) => plain.adjusted(adjustment),
@@ -95,10 +118,44 @@ impl Reduction {
             .as_ref()
             .map_or(components.nrows() > 0, |form| fits(&form.offset, &form.factor));
         if fits(&mean, &components) && quadratic_fits {
-            Ok(Self { mean, components, quadratic, adjustment: None })
+            Ok(Self { mean, components, quadratic, adjustment: None, expansion: None })
         } else {
             Err(Error::InconsistentReduction)
         }
+    }
+
+    /// Rebuilds the reduction of a kernel method.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn expanded(mean: Array1<f64>, expansion: Expansion) -> Result<Self> {
+        let Expansion { scales, landmarks, coefficients, offset } = &expansion;
+        let fits = [scales.len(), landmarks.ncols()] == [mean.len(); 2]
+            && coefficients.dim() == (offset.len(), landmarks.nrows())
+            && !coefficients.is_empty();
+        if !fits
+            || !mean
+                .iter()
+                .chain(scales)
+                .chain(landmarks)
+                .chain(coefficients)
+                .chain(offset)
+                .all(|value| value.is_finite())
+        {
+            return Err(Error::InconsistentReduction);
+        }
+        Ok(Self {
+            components: Array2::zeros((0, mean.len())),
+            mean,
+            quadratic: None,
+            adjustment: None,
+            expansion: Some(expansion),
+        })
+    }
+
+    /// The outputs of a kernel method, which has no components.
+    pub fn expansion(&self) -> Option<&Expansion> {
+        self.expansion.as_ref()
     }
 
     /// Gives a linear reduction its adjustment for covariates.
@@ -108,7 +165,7 @@ impl Reduction {
     pub fn adjusted(self, adjustment: Adjustment) -> Result<Self> {
         let outputs =
             Self::new(adjustment.mean.clone(), adjustment.effects.clone(), None)?.outputs();
-        if outputs != self.outputs() || self.quadratic.is_some() {
+        if outputs != self.components.nrows() || self.quadratic.is_some() {
             return Err(Error::InconsistentReduction);
         }
         Ok(Self { adjustment: Some(adjustment), ..self })
@@ -175,7 +232,9 @@ impl Reduction {
 
     /// The number of columns that `transform` gives.
     pub fn outputs(&self) -> usize {
-        self.components.nrows() + usize::from(self.quadratic.is_some())
+        self.components.nrows()
+            + usize::from(self.quadratic.is_some())
+            + self.expansion.as_ref().map_or(0, |expansion| expansion.offset.len())
     }
 
     /// Reduces each row.
@@ -247,10 +306,22 @@ impl Reduction {
             let bias = -form.factor.dot(&form.offset);
             (Projector::new(&from_array(form.factor.t()), &bias.to_vec()), form.log)
         });
+        let expansion = self.expansion.as_ref().map(|expansion| {
+            let all: Vec<usize> = (0..expansion.landmarks.nrows()).collect();
+            (
+                expansion,
+                Cloud::new(from_array(expansion.landmarks.view())).centres(&all),
+                from_array(expansion.coefficients.t()),
+            )
+        });
         let (source, simd) = (Source::new(x, None), execution.instructions());
         let mut reduced = vec![0.0; count * outputs];
         let bad_row = execution.fold(
-            Chunks::new(count, p).with_output(&mut reduced),
+            Chunks::new(
+                count,
+                p + self.expansion.as_ref().map_or(0, |expansion| expansion.landmarks.nrows()),
+            )
+            .with_output(&mut reduced),
             || {
                 (
                     FrameReader::narrow(source, &frame, 0, simd),
@@ -263,6 +334,22 @@ impl Reduction {
                 {
                     reader.read(&rows);
                     linear.apply(simd, &reader.block, images, &mut reader.ahead);
+                    if let Some((Expansion { scales, offset, .. }, landmarks, coefficients)) =
+                        &expansion
+                    {
+                        let scaled = DMatrix::from_fn(rows.len(), p, |i, j| {
+                            reader.block.column(j)[i] * scales[j]
+                        });
+                        let values = cross_product(
+                            &landmarks.weights(simd, &Cloud::new(scaled), &(0..rows.len())),
+                            coefficients,
+                        );
+                        (0..outputs).for_each(|j| {
+                            images
+                                .column_mut(j)
+                                .copy_from_slice(values.column(j).add_scalar(offset[j]).as_slice())
+                        });
+                    }
                     if let Some((form, _)) = &quadratic {
                         form.squared_norms(
                             simd,

@@ -26,14 +26,16 @@ pub enum Warning {
     NoRegression,
 
     /// Streamed columns were dropped at the coarser tolerance of one pass.
-    #[error("dropped {}, which earlier columns explain to within 3e-7. Streamed rows are read once, and cannot \
+    #[error("dropped {}, which earlier columns explain to within 3e-7 or their storage error. Streamed rows are read once, and cannot \
          resolve less; fit can", columns.iter().map(Column::to_string).collect::<Vec<_>>().join(", "))]
     DroppedInOnePass { columns: Vec<Column> },
 
     /// Streamed columns are so collinear that digits are lost.
-    #[error("the condition number of X is {condition:.1e}, and streamed rows are read once, so only about \
-         {:.0} digits are right. fit, which reads them again, is accurate", 16.0 - 2.0 * condition.log10())]
-    OnePass { condition: f64 },
+    #[error(
+        "the condition number of X is {condition:.1e}, and streamed rows are read once, so only about \
+         {digits} digits are right. fit, which reads them again, is accurate"
+    )]
+    OnePass { condition: f64, digits: usize },
 
     /// The dimension came from moments alone.
     #[error(

@@ -34,6 +34,8 @@ pub struct Matrix<'a> {
     storage: Storage<'a>,
     argument: &'static str,
     names: &'a [String],
+    /// For made-up rows, the storage error of each column of the real ones.
+    noise: &'a [f64],
 }
 
 #[derive(Clone, Debug)]
@@ -67,7 +69,7 @@ impl<'a> From<ArrayView2<'a, f32>> for Matrix<'a> {
 
 impl<'a> Matrix<'a> {
     fn of(storage: Storage<'a>) -> Self {
-        Self { storage, argument: "X", names: &[] }
+        Self { storage, argument: "X", names: &[], noise: &[] }
     }
 
     /// A matrix whose columns are stored apart, as in a data frame.
@@ -113,6 +115,15 @@ impl<'a> Matrix<'a> {
                 (columns.first().map_or(0, ColumnView::len), columns.len())
             }
         }
+    }
+
+    pub(crate) fn with_noise(mut self, noise: &'a [f64]) -> Self {
+        self.noise = noise;
+        self
+    }
+
+    pub(super) fn noise(&self, column: usize) -> f64 {
+        self.noise.get(column).copied().unwrap_or(0.0)
     }
 
     pub(crate) fn called(mut self, argument: &'static str) -> Self {

@@ -51,8 +51,9 @@ impl<'a> Source<'a> {
 
     /// The error of storing a value of this column that is read as about `size`, both times `scale`.
     pub(crate) fn storage_error(&self, column: usize, scale: f64, size: f64) -> f64 {
-        self.matrix.epsilon(column)
-            * (size + scale * self.centres.map_or(0.0, |centres| centres.largest(column)))
+        scale * self.matrix.noise(column)
+            + self.matrix.epsilon(column)
+                * (size + scale * self.centres.map_or(0.0, |centres| centres.largest(column)))
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -94,7 +95,7 @@ impl<'a> Source<'a> {
 
     /// The median of a few evenly spaced values of a column.
     pub(crate) fn typical(&self, column: usize) -> f64 {
-        let size = (self.rows() / 32).clamp(7, 31);
+        let size = if self.columns() > 1000 { 7 } else { 31 };
         let mut values: Vec<f64> = self.spaced(size).map(|row| self.get(row, column)).collect();
         let middle = values.len() / 2;
         *values.select_nth_unstable_by(middle, f64::total_cmp).1

@@ -1,6 +1,8 @@
 //! Dense factorisations of `nalgebra` matrices. They run in `faer`, which is 4 to 25 times faster
 //! from order 200 up (see `benches/factorisations.rs`).
 
+use std::ops::Range;
+
 use faer::linalg::triangular_inverse::invert_upper_triangular;
 use faer::{Accum, MatMut, MatRef, Par, Side};
 use nalgebra::{DMatrix, DVector};
@@ -42,6 +44,30 @@ pub(crate) fn cross_product(a: &DMatrix<f64>, b: &DMatrix<f64>) -> DMatrix<f64> 
         Accum::Replace,
         view(a).transpose(),
         view(b),
+        1.0,
+        Par::Seq,
+    );
+    product
+}
+
+/// `to += AB`.
+pub(crate) fn add_product(to: &mut DMatrix<f64>, a: &DMatrix<f64>, b: &DMatrix<f64>) {
+    faer::linalg::matmul::matmul(view_mut(to), Accum::Add, view(a), view(b), 1.0, Par::Seq);
+}
+
+/// A times the transpose of these rows of B.
+pub(super) fn times_transpose(
+    a: &DMatrix<f64>,
+    b: &DMatrix<f64>,
+    rows: &Range<usize>,
+) -> DMatrix<f64> {
+    let (mut product, right) =
+        (DMatrix::zeros(a.nrows(), rows.len()), view(b).subrows(rows.start, rows.len()));
+    faer::linalg::matmul::matmul(
+        view_mut(&mut product),
+        Accum::Replace,
+        view(a),
+        right.transpose(),
         1.0,
         Par::Seq,
     );

@@ -2,6 +2,7 @@
 
 mod cholesky;
 mod dense;
+mod gaussian;
 mod graded;
 pub(crate) mod kernels;
 mod rank;
@@ -11,6 +12,7 @@ mod thin;
 
 pub(crate) use cholesky::Cholesky;
 pub(crate) use dense::*;
+pub(crate) use gaussian::{Centres, Cloud, exponentiate};
 pub(crate) use graded::graded_left_singular;
 pub(crate) use rank::{independent_columns, independent_root};
 pub(crate) use spectra::*;

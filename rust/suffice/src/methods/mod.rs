@@ -4,6 +4,7 @@ mod common_pc;
 mod envelope;
 mod factors;
 mod generalized;
+mod local;
 mod method;
 mod moment;
 mod nlpfc;
@@ -18,9 +19,13 @@ mod starts;
 pub use common_pc::{CommonPc, CommonPcFit};
 pub use envelope::{EnvelopePfc, EnvelopePfcFit, EnvelopeRegression, EnvelopeRegressionFit};
 pub use generalized::{Family, GeneralizedPfc, GeneralizedPfcFit};
+pub use local::{
+    Contour, Fourier, FourierForm, KernelFit, KernelPsvm, KernelSir, Local, Loss, Mave, Nystrom,
+    Opg, Psvm, Refinement, Subspace,
+};
 pub use method::Method;
-pub(crate) use moment::default_slices;
 pub use moment::{Core, Dr, Hessians, Iht, Ire, Lad, MomentFit, MomentMethod, Phd, Pir, Save, Sir};
+pub(crate) use moment::{MOST_DEFAULT_SLICES, default_slices};
 pub(crate) use nlpfc::{CountOffPlane, Measure};
 pub use nlpfc::{Errors, Nlpfc, NlpfcFit, QuadraticForm, Scale};
 pub use pc::Pc;

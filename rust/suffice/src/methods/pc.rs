@@ -86,6 +86,7 @@ impl Method for Pc {
             convergence: None,
             shrinkage: None,
             held_out: None,
+            refinement: None,
             warnings: Vec::new(),
         })
     }

@@ -71,9 +71,13 @@ impl Shrinkage {
                 Ok(Some(tall)) if is_ample(tall.1.rank(), tall.1.rank())? => {
                     Ok(Prepared::Whitened(tall.into()))
                 }
-                Ok(_) | Err(Error::TooFewRows { .. }) => Err(Error::NeedsRows(
-                    "choosing the shrinkage, which is on by default below two rows per column,",
-                )),
+                Ok(_) | Err(Error::TooFewRows { .. }) => {
+                    Err(Error::NeedsRows(if amount.is_some() {
+                        "shrinkage"
+                    } else {
+                        "choosing the shrinkage, which is on by default below two rows per column,"
+                    }))
+                }
                 Err(error) => Err(error),
             };
         }

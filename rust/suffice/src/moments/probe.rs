@@ -92,8 +92,8 @@ pub(crate) fn has_observations(
     execution: &Execution<'_>,
 ) -> Result<bool> {
     let (x, counts_suffice) = (sample.x(), sample.rows.total() >= enough as f64);
-    if sample.data.summed.is_some() {
-        return Ok(counts_suffice);
+    if let Some(summed) = sample.data.summed {
+        return Ok(counts_suffice && summed.rows >= enough);
     }
     if !counts_suffice && x.rows() < enough {
         return Ok(false);

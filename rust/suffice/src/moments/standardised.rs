@@ -32,11 +32,22 @@ pub(crate) struct Standardised<'a> {
     pub fixed: DMatrix<f64>,
     /// Q: an orthonormal basis of what f(y) adds to that.
     pub functions: DMatrix<f64>,
+    /// Known only if dependent columns were looked for.
+    pub condition_number: Option<f64>,
 }
 
 impl<'a> Standardised<'a> {
     pub(crate) fn new(regression: &'a Regression<'a>) -> Result<Self> {
         Self::of(regression, survey(&regression.pass(), Extent::Diagonal)?)
+    }
+
+    /// `new`, without the columns that others explain if there are rows enough to tell.
+    pub(crate) fn independent(regression: &'a Regression<'a>, tolerance: f64) -> Result<Self> {
+        let (survey, whitened) = regression.whiten_if_tall(tolerance)?;
+        Ok(Self {
+            condition_number: whitened.map(|whitened| whitened.condition_number()),
+            ..Self::of(regression, survey)?
+        })
     }
 
     pub(crate) fn of(regression: &'a Regression<'a>, survey: Survey) -> Result<Self> {
@@ -54,7 +65,16 @@ impl<'a> Standardised<'a> {
         let all = weighted(regression.design.orthonormal_values(&sample.rows, execution)?);
         let (functions, _) = orthonormal_beyond(&fixed, &all, regression.basis_size())?;
         let deviations = survey.moments.variances().map(f64::sqrt);
-        Ok(Self { regression, survey, deviations, rows, roots, fixed, functions })
+        Ok(Self {
+            regression,
+            survey,
+            deviations,
+            rows,
+            roots,
+            fixed,
+            functions,
+            condition_number: None,
+        })
     }
 
     pub(crate) fn columns(&self) -> usize {

@@ -10,8 +10,8 @@ use crate::data::{Data, Matrix, Response, power_of_two_scale};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::methods::{
-    CommonPc, Core, Dr, EnvelopePfc, Errors, GeneralizedPfc, Iht, Ire, Lad, Method, Nlpfc, Pc, Pfc,
-    Phd, Pir, QuadraticForm, Save, Sir, SparsePfc,
+    CommonPc, Contour, Core, Dr, EnvelopePfc, Errors, Fourier, GeneralizedPfc, Iht, Ire, Lad, Mave,
+    Method, Nlpfc, Nystrom, Opg, Pc, Pfc, Phd, Pir, Psvm, QuadraticForm, Save, Sir, SparsePfc,
 };
 use crate::moments::Regression;
 use crate::moments::has_observations;
@@ -58,6 +58,12 @@ impl Predictive for SparsePfc {
 impl Predictive for GeneralizedPfc {
     const FITS_WIDE: bool = true;
 }
+impl Predictive for Opg {}
+impl Predictive for Mave {}
+impl Predictive for Contour {}
+impl Predictive for Fourier {}
+impl Predictive for Psvm {}
+impl<const PSVM: bool> Predictive for Nystrom<PSVM> {}
 impl Predictive for Pir {}
 impl Predictive for Save {}
 impl Predictive for Dr {}
@@ -83,11 +89,17 @@ fn training_rows<M: Predictive>(
     execution: &Execution<'_>,
 ) -> Result<(Array2<f64>, bool)> {
     let p = sample.x().columns();
+    let overfits = match fit.as_ref().expansion() {
+        Some(expansion) => sample.rows.count() < 20 * expansion.landmarks.nrows(),
+        None => {
+            M::FITS_WIDE
+                && M::held_out(fit).is_none()
+                && !has_observations(sample, p, 2 * p, execution)?
+        }
+    };
     Ok(match M::held_out(fit) {
         Some(rows) => (rows.clone(), true),
-        None if M::FITS_WIDE && !has_observations(sample, p, 2 * p, execution)? => {
-            (cross_fitted(method, fit, sample, execution)?, true)
-        }
+        None if overfits => (cross_fitted(method, fit, sample, execution)?, true),
         None => (fit.as_ref().transform_with(sample.data.x.clone(), execution)?, false),
     })
 }

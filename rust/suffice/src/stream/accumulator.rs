@@ -3,8 +3,9 @@
 use ndarray::{ArrayView1, Axis};
 use serde::{Deserialize, Serialize};
 
+use super::balance::Balance;
 use super::cell::Cell;
-use super::plan::{Balance, Needs, Plan};
+use super::plan::{Needs, Plan};
 use crate::data::{Data, Matrix, Response, Rows};
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
@@ -12,13 +13,13 @@ use crate::memory;
 use crate::moments::Probe;
 use crate::response::{Groups, MOST_AUTOMATIC_CLASSES, distinct, few_distinct, read_response};
 
-/// Slices and knots wait for this many rows, however small the first chunks are.
-const LEAST_PLANNED_ROWS: usize = 100;
+/// Slices and knots wait for this many distinct values of y, however small the first chunks are.
+const LEAST_PLANNED_VALUES: usize = 100;
 
 /// The moments of all chunks so far. [`Streaming::accumulator`](super::Streaming::accumulator) makes one.
 ///
 /// A class may first appear in any chunk. For a continuous y, the edges of slices or the knots come from
-/// [`Data::breaks`], or else from the first chunks that together have 100 rows. Accumulators that are to
+/// [`Data::breaks`], or else from the first chunks that together have 100 values of y. Accumulators that are to
 /// merge need the same breaks, or must start as [`emptied`](Self::emptied) copies of one that has them.
 ///
 /// ```
@@ -48,6 +49,8 @@ pub struct Accumulator {
     /// The values of y while it has few enough to be classes.
     pub(super) few_values: Option<Vec<f64>>,
     pub(super) greatest: f64,
+    /// The largest error of storing a value of each column.
+    pub(super) noise: Vec<f64>,
 }
 
 /// What every chunk must share.
@@ -77,6 +80,7 @@ impl Accumulator {
             rows: 0,
             few_values: Some(Vec::new()),
             greatest: f64::MIN,
+            noise: Vec::new(),
         }
     }
 
@@ -171,6 +175,11 @@ impl Accumulator {
             }
             return Err(error);
         }
+        let first = next.cells[0].1.origin.len() - x.shape().1;
+        let size = |j: usize| {
+            next.cells.iter().fold(0.0, |largest, (_, cell)| cell.size(first + j).max(largest))
+        };
+        next.allow_for((0..x.shape().1).map(|j| x.epsilon(j) * size(j)).collect());
         *self = next.balanced()?;
         Ok(())
     }
@@ -194,6 +203,7 @@ impl Accumulator {
         next.note(other.few_values.as_deref().unwrap_or_default(), other.rows)?;
         next.few_values = next.few_values.filter(|_| other.few_values.is_some());
         next.greatest = next.greatest.max(other.greatest);
+        next.allow_for(other.noise.clone());
         if other.plan == Plan::Values {
             next.regroup(&other.cells)?;
             next.settle(None, &[], &Rows::of_frequencies(Vec::new()))?;
@@ -214,8 +224,18 @@ impl Accumulator {
             Layout { columns, .. } if columns != layout.columns => {
                 Err(Error::Width { found: layout.columns, expected: columns })
             }
-            own => require(own == layout, "y", "of one kind and one width in all chunks", "not"),
+            own => require(
+                own == layout,
+                "y",
+                "numbers in all chunks or labels in all, and of one width",
+                "different in this one",
+            ),
         }
+    }
+
+    fn allow_for(&mut self, noise: Vec<f64>) {
+        self.noise.resize(self.noise.len().max(noise.len()), 0.0);
+        self.noise.iter_mut().zip(noise).for_each(|(own, new)| *own = new.max(*own));
     }
 
     fn is_categorical(&self) -> bool {
@@ -250,29 +270,25 @@ impl Accumulator {
                 Err(Error::DifferentPlans)
             };
         }
+        let is_few = |y: &[f64]| few_distinct(y, LEAST_PLANNED_VALUES - 1);
+        let earlier: Vec<f64> = self.cells.iter().map(|(value, _)| *value).collect();
         if self.is_categorical()
-            || (breaks.is_none() && (self.few_values.is_some() || self.rows < LEAST_PLANNED_ROWS))
+            || (breaks.is_none()
+                && is_few(y).is_some_and(|new| is_few(&[earlier, new].concat()).is_some()))
         {
             return Ok(());
         }
         let cells = std::mem::take(&mut self.cells);
         let earlier = cells.iter().map(|(value, cell)| (*value, cell.weight));
-        let (y, weights): (Vec<f64>, _) = earlier
+        let (y, weights): (Vec<f64>, Vec<f64>) = earlier
             .chain(y.iter().enumerate().map(|(row, &value)| (value, rows.frequency(row))))
             .unzip();
-        let rows = Rows::of_frequencies(weights);
-        self.plan = Plan::new(
-            self.needs,
-            breaks,
-            &y,
-            &rows,
-            self.layout.map_or(1, |layout| layout.columns),
-        )?;
-        self.balance = self
-            .plan
-            .breaks()
-            .filter(|_| breaks.is_none())
-            .map(|own| Balance::new(own, &y, &rows, self.rows));
+        // Small weights will add up to enough later, and only their proportions matter here.
+        let factor = (LEAST_PLANNED_VALUES as f64 / weights.iter().sum::<f64>()).max(1.0);
+        let rows = Rows::of_frequencies(weights.iter().map(|weight| weight * factor).collect());
+        self.plan = Plan::new(self.needs, breaks, &y, &rows)?;
+        self.balance =
+            self.plan.breaks().filter(|_| breaks.is_none()).map(|own| Balance::new(own, &y, &rows));
         self.regroup(&cells)
     }
 
@@ -352,7 +368,7 @@ impl Accumulator {
 
     fn balanced(self) -> Result<Self> {
         if let Some((balance, breaks)) = self.balance.as_ref().zip(self.plan.breaks()) {
-            balance.check(breaks, self.sample_size())?;
+            balance.check(breaks)?;
         }
         Ok(self)
     }

@@ -110,6 +110,11 @@ impl Cell {
         Ok(survey)
     }
 
+    /// The root mean square of a column.
+    pub(super) fn size(&self, column: usize) -> f64 {
+        (self.origin[column] + self.offset[column]).hypot(self.deviations[column])
+    }
+
     /// The same rows with some constant columns put first.
     pub(super) fn after(&self, constants: &[f64]) -> Self {
         let r = constants.len();

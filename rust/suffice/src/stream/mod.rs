@@ -4,6 +4,7 @@
 //! fit, it makes up a few weighted rows with exactly those moments, and the usual method runs on them.
 
 mod accumulator;
+mod balance;
 mod cell;
 mod methods;
 mod plan;

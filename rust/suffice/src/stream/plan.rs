@@ -1,12 +1,12 @@
-//! What is summed for each y, and whether slices or knots from the first rows suit the later ones.
+//! What is summed for each y.
 
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use crate::data::Rows;
 use crate::error::{Error, Result};
-use crate::methods::default_slices;
-use crate::response::{Basis, Knots, check_breaks, slice, splines};
+use crate::methods::MOST_DEFAULT_SLICES;
+use crate::response::{Basis, Knots, check_breaks, distinct, slice, splines};
 
 /// What a method wants of y.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,8 +28,9 @@ pub enum Needs {
 pub(super) enum Plan {
     /// A cell for each value of y. These are the classes, or can still be merged into any plan below.
     Values,
-    /// A cell for each slice.
-    Slices { edges: Vec<f64> },
+    /// A cell for each slice. If their number waits for the sample size, `choices` has the edges of 2 slices, of 3
+    /// and so on, and `edges` is their union.
+    Slices { edges: Vec<f64>, choices: Vec<Vec<f64>> },
     /// One cell of (f(y), X), as for the rest.
     Spline { knots: Vec<f64>, degree: usize },
     /// Chebyshev's polynomials on this range. Their span does not depend on it.
@@ -45,11 +46,10 @@ impl Plan {
         breaks: Option<&[f64]>,
         y: &[f64],
         rows: &Rows<'_>,
-        columns: usize,
     ) -> Result<Self> {
         let basis = match needs {
             Needs::Basis(basis) => basis,
-            _ => Basis::Slices(default_slices(rows.total(), columns)),
+            _ => Basis::Slices(MOST_DEFAULT_SLICES),
         };
         basis.check()?;
         check_breaks(basis, breaks)?;
@@ -63,11 +63,18 @@ impl Plan {
             Ok(Self::Spline { knots: breaks.map_or_else(at_quantiles, <[f64]>::to_vec), degree })
         };
         match (basis, breaks) {
-            (Basis::Slices(_), Some(edges)) => Ok(Self::Slices { edges: edges.to_vec() }),
+            (Basis::Slices(_), Some(edges)) => {
+                Ok(Self::Slices { edges: edges.to_vec(), choices: Vec::new() })
+            }
             (Basis::Slices(count), None) => {
-                let mut edges = slice(y, rows, count)?.bounds;
-                edges.pop();
-                Ok(Self::Slices { edges })
+                let edges_of = |count| {
+                    slice(y, rows, count).map(|slices| slices.bounds[..slices.count() - 1].to_vec())
+                };
+                if needs != Needs::DefaultSlices {
+                    return Ok(Self::Slices { edges: edges_of(count)?, choices: Vec::new() });
+                }
+                let choices: Vec<_> = (2..=count).map(edges_of).collect::<Result<_>>()?;
+                Ok(Self::Slices { edges: distinct(&choices.concat()), choices })
             }
             (Basis::Auto, _) => spline(Knots::DEFAULT_COUNT, 1),
             (Basis::Spline { knots, degree }, _) => spline(knots, degree),
@@ -93,7 +100,7 @@ impl Plan {
 
     pub(super) fn breaks(&self) -> Option<&[f64]> {
         match self {
-            Self::Slices { edges: breaks } | Self::Spline { knots: breaks, .. } => Some(breaks),
+            Self::Slices { edges: breaks, .. } | Self::Spline { knots: breaks, .. } => Some(breaks),
             _ => None,
         }
     }
@@ -102,7 +109,7 @@ impl Plan {
     pub(super) fn key(&self, y: f64) -> f64 {
         match self {
             Self::Values => y + 0.0,
-            Self::Slices { edges } => edges.partition_point(|&edge| edge < y) as f64,
+            Self::Slices { edges, .. } => edges.partition_point(|&edge| edge < y) as f64,
             _ => 0.0,
         }
     }
@@ -125,65 +132,4 @@ impl Plan {
             _ => None,
         }
     }
-}
-
-/// How y falls about breaks that were taken from the first rows.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Balance {
-    /// The share of those rows at or below each break.
-    expected: Vec<f64>,
-    /// How far chance and a harmless drift may move a share.
-    allowance: f64,
-    /// The weight of all rows at or below each break.
-    below: Vec<f64>,
-}
-
-impl Balance {
-    /// It starts with no rows counted. `separate` is the number of rows behind these weighted values.
-    pub(super) fn new(breaks: &[f64], y: &[f64], rows: &Rows<'_>, separate: usize) -> Self {
-        let expected =
-            weight_below(breaks, y, rows).iter().map(|weight| weight / rows.total()).collect();
-        // Kolmogorov's distance exceeds 2 / sqrt(n) once in 1,500 samples.
-        Self {
-            expected,
-            allowance: 0.1 + 2.0 / (separate as f64).sqrt(),
-            below: vec![0.0; breaks.len()],
-        }
-    }
-
-    pub(super) fn count(&mut self, breaks: &[f64], y: &[f64], rows: &Rows<'_>) {
-        self.below
-            .iter_mut()
-            .zip(weight_below(breaks, y, rows))
-            .for_each(|(sum, weight)| *sum += weight);
-    }
-
-    pub(super) fn merge(&mut self, other: &Self) {
-        self.below.iter_mut().zip(&other.below).for_each(|(sum, weight)| *sum += weight);
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.below.fill(0.0);
-    }
-
-    pub(super) fn check(&self, breaks: &[f64], total: f64) -> Result<()> {
-        let mut shares =
-            breaks.iter().zip(&self.expected).zip(self.below.iter().map(|weight| weight / total));
-        match shares.rfind(|((_, expected), found)| (*expected - found).abs() > self.allowance) {
-            Some(((&value, &expected), found)) => {
-                Err(Error::Unrepresentative { value, expected, found })
-            }
-            None => Ok(()),
-        }
-    }
-}
-
-fn weight_below(breaks: &[f64], y: &[f64], rows: &Rows<'_>) -> Vec<f64> {
-    let mut weights = vec![0.0; breaks.len() + 1];
-    y.iter().enumerate().for_each(|(row, &value)| {
-        weights[breaks.partition_point(|&at| at < value)] += rows.frequency(row)
-    });
-    (1..breaks.len()).for_each(|k| weights[k] += weights[k - 1]);
-    weights.pop();
-    weights
 }

@@ -7,12 +7,12 @@ use super::accumulator::{Accumulator, Treatment};
 use super::plan::{Needs, Plan};
 use crate::data::{Data, Matrix, Response, Summed};
 use crate::error::{Error, Result};
+use crate::methods::default_slices;
 use crate::moments::Description;
 use crate::reduction::Reduction;
 use crate::warning::Warning;
 
-/// Above this, one pass leaves fewer than six digits.
-const MOST_CONDITION: f64 = 1e5;
+const MOST_DIGITS_LOST: f64 = 10.0;
 
 /// The names of the columns of X and of the classes, for messages.
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,7 +49,7 @@ impl<'a> StandIn<'a> {
             let edge = |edges: &[f64]| edges.get(*key as usize).copied().unwrap_or(sums.greatest);
             y.resize(
                 weights.len(),
-                if let Plan::Slices { edges } = &sums.plan { edge(edges) } else { *key },
+                if let Plan::Slices { edges, .. } = &sums.plan { edge(edges) } else { *key },
             );
         }
         if y.len() < 2 {
@@ -76,12 +76,16 @@ impl<'a> StandIn<'a> {
     }
 
     pub(super) fn data(&self) -> Data<'_> {
-        let x =
-            Matrix::from(self.rows.slice(s![.., self.functions..])).with_names(self.names.columns);
+        let x = Matrix::from(self.rows.slice(s![.., self.functions..]))
+            .with_names(self.names.columns)
+            .with_noise(&self.sums.noise);
         let data = match (self.sums.needs, &self.sums.plan) {
             (Needs::Nothing, _) => Data::without_response(x),
             (Needs::Amounts { .. }, _) => Data::new(x, Response::Continuous(self.rows.column(0))),
-            (_, Plan::Slices { edges }) => Data::new(x, self.y.view()).breaks(edges),
+            (_, Plan::Slices { edges, choices }) => {
+                let count = default_slices(self.sums.sample_size(), x.shape().1);
+                Data::new(x, self.y.view()).breaks(choices.get(count - 2).unwrap_or(edges))
+            }
             (_, Plan::Values) => match self.treatment() {
                 Some(Treatment::Labels) => Data::new(x, self.labels.view()),
                 Some(Treatment::Classes) => Data::new(x, Response::Classes(self.y.view())),
@@ -125,9 +129,15 @@ impl<'a> StandIn<'a> {
         let data = self.data();
         let columns: Vec<_> = dropped.iter().filter(varies).map(|&j| data.x.name(j)).collect();
         warnings.extend((!columns.is_empty()).then_some(Warning::DroppedInOnePass { columns }));
-        let condition =
-            description.condition_number.filter(|&condition| condition > MOST_CONDITION);
-        warnings.extend(condition.map(|condition| Warning::OnePass { condition }));
+        // Third moments lose the cube of the condition number, where second ones lose its square.
+        let power = if sums.needs == (Needs::Amounts { of_x: true }) { 3.0 } else { 2.0 };
+        let condition = description
+            .condition_number
+            .filter(|&condition| power * condition.log10() > MOST_DIGITS_LOST);
+        warnings.extend(condition.map(|condition| Warning::OnePass {
+            condition,
+            digits: (16.0 - power * condition.log10()).max(0.0) as usize,
+        }));
         if !self.summed.is_grouped {
             let categorical = match (sums.needs, self.treatment()) {
                 (_, None | Some(Treatment::Continuous)) => false,

@@ -56,6 +56,9 @@ pub(crate) fn bootstrap(
         return Err(Error::Untestable("covariance matrices have no rows to resample"));
     }
     data.x.check_at_hand("the bootstrap")?;
+    if estimate.expansion().is_some() {
+        return Err(Error::Untestable("a kernel method has no directions to resample"));
+    }
     if components.is_empty() {
         return Err(Error::Untestable("the dimension is 0, so there is no direction to resample"));
     }

@@ -161,7 +161,7 @@ impl GeneralizedPfc {
             declared.map_or_else(|| Family::guess(x, j), |families| families[j % families.len()])
         };
         let regression = Regression::new(&sample, self.basis, execution)?;
-        let z = Standardised::of(&regression, regression.whiten_if_tall(self.rank_tolerance)?.0)?;
+        let z = Standardised::independent(&regression, self.rank_tolerance)?;
         finish(&Model::new(self, &z, (0..x.columns()).map(family).collect())?)
     }
 }
@@ -385,7 +385,7 @@ impl<'a> Model<'a> {
             families: self.families.clone(),
             likelihood: (!self.settings.ising).then(|| self.likelihood(&at_dimension)),
             iterations,
-            description: regression.describe(places, None),
+            description: regression.describe(places, z.condition_number),
             warnings,
         })
     }

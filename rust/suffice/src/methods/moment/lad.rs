@@ -79,9 +79,11 @@ impl Core {
     pub(crate) const DEFAULT_SLICES: usize = 5;
 }
 
+pub(crate) const MOST_DEFAULT_SLICES: usize = 10;
+
 pub(crate) fn default_slices(n: f64, p: usize) -> usize {
     let per_column = (n / p as f64) as usize;
-    (per_column / 10).clamp(4, 10).min(per_column / 2).max(2)
+    (per_column / 10).clamp(4, MOST_DEFAULT_SLICES).min(per_column / 2).max(2)
 }
 
 impl<const FREE_MEANS: bool> Kernel for LikelihoodKernel<FREE_MEANS> {

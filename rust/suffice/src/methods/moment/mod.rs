@@ -15,12 +15,14 @@ use ndarray::{Array1, Array2};
 
 pub use self::iht::Iht;
 pub use self::ire::Ire;
-pub(crate) use self::lad::default_slices;
 pub use self::lad::{Core, Lad};
+pub(crate) use self::lad::{MOST_DEFAULT_SLICES, default_slices};
+pub(super) use self::phd::on_amounts;
 pub use self::phd::{Hessians, Phd};
 pub use self::save::{Dr, Save};
 pub(super) use self::sir::PfcKernel;
 pub use self::sir::{Pir, Sir};
+use super::local::Refinement;
 use super::method::Method;
 use super::shrinkage::{Prepared, Shrinkage, Shrunk, ShrunkFit, UnitOf};
 use crate::data::Data;
@@ -40,7 +42,8 @@ use crate::response::Sample;
 use crate::warning::Warning;
 
 /// The settings of a moment method. Name it as [`Sir`], [`Pir`], [`Save`], [`Dr`], [`Phd`], [`Iht`],
-/// [`Ire`], [`Lad`] or [`Core`], and use it through [`Method`]. All are unchanged by invertible affine maps of X.
+/// [`Ire`], [`Lad`] or [`Core`], or as one of the model-free methods such as [`Mave`](super::Mave), and use
+/// it through [`Method`]. All are unchanged by invertible affine maps of X.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MomentMethod<K> {
     pub(crate) kernel: K,
@@ -64,6 +67,8 @@ pub struct MomentFit {
     pub likelihood: Option<Likelihood>,
     /// How their best search ended.
     pub convergence: Option<Convergence>,
+    /// How the last stage of OPG or MAVE ended.
+    pub refinement: Option<Refinement>,
     /// What SIR added to the diagonal of the correlation matrix.
     pub shrinkage: Option<f64>,
     #[cfg_attr(feature = "serde", serde(skip))]
@@ -81,15 +86,15 @@ impl AsRef<Reduction> for MomentFit {
 }
 
 /// The first pass, which every kernel starts from.
-struct Setup<'a> {
-    regression: &'a Regression<'a>,
+pub(super) struct Setup<'a> {
+    pub regression: &'a Regression<'a>,
     survey: Survey,
     whitened: Whitened,
     canonical: Canonical,
 }
 
 impl Setup<'_> {
-    fn sweep(&self, of_z: &DMatrix<f64>) -> Sweep<'_> {
+    pub(super) fn sweep(&self, of_z: &DMatrix<f64>) -> Sweep<'_> {
         Sweep::new(self.regression.pass(), &self.whitened, of_z)
     }
 
@@ -97,7 +102,7 @@ impl Setup<'_> {
         self.regression.sample.data.summed.is_some()
     }
 
-    fn rank(&self) -> usize {
+    pub(super) fn rank(&self) -> usize {
         self.whitened.rank()
     }
 
@@ -115,13 +120,13 @@ impl Setup<'_> {
 
 /// Eigenvalues by decreasing size, and eigenvectors in whitened coordinates for those that need not be 0.
 #[derive(Clone)]
-struct Spectrum {
-    values: DVector<f64>,
-    vectors: DMatrix<f64>,
+pub(super) struct Spectrum {
+    pub values: DVector<f64>,
+    pub vectors: DMatrix<f64>,
 }
 
 /// What is particular to one method's settings.
-trait Kernel: Clone + Default + Sync {
+pub(super) trait Kernel: Clone + Default + Sync {
     const NAME: &'static str;
     /// Whether the eigenvalues have signs, so that their squares measure their sizes.
     const SIGNED: bool = false;
@@ -156,7 +161,7 @@ trait Kernel: Clone + Default + Sync {
 }
 
 /// A kernel's moments on one sample.
-trait Analysis {
+pub(super) trait Analysis {
     /// The most directions that can be identified, and why, if the rank is not the only limit.
     fn limit(&self) -> Option<(usize, &'static str)> {
         None
@@ -276,6 +281,7 @@ impl<K: Kernel> Method for MomentMethod<K> {
                 convergence: None,
                 shrinkage: Some(shrunk.amount),
                 held_out: Some(held_out),
+                refinement: None,
                 description,
                 warnings,
             })
@@ -307,6 +313,7 @@ impl<K: Kernel> Method for MomentMethod<K> {
                 convergence: None,
                 shrinkage: self.kernel.clone().shrinkage().map(|_| 0.0),
                 held_out: None,
+                refinement: None,
                 description,
                 warnings,
             };

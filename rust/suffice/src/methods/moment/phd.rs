@@ -52,7 +52,7 @@ impl Kernel for Hessians {
 }
 
 /// The regression on y as a number, which it is even if it has few values. Two classes count as 0 and 1.
-pub(super) fn on_amounts<'a>(
+pub(crate) fn on_amounts<'a>(
     sample: &'a mut Sample<'a>,
     method: &'static str,
     execution: &'a Execution<'a>,

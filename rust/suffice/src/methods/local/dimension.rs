@@ -1,0 +1,133 @@
+//! Choosing the dimension by how well the reduced rows predict each other.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::points::{Anchors, Points};
+use crate::data::{Data, Response, blocks};
+use crate::error::{Error, Result};
+use crate::exec::InOrder;
+use crate::inference::{DimensionTest, Question};
+use crate::linalg::kernels::BLOCK_ROWS;
+use crate::linalg::{Cloud, add_product, exponentiate, row_squares, scale_rows};
+use crate::methods::{Dr, Method, Pir};
+use crate::warning::Warning;
+
+const ANCHORS_PER_TASK: usize = 48;
+
+/// The least dimension whose error at the anchors is within one standard error of the best. The
+/// directions have seen y, so they cannot test dimension 0: the moment tests do that.
+pub(super) fn choose(
+    points: &Points<'_>,
+    anchors: usize,
+    largest: usize,
+    question: Question,
+    directions: impl Fn(usize) -> Result<DMatrix<f64>>,
+) -> Result<DimensionTest> {
+    let (anchors, is_related) = (points.anchors(anchors), depends_on_x(points)?);
+    let counts = DVector::from_column_slice(&anchors.counts);
+    let mean = |values: &DVector<f64>| values.dot(&counts) / counts.sum();
+    let response = if points.slices.is_empty() {
+        DMatrix::from_column_slice(points.count(), 1, points.standard_y().as_slice())
+    } else {
+        points.by_row(&points.central_response(), 0..points.count())
+    };
+    let mut errors = vec![row_squares(&response.select_rows(&anchors.rows))];
+    let tried = if is_related || question.exhaustive { largest } else { 0 };
+    for k in 1..=tried {
+        let reduced = &points.z * (directions(k)? * points.total().powf(1.0 / (k + 4) as f64));
+        points.regression.execution.enter("choosing the dimension", k);
+        let [narrow, wide] = left_out_errors(points, &anchors, reduced, &response)?;
+        errors.push(if mean(&narrow) < mean(&wide) { narrow } else { wide });
+    }
+    let criterion: Vec<f64> = errors.iter().map(mean).collect();
+    let best = (1..=tried).min_by(|&a, &b| criterion[a].total_cmp(&criterion[b])).unwrap_or(0);
+    let is_as_good = |&k: &usize| {
+        let excess = (&errors[k] - &errors[best]).add_scalar(criterion[best] - criterion[k]);
+        let variance = mean(&excess.component_mul(&excess)) / (counts.sum() - 1.0);
+        criterion[k] - criterion[best] <= variance.sqrt() + 1e-12
+    };
+    let dimension = (1..=best).find(is_as_good).filter(|_| is_related).unwrap_or(0);
+    Ok(DimensionTest { name: "leave-one-out error", dimension, ..question.minimising(criterion) })
+}
+
+/// Whether the mean, the shape or the spread of X changes with y. Data that are too few to tell count.
+fn depends_on_x(points: &Points<'_>) -> Result<bool> {
+    let (sample, execution) = (points.regression.sample, points.regression.execution);
+    let y = match sample.data.y {
+        Some(Response::Auto(y)) if sample.classes.is_none() => Some(Response::Continuous(y)),
+        y => y,
+    };
+    let data = Data { y, ..sample.data.clone() };
+    let fit = match Dr::default().fit_with(&data, execution) {
+        Err(Error::LoneRow { .. }) => Pir::default().fit_with(&data, execution),
+        fit => fit,
+    };
+    match fit {
+        Ok(fit) => Ok(fit.dimension > 0
+            || fit.warnings.iter().any(|warning| matches!(warning, Warning::Spread { .. }))),
+        Err(
+            Error::TooManySlices { .. } | Error::TooFewRows { .. } | Error::SaturatedBasis { .. },
+        ) => Ok(true),
+        Err(error) => Err(error),
+    }
+}
+
+/// Each anchor's squared error when the other rows predict it, by Gaussian weights with standard
+/// deviation 1/2 and 1.
+fn left_out_errors(
+    points: &Points<'_>,
+    anchors: &Anchors,
+    reduced: DMatrix<f64>,
+    response: &DMatrix<f64>,
+) -> Result<[DVector<f64>; 2]> {
+    let (cloud, q, execution) =
+        (Cloud::new(reduced), response.ncols(), points.regression.execution);
+    let (weights, all, simd) = (&points.weights, 0..points.count(), execution.instructions());
+    let keeps_copies = points.by_chance;
+    let terms = scale_rows(response.clone().insert_column(q, 1.0), weights);
+    let errors = execution.fold(
+        anchors.rows.chunks(ANCHORS_PER_TASK),
+        || (),
+        |(), own| {
+            let centres = cloud.centres(own);
+            let exponents = |rows: &std::ops::Range<usize>| {
+                let mut exponents = centres.exponents(&cloud, rows);
+                for (j, &row) in own.iter().enumerate().filter(|(_, row)| rows.contains(row)) {
+                    exponents[(j, row - rows.start)] = f64::MIN;
+                }
+                exponents
+            };
+            // The copies of an anchor that stay, which are at distance 0.
+            let copies = DVector::from_fn(own.len(), |j, _| {
+                f64::from(keeps_copies) * (weights[own[j]] - 1.0).max(0.0)
+            });
+            let mut nearest = copies.map(|count| if count > 0.0 { 0.0 } else { f64::MIN });
+            for rows in blocks(&all, BLOCK_ROWS) {
+                for column in exponents(&rows).as_slice().chunks(own.len()) {
+                    nearest.as_mut_slice().iter_mut().zip(column).for_each(|(most, &value)| {
+                        *most = if value > *most { value } else { *most }
+                    });
+                }
+            }
+            let truth = response.select_rows(own);
+            let mut sums = [0; 2].map(|_| scale_rows(truth.clone().insert_column(q, 1.0), &copies));
+            for rows in blocks(&all, BLOCK_ROWS) {
+                let mut wide = exponents(&rows);
+                wide.column_iter_mut().for_each(|mut column| column -= &nearest);
+                exponentiate(simd, wide.as_mut_slice());
+                let (narrow, block) = (
+                    wide.map(|weight| (weight * weight).powi(2)),
+                    terms.rows_range(rows).into_owned(),
+                );
+                add_product(&mut sums[0], &narrow, &block);
+                add_product(&mut sums[1], &wide, &block);
+            }
+            sums.map(|sums| {
+                let predicted =
+                    scale_rows(sums.columns(0, q).into(), &sums.column(q).map(f64::recip));
+                InOrder(row_squares(&(predicted - &truth)).as_slice().to_vec())
+            })
+        },
+    )?;
+    Ok(errors.map(|errors| errors.0.into()))
+}

@@ -1,0 +1,187 @@
+//! One pass of local linear regressions: the weighted moments of z and F about each anchor.
+
+use std::ops::Range;
+
+use nalgebra::{DMatrix, DVector};
+
+use super::points::{Anchors, Points};
+use crate::data::{blocks, median};
+use crate::error::{Error, Result};
+use crate::exec::InOrder;
+use crate::linalg::kernels::{BLOCK_ROWS, add_scaled, multiply};
+use crate::linalg::{Cloud, add_product, cross_product};
+use crate::memory;
+use crate::simd::Simd;
+
+const ANCHORS_PER_TASK: usize = 96;
+/// Over the mass, the ridge of a local regression.
+pub(super) const RIDGE: f64 = 0.3;
+
+/// The moments about one anchor.
+pub(super) struct Neighbourhood {
+    /// t: the sum of the weights.
+    pub mass: f64,
+    /// S = cov(z).
+    pub scatter: DMatrix<f64>,
+    /// C = cov(z, F).
+    pub cross: DMatrix<f64>,
+    /// b = (S + 0.3/t)^-1 C, if it was asked for.
+    slopes: Option<DMatrix<f64>>,
+    /// rho = t / (t + median t), times the anchor's count.
+    pub trust: f64,
+}
+
+/// The moments about each anchor, with weights exp(-|L'(z - anchor)|^2 / 2) for the `metric` L.
+pub(super) fn neighbourhoods(
+    points: &Points<'_>,
+    anchors: &Anchors,
+    metric: &DMatrix<f64>,
+    with_slopes: bool,
+) -> Result<Vec<Neighbourhood>> {
+    let (p, execution) = (points.z.ncols(), points.regression.execution);
+    let (cloud, simd) = (Cloud::new(&points.z * metric), execution.instructions());
+    // F is constant within a slice, so its moments follow from the slice's sums of (1, z). An amount
+    // is one slice, whose terms include y (1, z).
+    let (amounts, by_slice, runs) = if points.slices.is_empty() {
+        (
+            Some(points.standard_y()),
+            DMatrix::from_element(1, 1, 1.0),
+            std::iter::once(0..points.count()).collect(),
+        )
+    } else {
+        (None, points.central_response(), points.slices.clone())
+    };
+    let (q, width) =
+        (by_slice.ncols(), (p + 1) * (p + 2) / 2 + (p + 1) * usize::from(amounts.is_some()));
+    let in_flight = execution.thread_count() * (BLOCK_ROWS + 2 * ANCHORS_PER_TASK) * width;
+    memory::require(
+        (2 * anchors.rows.len() * p) as f64 * (p + 2 * q) as f64 + in_flight as f64,
+        || format!("local regressions on {p} columns"),
+    )?;
+    let (z, weights, of_f) =
+        (&points.z, points.weights.as_slice(), if amounts.is_some() { width - p - 1 } else { 0 });
+    let all = execution.fold(
+        anchors.rows.chunks(ANCHORS_PER_TASK),
+        || DMatrix::zeros(0, 0),
+        |terms, own| {
+            let (centres, m) = (cloud.centres(own), own.len());
+            let (mut sums, mut with_f) = (DMatrix::zeros(m, width), DMatrix::zeros(m * (p + 1), q));
+            for (run, f) in runs.iter().zip(by_slice.row_iter()) {
+                let mut part = DMatrix::zeros(m, width);
+                for rows in blocks(run, run.len().div_ceil(run.len().div_ceil(BLOCK_ROWS))) {
+                    write_terms(simd, z, weights, amounts.as_ref(), &rows, (terms, width));
+                    add_product(&mut part, &centres.weights(simd, &cloud, &rows), terms);
+                }
+                for (to, &value) in with_f.as_mut_slice().chunks_mut(m * (p + 1)).zip(&f) {
+                    add_scaled(simd, to, value, &part.as_slice()[of_f * m..][..m * (p + 1)]);
+                }
+                add_scaled(simd, sums.as_mut_slice(), 1.0, part.as_slice());
+            }
+            InOrder((0..m).map(|j| about(j, &sums, &with_f, p, with_slopes)).collect())
+        },
+    )?;
+    let mut all: Vec<Neighbourhood> = all.0.into_iter().collect::<Result<_>>()?;
+    let masses: Vec<f64> = all.iter().map(|local| local.mass).collect();
+    let typical = median(&masses, Some(&anchors.counts), anchors.counts.iter().sum());
+    all.iter_mut()
+        .zip(&anchors.counts)
+        .for_each(|(local, count)| local.trust = count * local.mass / (local.mass + typical));
+    Ok(all)
+}
+
+/// The upper triangle of (1, z)(1, z)' row by row, and then y (1, z), all times the frequency.
+fn write_terms(
+    simd: Simd,
+    z: &DMatrix<f64>,
+    weights: &[f64],
+    amounts: Option<&DVector<f64>>,
+    rows: &Range<usize>,
+    (terms, width): (&mut DMatrix<f64>, usize),
+) {
+    let (len, p) = (rows.len(), z.ncols());
+    if terms.nrows() != len {
+        *terms = DMatrix::zeros(len, width);
+    }
+    let column = |j: usize| &z.as_slice()[j * z.nrows()..][rows.clone()];
+    let (first, rest) = terms.as_mut_slice().split_at_mut(len * (p + 1));
+    for (j, to) in first.chunks_mut(len).enumerate() {
+        to.copy_from_slice(&weights[rows.clone()]);
+        if j > 0 {
+            multiply(simd, to, column(j - 1));
+        }
+    }
+    let squares = (0..p).flat_map(|a| (a..p).map(move |b| (a + 1, column(b))));
+    let with_y =
+        amounts.into_iter().flat_map(|y| (0..=p).map(|a| (a, &y.as_slice()[rows.clone()])));
+    for (to, (a, other)) in rest.chunks_mut(len).zip(squares.chain(with_y)) {
+        to.copy_from_slice(&first[a * len..][..len]);
+        multiply(simd, to, other);
+    }
+}
+
+fn about(
+    anchor: usize,
+    sums: &DMatrix<f64>,
+    with_f: &DMatrix<f64>,
+    p: usize,
+    with_slopes: bool,
+) -> Result<Neighbourhood> {
+    let (m, mass) = (sums.nrows(), sums[(anchor, 0)]);
+    let (inverse, mut scatter, mut next) = (mass.recip(), DMatrix::zeros(p, p), p + 1);
+    let mean = DVector::from_fn(p, |a, _| sums[(anchor, a + 1)] * inverse);
+    for a in 0..p {
+        for b in a..p {
+            scatter[(a, b)] = sums[(anchor, next)] * inverse - mean[a] * mean[b];
+            scatter[(b, a)] = scatter[(a, b)];
+            next += 1;
+        }
+    }
+    let cross = DMatrix::from_fn(p, with_f.ncols(), |a, k| {
+        (with_f[((a + 1) * m + anchor, k)] - mean[a] * with_f[(anchor, k)]) * inverse
+    });
+    let slopes = with_slopes.then(|| ridge_solve(&scatter, RIDGE * inverse, &cross)).transpose()?;
+    Ok(Neighbourhood { mass, scatter, cross, slopes, trust: 0.0 })
+}
+
+/// (A + ridge I)^-1 B for a small positive semi-definite A, by elimination on the rows of [A B].
+pub(super) fn ridge_solve(
+    matrix: &DMatrix<f64>,
+    ridge: f64,
+    right: &DMatrix<f64>,
+) -> Result<DMatrix<f64>> {
+    let (p, q) = right.shape();
+    let mut rows = Vec::with_capacity(p * (p + q));
+    for (i, column) in matrix.as_slice().chunks(p).enumerate() {
+        rows.extend_from_slice(column);
+        // Enormous weights would take the ridge below the rounding error of A.
+        rows[i * (p + q) + i] += ridge.max(1e-11);
+        rows.extend(right.as_slice()[i..].iter().step_by(p));
+    }
+    for k in 0..p {
+        let (above, rest) = rows.split_at_mut(k * (p + q));
+        let (pivot, below) = rest.split_at_mut(p + q);
+        let inverse =
+            Some(pivot[k]).filter(|&entry| entry > 0.0).ok_or(Error::NotPositiveDefinite)?.recip();
+        pivot[k..].iter_mut().for_each(|entry| *entry *= inverse);
+        for row in above.chunks_exact_mut(p + q).chain(below.chunks_exact_mut(p + q)) {
+            let factor = row[k];
+            row[k + 1..]
+                .iter_mut()
+                .zip(&pivot[k + 1..])
+                .for_each(|(entry, by)| *entry -= factor * by);
+        }
+    }
+    Ok(DMatrix::from_fn(p, q, |i, j| rows[i * (p + q) + p + j]))
+}
+
+/// M: the mean of b b' over the anchors.
+pub(super) fn gradient_matrix(all: &[Neighbourhood]) -> DMatrix<f64> {
+    let (p, total) = (all[0].scatter.nrows(), all.iter().map(|local| local.trust).sum::<f64>());
+    let mut values = Vec::new();
+    for (local, slopes) in all.iter().filter_map(|local| Some((local, local.slopes.as_ref()?))) {
+        let factor = (local.trust / total).sqrt();
+        values.extend(slopes.as_slice().iter().map(|slope| slope * factor));
+    }
+    let slopes = DMatrix::from_row_slice(values.len() / p, p, &values);
+    cross_product(&slopes, &slopes)
+}

@@ -1,0 +1,193 @@
+//! The distinct rows in memory, in the order of y, and the anchors among them.
+
+use std::ops::Range;
+
+use nalgebra::{DMatrix, DVector};
+
+use crate::data::power_of_two_scale;
+use crate::error::Result;
+use crate::linalg::{row_squares, scale_rows};
+use crate::moments::{Regression, has_observations};
+use crate::response::DistinctRows;
+
+pub(super) struct Points<'a> {
+    pub regression: &'a Regression<'a>,
+    /// The coordinates, in rows.
+    pub z: DMatrix<f64>,
+    /// The frequencies. Copies of a row add no neighbours, so they are scaled to average 1, unless `by_chance`.
+    pub weights: DVector<f64>,
+    total: f64,
+    /// Whether repeated rows are separate observations, as in a contingency table, rather than copies.
+    pub by_chance: bool,
+    /// y less its median, over a power of two near its range.
+    pub y: Vec<f64>,
+    /// The run of rows in each class or slice. It is empty if y is taken as an amount.
+    pub slices: Vec<Range<usize>>,
+    /// The sample's number for each row.
+    rows: Vec<usize>,
+}
+
+/// Some rows that stand for all, each with the number of times that it was picked.
+pub(super) struct Anchors {
+    pub rows: Vec<usize>,
+    pub counts: Vec<f64>,
+}
+
+impl<'a> Points<'a> {
+    /// `coordinates` gives the rows of z, from their positions among the distinct rows.
+    pub(super) fn new(
+        regression: &'a Regression<'a>,
+        distinct: &DistinctRows,
+        coordinates: impl FnOnce(&[usize]) -> DMatrix<f64>,
+    ) -> Result<Self> {
+        let (sample, n) = (regression.sample, regression.total());
+        let by_chance = n as usize > distinct.count()
+            && has_observations(sample, sample.x().columns(), n as usize, regression.execution)?;
+        let total = if by_chance { n } else { distinct.count() as f64 };
+        let y = &*regression.sample.y;
+        let mut keyed: Vec<(f64, usize)> =
+            distinct.firsts.iter().map(|&row| y[row]).zip(0..).collect();
+        keyed.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let (values, order): (Vec<f64>, Vec<usize>) = keyed.into_iter().unzip();
+        let rows: Vec<usize> = order.iter().map(|&i| distinct.firsts[i]).collect();
+        let scale = power_of_two_scale(values[values.len() - 1] / 2.0 - values[0] / 2.0);
+        let slices = regression.design.groups().map_or(Vec::new(), |groups| {
+            let start =
+                |label: usize| rows.partition_point(|&row| (groups.labels[row] as usize) < label);
+            (0..groups.count()).map(|label| start(label)..start(label + 1)).collect()
+        });
+        Ok(Self {
+            regression,
+            total,
+            by_chance,
+            z: coordinates(&order),
+            weights: DVector::from_fn(order.len(), |i, _| {
+                distinct.frequencies[order[i]] * (total / n)
+            }),
+            y: values
+                .iter()
+                .map(|value| value * scale - values[values.len() / 2] * scale)
+                .collect(),
+            slices,
+            rows,
+        })
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub(super) fn total(&self) -> f64 {
+        self.total
+    }
+
+    pub(super) fn has_classes(&self) -> bool {
+        self.regression.sample.classes.is_some() && !self.slices.is_empty()
+    }
+
+    pub(super) fn mean(&self, values: &DVector<f64>) -> f64 {
+        values.dot(&self.weights) / self.total()
+    }
+
+    /// y with mean 0 and variance 1.
+    pub(super) fn standard_y(&self) -> DVector<f64> {
+        let y = DVector::from_column_slice(&self.y);
+        let centred = y.add_scalar(-self.mean(&y));
+        &centred / self.mean(&centred.component_mul(&centred)).sqrt()
+    }
+
+    /// u = (midrank of y - 1/2) / n.
+    pub(super) fn ranks(&self) -> Vec<f64> {
+        let (mut ranks, mut below) = (Vec::with_capacity(self.count()), 0.0);
+        for ties in self.y.chunk_by(|a, b| a == b) {
+            let size = self.weights.rows(ranks.len(), ties.len()).sum();
+            ranks.resize(ranks.len() + ties.len(), (below + size / 2.0) / self.total());
+            below += size;
+        }
+        ranks
+    }
+
+    pub(super) fn shares(&self) -> DVector<f64> {
+        DVector::from_fn(self.slices.len(), |k, _| {
+            self.weights.rows_range(self.slices[k].clone()).sum() / self.total()
+        })
+    }
+
+    /// The sides of each cut, in a row per slice: 1 above it, and 0 at or below. Classes have no order, so
+    /// each is cut from the rest.
+    pub(super) fn cuts(&self) -> DMatrix<f64> {
+        let count = self.slices.len();
+        if self.has_classes() && count > 2 {
+            DMatrix::identity(count, count)
+        } else {
+            DMatrix::from_fn(count, count - 1, |slice, cut| f64::from(slice > cut))
+        }
+    }
+
+    /// F in each slice: the cuts, centred, with equal variances that add up to 1.
+    pub(super) fn central_response(&self) -> DMatrix<f64> {
+        let cuts = self.cuts();
+        let above = cuts.tr_mul(&self.shares());
+        DMatrix::from_fn(cuts.nrows(), cuts.ncols(), |slice, k| {
+            (cuts[(slice, k)] - above[k])
+                / (above[k] * (1.0 - above[k]) * cuts.ncols() as f64).sqrt()
+        })
+    }
+
+    /// Values for each slice, as values for each of these rows.
+    pub(super) fn by_row(
+        &self,
+        values: &DMatrix<f64>,
+        rows: impl Iterator<Item = usize>,
+    ) -> DMatrix<f64> {
+        values.select_rows(
+            &rows
+                .map(|row| self.slices.partition_point(|slice| slice.end <= row))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    /// The mean of z times each slice's indicator, in rows.
+    pub(super) fn slice_sums(&self) -> DMatrix<f64> {
+        let sum = |rows: &Range<usize>, j: usize| {
+            self.z.view_range(rows.clone(), j).dot(&self.weights.rows_range(rows.clone()))
+        };
+        DMatrix::from_fn(self.slices.len(), self.z.ncols(), |k, j| {
+            sum(&self.slices[k], j) / self.total()
+        })
+    }
+
+    /// z with each row multiplied by its frequency and by its factor.
+    pub(super) fn weighted(&self, factors: &DVector<f64>) -> DMatrix<f64> {
+        scale_rows(self.z.clone(), &self.weights.component_mul(factors))
+    }
+
+    /// All rows if there are at most `most`, and otherwise those at evenly spaced ranks of |z|.
+    pub(super) fn anchors(&self, most: usize) -> Anchors {
+        if self.total() <= most as f64 && self.count() <= most {
+            return Anchors {
+                rows: (0..self.count()).collect(),
+                counts: self.weights.as_slice().to_vec(),
+            };
+        }
+        let mut order: Vec<(f64, usize)> = row_squares(&self.z).iter().copied().zip(0..).collect();
+        order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        // Among lengths that only rounding parts, the values decide, and not the order of the rows.
+        let x = self.regression.sample.x();
+        for ties in order.chunk_by_mut(|a, b| b.0 - a.0 <= 1e-11 * b.0) {
+            ties.sort_by(|a, b| x.compare(self.rows[a.1], self.rows[b.1]).then(a.1.cmp(&b.1)));
+        }
+        let (mut anchors, mut below, mut picked) =
+            (Anchors { rows: Vec::new(), counts: Vec::new() }, 0.0, 0.0);
+        for (_, row) in order {
+            below += self.weights[row];
+            let reached = (below / self.total() * most as f64 - 0.5 - 1e-9).ceil();
+            if reached > picked {
+                anchors.rows.push(row);
+                anchors.counts.push(reached - picked);
+                picked = reached;
+            }
+        }
+        anchors
+    }
+}
