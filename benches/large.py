@@ -29,7 +29,7 @@ def in_memory():
         (X[start : start + CHUNK], y[start : start + CHUNK]) for start in range(0, len(y), CHUNK)
     ]
     print(
-        f"\n{'1,000,000 x 50 in 10 chunks':<30}{'fit, ms':>10}{'Dask / fit':>12}{'stream / fit':>14}"
+        f"\n{'1,000,000 x 50, 10 chunks':<30}{'fit, ms':>10}{'Dask / fit':>12}{'stream / fit':>14}"
     )
     for name in ("SIR", "PFC", "NLPFC", "DR", "PHD"):
         for model in (getattr(suffice, name)(*d) for d in ([1], [])):

@@ -9,18 +9,14 @@ from timing import best_time, extra_memory
 
 from suffice import MAVE, OPG, PSVM, ContourRegression, FourierSDR, KernelSIR
 
-sys.path[:0] = [
-    str(Path(__file__).resolve().parents[1] / folder) for folder in ("tests", "tests/accuracy")
-]
-from designs import forward_model
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+from accuracy.designs import forward_model
 
 from reference import local
 
 if __name__ == "__main__":
     small, large = (forward_model("B", np.random.default_rng(0), n)[:2] for n in (2000, 100_000))
-    print(
-        f"\n{'Milliseconds, with 10 columns':<46}{'2,000':>8}{'100,000':>10}{'ratio':>8}{'extra MB':>10}"
-    )
+    print(f"\n{'ms, with 10 columns':<46}{'2,000':>8}{'100,000':>10}{'ratio':>8}{'extra MB':>10}")
     for model in (
         MAVE(2),
         MAVE(),

@@ -1,6 +1,5 @@
 """Simulations with known answers, and fixed values, for the model-free and kernel methods."""
 
-import numpy as np
 import pytest
 from designs import curved_index, distance, forward_model, mean_of
 from scipy.stats import spearmanr
@@ -13,7 +12,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:no evidence")
 
 
 def by_model(rows, names="ABCDE"):
-    """Each row has an estimator and its bound on each model, which is None where it is known to fail."""
+    """Each row has an estimator and its bound on each model, or None where it is known to fail."""
     cases = [
         (model, name, bound)
         for model, bounds in rows

@@ -100,6 +100,7 @@ def test_unknown_instruction_set(X, y, monkeypatch):
 def test_python_does_not_copy_x(case, hold):
     X, y = two_signals(20_000, 20)
     held, model = hold(X), case.make()
+    model.fit(held, y)  # A first fit may import modules.
     tracemalloc.start()
     model.fit(held, y)
     peak = tracemalloc.get_traced_memory()[1]

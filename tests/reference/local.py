@@ -196,7 +196,7 @@ def kernel_method(X, y, d, loss=None, count=200):
 
 
 def left_out_errors(reduced, F, at):
-    """Each anchor's squared error when the other rows predict it, at the better of two bandwidths."""
+    """Each anchor's squared error when the others predict it, at the better of two bandwidths."""
     (n, k), distances = reduced.shape, cdist(reduced[at], reduced, "sqeuclidean")
     distances[np.arange(len(at)), at] = np.inf
     errors = []

@@ -6,7 +6,9 @@ use ndarray::{Array2, ArrayBase, ArrayView2, CowRepr, Ix1, Ix2, s};
 
 use super::{Partitions, View};
 use crate::error::{Column, Error, Result, require};
-use crate::linalg::kernels::{Block, Lookahead, Picked, Placement, pack_column, pack_rows};
+use crate::linalg::kernels::{
+    Block, Lookahead, Picked, Placement, pack_column, pack_rows, project_rows,
+};
 use crate::simd::Simd;
 
 /// One column of a data frame.
@@ -220,6 +222,28 @@ impl<'a> Matrix<'a> {
                     }
                 }
             }
+        }
+    }
+
+    /// `project_rows` on these rows, if they lie together. Says whether it was done.
+    pub(crate) fn project(
+        &self,
+        simd: Simd,
+        rows: Range<usize>,
+        centre: &[f64],
+        directions: &[f64],
+        to: &mut [f64],
+    ) -> bool {
+        match &self.storage {
+            Storage::F64(values) => values
+                .slice(s![rows, ..])
+                .to_slice()
+                .is_some_and(|run| project_rows(simd, run, centre, directions, to)),
+            Storage::F32(values) => values
+                .slice(s![rows, ..])
+                .to_slice()
+                .is_some_and(|run| project_rows(simd, run, centre, directions, to)),
+            _ => false,
         }
     }
 

@@ -16,15 +16,36 @@ fn key(value: f64) -> u64 {
 ///
 /// One sweep counts the values into buckets, and a second collects the few buckets that hold a rank.
 pub(crate) fn order_statistics(values: &[f64], weights: Option<&[f64]>, ranks: &[f64]) -> Vec<f64> {
-    let weight = |i: usize| weights.map_or(1.0, |weights| weights[i]);
     // The buckets span a sample's range, and the outer two take whatever lies beyond it.
-    let sample = values.iter().step_by(values.len().div_ceil(1024)).map(|&value| key(value));
-    let (least, greatest) =
-        sample.fold((u64::MAX, 0), |(low, high), key| (low.min(key), high.max(key)));
-    let bits = (values.len() / 8).clamp(2, 1 << 16).ilog2();
+    let mut sample: Vec<f64> =
+        values.iter().step_by(values.len().div_ceil(1024)).copied().collect();
+    sample.sort_unstable_by(f64::total_cmp);
+    let (low, high) = (sample[sample.len() / 64], sample[sample.len() - 1 - sample.len() / 64]);
+    let bits = (values.len() / 8).clamp(2, 1 << 12).ilog2();
+    let density = f64::from(1 << bits) / (high - low);
+    // Buckets of equal width in the bits suit any scale, but are wasted on the tiny numbers around 0.
+    if low < 0.0 && high > 0.0 && density.is_normal() {
+        let last = f64::from((1 << bits) - 1);
+        return by_buckets(values, weights, ranks, bits, |value| {
+            (((value - low) * density).min(last) as u32) as usize
+        });
+    }
+    let (least, greatest) = (key(low), key(high));
     let shift = (u64::BITS - (greatest - least).leading_zeros()).saturating_sub(bits);
-    let bucket = |value: f64| ((key(value).clamp(least, greatest) - least) >> shift) as usize;
+    by_buckets(values, weights, ranks, bits, |value| {
+        ((key(value).clamp(least, greatest) - least) >> shift) as usize
+    })
+}
 
+/// `bucket` must not fall as the value rises, and must be below 2^bits.
+fn by_buckets(
+    values: &[f64],
+    weights: Option<&[f64]>,
+    ranks: &[f64],
+    bits: u32,
+    bucket: impl Fn(f64) -> usize,
+) -> Vec<f64> {
+    let weight = |i: usize| weights.map_or(1.0, |weights| weights[i]);
     let mut cumulative = vec![0.0; 1 << bits];
     values.iter().enumerate().for_each(|(i, &value)| cumulative[bucket(value)] += weight(i));
     let last = cumulative.iter().rposition(|&mass| mass > 0.0).unwrap_or(0);

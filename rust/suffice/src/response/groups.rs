@@ -3,6 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data::Rows;
+use crate::linalg::kernels::vectorize;
+use crate::simd::Simd;
+
+/// Up to this many bounds, comparing with all of them in vectors beats a search.
+const MOST_COMPARED: usize = 32;
 
 /// A partition of the rows into non-empty groups, in increasing order of y.
 #[derive(Clone, Serialize, Deserialize)]
@@ -19,19 +24,43 @@ impl Groups {
     /// Puts each row in the first group whose bound is not below its y.
     pub(crate) fn from_bounds(y: &[f64], rows: &Rows<'_>, bounds: Vec<f64>) -> Self {
         let inner = &bounds[..bounds.len() - 1];
-        let labels: Vec<u32> =
-            y.iter().map(|&value| inner.partition_point(|&bound| bound < value) as u32).collect();
-        let mut sizes = vec![0.0; bounds.len()];
-        labels
-            .iter()
-            .enumerate()
-            .for_each(|(i, &label)| sizes[label as usize] += rows.frequency(i));
+        let (mut labels, mut sizes) = (vec![0_u32; y.len()], vec![0.0; bounds.len()]);
+        if inner.len() <= MOST_COMPARED && rows.frequencies().is_none() {
+            for (y, labels) in y.chunks(1024).zip(labels.chunks_mut(1024)) {
+                count_bounds_below(inner, y, labels, &mut sizes);
+            }
+        } else {
+            for (row, (label, &value)) in labels.iter_mut().zip(y).enumerate() {
+                *label = inner.partition_point(|&bound| bound < value) as u32;
+                sizes[*label as usize] += rows.frequency(row);
+            }
+        }
         Self { labels, bounds, sizes }
     }
 
     pub(crate) fn count(&self) -> usize {
         self.bounds.len()
     }
+}
+
+/// Adds to each label the number of bounds below its value, and to each size its number of rows.
+fn count_bounds_below(bounds: &[f64], y: &[f64], labels: &mut [u32], sizes: &mut [f64]) {
+    let mut earlier = y.len() as u32;
+    vectorize(
+        Simd::default(),
+        #[inline(always)]
+        || {
+            for (&bound, size) in bounds.iter().zip(&mut *sizes) {
+                let mut above = 0;
+                for (label, &value) in labels.iter_mut().zip(y) {
+                    *label += u32::from(bound < value);
+                    above += u32::from(bound < value);
+                }
+                *size += f64::from(std::mem::replace(&mut earlier, above) - above);
+            }
+        },
+    );
+    sizes[bounds.len()] += f64::from(earlier);
 }
 
 /// The distinct values in increasing order, if there are at most `limit`.

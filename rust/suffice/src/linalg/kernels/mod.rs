@@ -8,6 +8,7 @@
 #![allow(clippy::needless_range_loop)]
 
 mod block;
+mod direct;
 mod gram;
 mod lanes;
 mod lookahead;
@@ -20,6 +21,7 @@ mod vector;
 mod x86;
 
 pub(crate) use block::{BLOCK_ROWS, Block, ROW_MULTIPLE};
+pub(crate) use direct::project_rows;
 pub(crate) use gram::Gram;
 pub(crate) use lookahead::{Lookahead, fetch_following, stream};
 pub(crate) use pack::{Picked, Placement, pack_column, pack_rows};

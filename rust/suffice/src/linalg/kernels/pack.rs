@@ -20,7 +20,7 @@ impl Element for f32 {}
 /// # Safety
 /// `L::WIDTH` values must be readable at `from`.
 #[inline(always)]
-unsafe fn load<L: Lanes, T: Element>(lanes: L, from: *const T) -> L::Vector {
+pub(super) unsafe fn load<L: Lanes, T: Element>(lanes: L, from: *const T) -> L::Vector {
     // SAFETY: the two elements differ in size, so each cast is to the type itself.
     unsafe {
         if size_of::<T>() == 8 { lanes.load(from.cast()) } else { lanes.load_f32(from.cast()) }

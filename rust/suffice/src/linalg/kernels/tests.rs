@@ -57,6 +57,39 @@ fn gram_sums_products_of_columns() {
 }
 
 #[test]
+fn rows_are_projected_where_they_lie() {
+    for (rows, columns) in SHAPES.into_iter().filter(|&(_, columns)| columns >= 8) {
+        let x = DMatrix::from_fn(columns, rows, |j, i| wavy(i, j) as f32);
+        let (centre, directions) = (
+            DMatrix::from_fn(columns, 1, wavy),
+            DMatrix::from_fn(columns, 3, |j, k| wavy(k + 2, j)),
+        );
+        let doubles = x.map(f64::from);
+        let expected =
+            directions.tr_mul(&(&doubles - &centre * DMatrix::from_element(1, rows, 1.0)));
+        check_paths(&expected, 1e-14, |simd| {
+            let [mut single, mut double] = [0; 2].map(|_| DMatrix::zeros(3, rows));
+            assert!(project_rows(
+                simd,
+                x.as_slice(),
+                centre.as_slice(),
+                directions.as_slice(),
+                single.as_mut_slice()
+            ));
+            assert!(project_rows(
+                simd,
+                doubles.as_slice(),
+                centre.as_slice(),
+                directions.as_slice(),
+                double.as_mut_slice()
+            ));
+            assert_eq!(single, double);
+            double
+        });
+    }
+}
+
+#[test]
 fn projector_multiplies_by_full_and_triangular_matrices() {
     for (rows, columns) in SHAPES {
         let x = DMatrix::from_fn(rows, columns, wavy);

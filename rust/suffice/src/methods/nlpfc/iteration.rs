@@ -15,6 +15,8 @@ use crate::warning::Warning;
 
 /// From here up, t errors differ from normal ones by less than their own rounding.
 const NORMAL_NU: f64 = 1e8;
+/// With this many rows, an iteration is not run just to confirm that a quickly falling change is small enough.
+const FORESIGHT_ROWS: f64 = 1e5;
 /// The largest believable ratio of scales if most rows of X are repeats.
 const WIDEST_DISCRETE_SCALE: f64 = 30.0;
 
@@ -212,7 +214,11 @@ impl<'a> Problem<'a> {
             if !change.is_finite() {
                 return Ok(Ending::Degenerate);
             }
-            let converged = change < self.settings.tolerance.max(state.model.distance_rounding());
+            let foreseen = iteration > 3
+                && regression.total() >= FORESIGHT_ROWS
+                && change < 0.1 * watch.change;
+            let next = if foreseen { change * change / watch.change } else { change };
+            let converged = next < self.settings.tolerance.max(state.model.distance_rounding());
             if purpose != Purpose::Estimate {
                 let test = score_test(
                     regression,
@@ -224,8 +230,7 @@ impl<'a> Problem<'a> {
                 let earlier = state.score.replace(test);
                 let settling = change < 5e-3 && change < 0.2 * watch.change;
                 if purpose == Purpose::Choose
-                    && settling
-                    && earlier.is_some_and(|earlier| plainly_rejected(earlier, test))
+                    && earlier.is_some_and(|earlier| plainly_rejected(earlier, test, settling))
                 {
                     return Ok(Ending::Finished);
                 }
@@ -317,9 +322,12 @@ impl<'a> Problem<'a> {
 }
 
 /// Whether a statistic has settled so far out that finishing the fit cannot change the verdict.
-fn plainly_rejected(earlier: Test, test: Test) -> bool {
-    test.statistic > 10.0 * (test.df.unwrap_or(0.0) + 100.0)
-        && (test.statistic - earlier.statistic).abs() < 0.2 * test.statistic
+fn plainly_rejected(earlier: Test, test: Test, settling: bool) -> bool {
+    let (excess, drift) =
+        (test.statistic / (test.df.unwrap_or(0.0) + 100.0), test.statistic / earlier.statistic);
+    // One that outliers made would fall as they lose their weight.
+    (excess > 50.0 && drift >= 1.0)
+        || (settling && excess > 10.0 && (1.0 - drift.recip()).abs() < 0.2)
 }
 
 /// Decides when to look for an unbounded likelihood: while the weights are not settling, at
