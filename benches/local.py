@@ -11,7 +11,6 @@ from suffice import MAVE, OPG, PSVM, ContourRegression, FourierSDR, KernelSIR
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from accuracy.designs import forward_model
-
 from reference import local
 
 if __name__ == "__main__":
