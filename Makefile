@@ -4,12 +4,12 @@ VENV := $(CURDIR)/.venv
 export VIRTUAL_ENV := $(VENV)
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: demo test lint build bench bench-rust compare figures test-long test-install format
+.PHONY: demo test lint build bench bench-rust compare docs figures test-long test-install test-oldest format
 
 demo: build
 	$(VENV)/bin/python examples/demo.py
 
-test: lint build
+test: lint docs
 	cargo test --locked --package suffice --all-features
 	$(VENV)/bin/pytest
 
@@ -34,6 +34,9 @@ bench: build
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/large.py
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/local.py
 
+docs: build
+	$(VENV)/bin/sphinx-build --quiet --fail-on-warning --fresh-env docs target/site
+
 figures: build
 	for script in examples/*_figures.py; do $(VENV)/bin/python $$script docs/figures || exit; done
 
@@ -44,10 +47,15 @@ bench-rust:
 	cargo bench --locked --package suffice
 
 test-long: build
-	HYPOTHESIS_PROFILE=long $(VENV)/bin/pytest tests/properties
+	ulimit -v 6000000 && HYPOTHESIS_PROFILE=long timeout 4h $(VENV)/bin/pytest tests/properties
 
 test-install: $(VENV)/installed
-	bash tests/install.sh
+	bash tests/installed/packages.sh
+
+test-oldest: build
+	$(PYTHON) -m venv target/oldest
+	target/oldest/bin/pip install --quiet --requirement requirements-oldest.txt
+	PYTHONPATH=$(CURDIR)/python target/oldest/bin/pytest
 
 format: $(VENV)/installed
 	cargo fmt

@@ -35,7 +35,8 @@ class NLPFC(LikelihoodReducer):
         The last column: ``log(max(q, 1e-12))``, ``q``, or ``q + |L|^2``.
     max_iter : int, default=200
     tol : float, default=1e-6
-        Stop when the root mean square change in the rows' log weights is below this.
+        Stop when the root mean square change in the rows' log weights is below this. From
+        100,000 rows on, it is enough that the extrapolated next change will be.
     response, rank_tol, n_threads, verbose
         As for `PFC`.
 

@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.utils.parallel import Parallel, delayed
 
 from suffice import MAVE, NLPFC, PFC, KernelSIR
-from support import cases, two_signals
+from support import CASES, cases, two_signals
 
 
 def test_ctrl_c_stops_a_fit_that_would_take_many_minutes(X, y):
@@ -55,6 +56,14 @@ def test_fits_from_several_python_threads():
         results = [pool.submit(threaded_fit) for _ in range(4)]
     for result in results:
         np.testing.assert_array_equal(result.result(), results[0].result())
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_every_method_under_joblib(backend):
+    X, y = two_signals(2000, 6)
+    fitted = Parallel(2, backend=backend)(delayed(case.make().fit)(X, y) for case in CASES)
+    for case, model in zip(CASES, fitted, strict=True):
+        np.testing.assert_array_equal(model.transform(X), case.make().fit_transform(X, y))
 
 
 def test_progress_only_on_request(X, y, capsys):

@@ -1,0 +1,86 @@
+"""Whatever it is given, an estimator returns finite numbers or refuses with a plain error."""
+
+import warnings
+
+import numpy as np
+import pytest
+from hypothesis import event, given
+from hypothesis import strategies as st
+from sklearn.base import clone
+
+import suffice
+from properties.problems import seeds
+from support import CASES
+
+ESTIMATORS = {case.name: case.estimator for case in CASES} | {
+    "KernelSIR": suffice.KernelSIR(),
+    "PSVM-kernel": suffice.PSVM(1, kernel="rbf"),
+    "Screen": suffice.Screen(),
+    "PredictorEnvelope": suffice.PredictorEnvelope(),
+    "ResponseEnvelope": suffice.ResponseEnvelope(),
+    "SufficientRegressor": suffice.SufficientRegressor(),
+    "SufficientClassifier": suffice.SufficientClassifier(),
+}
+
+DISTORTIONS = {
+    "none": lambda a: a,
+    "huge": lambda a: a * 1e200,
+    "tiny": lambda a: a * 1e-200,
+    "offset": lambda a: a + 1e12,
+    "constant": np.ones_like,
+    "rounded": np.round,
+    "rare": lambda a: 1.0 * (a > 1.5),
+    "skewed": lambda a: np.exp(8 * np.clip(a, -5, 5)),
+    "outlier": lambda a: np.concatenate([a[:1] * 1e30, a[1:]]),
+    "repeats": lambda a: a[np.arange(len(a)) % 3],
+}
+LAYOUTS = {
+    "C": np.ascontiguousarray,
+    "Fortran": np.asfortranarray,
+    "reversed": lambda a: a[::-1, ::-1],
+    "strided": lambda a: np.repeat(a, 2, axis=1)[:, ::2],
+    "float32": lambda a: a.astype(np.float32),
+    "swapped": lambda a: a.astype(">f8"),
+    "bool": lambda a: a > 0,
+    "object": lambda a: a.astype(object),
+}
+ARGUMENTS = [0, 1, 2, 3, 40, -1, 0.5, 1e-300, 1e300, np.nan, np.inf, None, True, "auto", "?", ()]
+
+
+def often_first(table):
+    return st.just(next(iter(table))) | st.sampled_from(list(table))
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+@given(
+    seed=seeds,
+    n=st.sampled_from([60, 300, 0, 1, 2, 3, 5, 12]),
+    p=st.sampled_from([3, 1, 2, 9, 17]),
+    distortions=st.tuples(*[often_first(DISTORTIONS)] * 4),
+    layout=often_first(LAYOUTS),
+    data=st.data(),
+)
+def test_finite_or_refused(name, seed, n, p, distortions, layout, data):
+    rng = np.random.default_rng(seed)
+    of_x, of_column, of_y, of_weights = (DISTORTIONS[key] for key in distortions)
+    X = rng.standard_normal((n, p))
+    y = X[:, 0] + rng.standard_normal(n)
+    model = clone(ESTIMATORS[name])
+    arguments = st.sampled_from(sorted(set(model.get_params()) - {"verbose"}))
+    changes = data.draw(st.dictionaries(arguments, st.sampled_from(ARGUMENTS), max_size=1))
+    with warnings.catch_warnings(action="ignore"):
+        X[:, -1] = of_column(X[:, -1])
+        X, y = LAYOUTS[layout](of_x(X)), of_y(y)
+        if name == "SufficientClassifier":
+            y = y > 0
+        weights = None if distortions[3] == "none" else 2 * abs(of_weights(rng.standard_normal(n)))
+        try:
+            model.set_params(**changes).fit(X, y, sample_weight=weights)
+            result = (model.predict if hasattr(model, "predict") else model.transform)(X)
+        except (ValueError, TypeError, MemoryError) as error:
+            refusal = str(error)
+        else:
+            assert np.isfinite(np.asarray(result, dtype=float)).all()
+            event("fitted")
+            return
+    assert len(refusal.split()) > 3
