@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.metrics import roc_auc_score
 
 import suffice
 from suffice import MAVE, PSVM, FourierSDR, KernelSIR
@@ -85,6 +86,25 @@ def test_copies_do_not_narrow_the_bandwidth(X, y):
         MAVE(2).fit(X, y).components_,
         1e-9,
     )
+
+
+def test_a_heavy_row_does_not_use_up_the_close_pairs():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((600, 5))
+    y = X[:, 0] + 0.3 * rng.standard_normal(600)
+    model = suffice.ContourRegression(1).fit(X, y, sample_weight=np.r_[300, np.ones(599)])
+    assert suffice.subspace_angle(model.components_.T, np.eye(5)[0]) < 10
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_hinge_does_not_ignore_a_rare_class(kernel, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((5000, 5))
+    y = X[:, 0] + 0.3 * rng.standard_normal(5000) > 2.2
+    scores = PSVM(1, kernel=kernel).fit(X[:3000], y[:3000]).transform(X[3000:])
+    area = roc_auc_score(y[3000:], scores)
+    assert max(area, 1 - area) > 0.95
 
 
 def test_no_dependence_warns(X):

@@ -136,7 +136,8 @@ def exact_fourier(X, y, d, subspace):
     return from_kernel(Z, M / len(y) ** 2, d)
 
 
-def hyperplane(Z, sides, cost=100, band=0.5):
+def hyperplane(Z, sides, balanced, cost=100, band=0.5):
+    prices = cost / (2 * (sides[:, None] == sides).sum(axis=1) if balanced else len(Z) + 0 * sides)
     design, ridge = sides[:, None] * np.c_[Z, np.ones(len(Z))], np.r_[np.ones(Z.shape[1]), 0]
 
     def objective(plane):
@@ -144,8 +145,8 @@ def hyperplane(Z, sides, cost=100, band=0.5):
         loss = np.where(r > band / 2, r, np.maximum(r + band / 2, 0) ** 2 / (2 * band))
         slope = np.clip(r / band + 0.5, 0, 1)
         return (
-            ridge @ plane**2 + cost * loss.mean(),
-            2 * ridge * plane - cost * slope @ design / len(Z),
+            ridge @ plane**2 + prices @ loss,
+            2 * ridge * plane - (prices * slope) @ design,
         )
 
     return optimize.minimize(objective, 0 * ridge, jac=True, options={"gtol": 1e-10}).x[:-1]
@@ -154,7 +155,9 @@ def hyperplane(Z, sides, cost=100, band=0.5):
 def machines(Z, y, d, loss, count):
     sides = 2 * cuts(y, count).T - 1
     normals = (
-        sides @ Z / len(y) if loss == "squared" else np.array([hyperplane(Z, s) for s in sides])
+        sides @ Z / len(y)
+        if loss == "squared"
+        else np.array([hyperplane(Z, s, bases.is_categorical(y)) for s in sides])
     )
     return from_kernel(Z, normals.T @ normals, d)
 
@@ -188,6 +191,9 @@ def kernel_method(X, y, d, loss=None, count=200):
         if explained[narrower] > explained[gamma] + 0.1 * max(explained[gamma], 0):
             gamma = narrower
     features, ridge = tried[gamma][0], tried[gamma][1](len(y))[1]
+    if loss == "hinge" and bases.is_categorical(y):
+        sizes = members(y).sum(axis=0)
+        ridge = max(ridge, 0.3 * (1 / sizes.min() - 1 / sizes.mean()))
     variances, V = leading(features.T @ features / len(y))
     Z = features @ V / np.sqrt(variances + ridge * variances.sum())
     means = Z.T @ members(y) / np.sqrt(len(y) * members(y).sum(axis=0))

@@ -107,8 +107,10 @@ pub enum Error {
 
     /// So many classes or basis functions that every column is fitted perfectly.
     #[error(
-        "too few rows: n = {rows}, but f(y) has {basis_size} functions (one per class or slice in each group, less one, and one per covariate), \
-         so nothing is left to estimate the errors from. Use fewer classes or groups, or a smaller basis"
+        "too few rows: n = {rows}, but f(y) has {basis_size} functions (one per class or slice in \
+         each group, less one, and one per covariate), so nothing is left to estimate the errors \
+         from. Use fewer classes or groups, or a smaller basis. If y holds numbers as text, each \
+         counts as a class: convert them"
     )]
     SaturatedBasis { rows: usize, basis_size: usize },
 

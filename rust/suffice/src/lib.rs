@@ -86,12 +86,11 @@ pub use warning::Warning;
 /// Data for the examples in these pages.
 #[doc(hidden)]
 pub fn doctest_data() -> (ndarray::Array2<f64>, ndarray::Array1<f64>) {
-    let noise = |i: usize, j: usize| (((i * 7 + j) * (i * 7 + j)) as f64).sin();
-    let y = ndarray::Array1::from_shape_fn(300, |i| noise(i, 6));
-    (
-        ndarray::Array2::from_shape_fn((300, 5), |(i, j)| {
-            noise(i, j) + if j == 0 { 2.0 * y[i] } else { 0.0 }
-        }),
-        y,
-    )
+    use rand::{Rng, SeedableRng};
+    let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(0);
+    let mut noise = || rng.sample::<f64, _>(rand_distr::StandardNormal);
+    let y = ndarray::Array1::from_shape_simple_fn(300, &mut noise);
+    let mut x = ndarray::Array2::from_shape_simple_fn((300, 5), noise);
+    x.column_mut(0).scaled_add(2.0, &y);
+    (x, y)
 }

@@ -58,8 +58,10 @@ impl Estimator for Pairs {
             (points.total(), &points.weights, points.regression.execution);
         let y = if self.ranks { points.ranks() } else { points.y.clone() };
         let below = running_sums(weights.iter().copied());
-        // Copies of one row are pairs too.
-        let copies = (weights.norm_squared() - n).max(0.0) / 2.0;
+        // Equal rows pair up only if they are separate observations. Else one heavy row would fill the quota.
+        let squares = weights.norm_squared();
+        let copies = if points.by_chance { (squares - n).max(0.0) / 2.0 } else { 0.0 };
+        let all_pairs = (n * n - squares) / 2.0 + copies;
         let pairs = |width: f64| {
             copies
                 + ends(&y, width)
@@ -77,9 +79,7 @@ impl Estimator for Pairs {
             while low < high {
                 execution.checkpoint(0, 1)?;
                 let middle = low + (high - low) / 2;
-                if pairs(f64::from_bits(middle))
-                    >= self.proportion * n * (n - 1.0) / 2.0 * (1.0 - 1e-12)
-                {
+                if pairs(f64::from_bits(middle)) >= self.proportion * all_pairs * (1.0 - 1e-12) {
                     high = middle
                 } else {
                     low = middle + 1

@@ -180,7 +180,16 @@ impl<const PSVM: bool> Nystrom<PSVM> {
             }
         }
         let (_, features) = best.expect("there is a gamma");
-        let (_, ridge) = features.least_error(&ridges, separate);
+        let (_, mut ridge) = features.least_error(&ridges, separate);
+        if PSVM
+            && matches!(self.loss, Loss::Hinge(_))
+            && points.has_classes()
+            && self.ridge.is_none()
+        {
+            // The hinge rests on the rows of the smallest class, which are fewer than the error counted.
+            let shares = points.shares();
+            ridge = ridge.max(0.3 * (shares.min().recip() - shares.len() as f64) / separate);
+        }
         Ok((features, ridge))
     }
 }

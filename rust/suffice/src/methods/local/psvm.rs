@@ -124,18 +124,27 @@ pub(super) fn hinge_normals(
     cost: f64,
 ) -> Result<(DMatrix<f64>, Option<Warning>)> {
     let (cuts, slices, k) = (points.cuts(), &points.slices, z.ncols());
-    let prices = &points.weights * (cost / points.total());
+    // A class and the rest weigh the same, or the cheapest plane would ignore a rare class.
+    let shares =
+        cuts.tr_mul(&points.shares()).map(|share| if points.has_classes() { share } else { 0.5 });
+    let plain_prices = &points.weights * (cost / points.total());
     let planes = points.regression.execution.each(
         "parting the rows",
         cuts.ncols(),
         z.len() * k > 1 << 33,
         |cut, execution| {
-            let sides = slices
+            let sides: Vec<f64> = slices
                 .iter()
                 .zip(&cuts.column(cut))
                 .flat_map(|(rows, above)| rows.clone().map(move |_| 2.0 * above - 1.0))
                 .collect();
-            Hinge { z, sides, prices: prices.as_slice(), cost }.minimise(execution)
+
+            let prices: Vec<f64> = sides
+                .iter()
+                .zip(&plain_prices)
+                .map(|(side, price)| price / (1.0 + side * (2.0 * shares[cut] - 1.0)))
+                .collect();
+            Hinge { z, sides, prices: &prices, cost }.minimise(execution)
         },
     )?;
     let planes: Vec<_> = planes.into_iter().collect::<Result<_>>()?;
