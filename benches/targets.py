@@ -18,10 +18,11 @@ PATHS = [path for path in _core.simd_paths() if path != "portable"] or ["portabl
 
 
 def row(label, call, unit, target):
+    """The unit is a time, or a call to be timed on the same instruction set."""
     ratios = []
     for path in PATHS:
         os.environ["SUFFICE_SIMD"] = path
-        ratios.append(best_time(call) / unit)
+        ratios.append(best_time(call) / (best_time(unit) if callable(unit) else unit))
     del os.environ["SUFFICE_SIMD"]
     cells = "".join(f"{ratio:>10.2f}" for ratio in ratios)
     print(f"{label:<44}{target:>8}{cells}{'' if ratios[0] <= target else '  missed'}", flush=True)
@@ -35,7 +36,7 @@ def shape(n, p):
     X, y = standard_data(n, p)
     unit = gram(X)
     print(
-        f"\n{f'{n:,} x {p}: 1 gram = {1e3 * unit:.0f} ms':<44}{'target':>8}"
+        f"\n{f'{n:,} x {p}: 1 gram = {1e3 * unit:.3g} ms':<44}{'target':>8}"
         + "".join(f"{path:>10}" for path in PATHS)
     )
     return X, y, unit
@@ -66,7 +67,7 @@ def main_shape(n, p):
         row(
             f"{name}, two threads over one",
             fit(name, X, y, n_threads=2),
-            best_time(fit(name, X, y, n_threads=1)),
+            fit(name, X, y, n_threads=1),
             round(1 / 1.7, 2),
         )
 

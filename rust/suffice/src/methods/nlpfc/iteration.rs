@@ -230,7 +230,8 @@ impl<'a> Problem<'a> {
                 let earlier = state.score.replace(test);
                 let settling = change < 5e-3 && change < 0.2 * watch.change;
                 if purpose == Purpose::Choose
-                    && earlier.is_some_and(|earlier| plainly_rejected(earlier, test, settling))
+                    && settling
+                    && earlier.is_some_and(|earlier| plainly_rejected(earlier, test))
                 {
                     return Ok(Ending::Finished);
                 }
@@ -322,12 +323,9 @@ impl<'a> Problem<'a> {
 }
 
 /// Whether a statistic has settled so far out that finishing the fit cannot change the verdict.
-fn plainly_rejected(earlier: Test, test: Test, settling: bool) -> bool {
-    let (excess, drift) =
-        (test.statistic / (test.df.unwrap_or(0.0) + 100.0), test.statistic / earlier.statistic);
-    // One that outliers made would fall as they lose their weight.
-    (excess > 50.0 && drift >= 1.0)
-        || (settling && excess > 10.0 && (1.0 - drift.recip()).abs() < 0.2)
+fn plainly_rejected(earlier: Test, test: Test) -> bool {
+    test.statistic > 10.0 * (test.df.unwrap_or(0.0) + 100.0)
+        && (test.statistic - earlier.statistic).abs() < 0.2 * test.statistic
 }
 
 /// Decides when to look for an unbounded likelihood: while the weights are not settling, at
