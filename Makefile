@@ -3,15 +3,16 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 export VIRTUAL_ENV := $(VENV)
 export PATH := $(VENV)/bin:$(PATH)
+LONG_SIMULATIONS := tests/accuracy/test_dimension_figures.py tests/accuracy/test_wide_figures.py
 
-.PHONY: demo test lint build bench bench-rust compare docs figures test-long test-install test-oldest format
+.PHONY: demo test lint build bench bench-rust compare docs figures test-simulations test-long test-install test-oldest format
 
 demo: build
 	$(VENV)/bin/python examples/demo.py
 
 test: lint docs
 	cargo test --locked --package suffice --all-features
-	$(VENV)/bin/pytest
+	$(VENV)/bin/pytest $(addprefix --ignore=,$(LONG_SIMULATIONS))
 
 lint: $(VENV)/installed
 	cargo fmt --check
@@ -45,6 +46,9 @@ compare: build
 
 bench-rust:
 	cargo bench --locked --package suffice
+
+test-simulations: build
+	$(VENV)/bin/pytest $(LONG_SIMULATIONS)
 
 test-long: build
 	ulimit -v 6000000 && HYPOTHESIS_PROFILE=long timeout 4h $(VENV)/bin/pytest tests/properties
