@@ -74,6 +74,32 @@ def test_per_row_rule_falls_back_on_a_sparse_column(p):
     assert_same(NLPFC(1, errors="normal").fit(X, y), X, model, X)
 
 
+def signal_in_outliers(X, y, rng):
+    X[:, 0] += 60 * y * (rng.random(len(y)) < 0.2)
+    return X, y
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda X, y, rng: (X + np.c_[y, y**2, 0 * X[:, 2:]], y),
+        lambda X, y, rng: (X + np.c_[y, 0.05 * y**2, 0 * X[:, 2:]], y),
+        lambda X, y, rng: (X + np.outer(y > 0, [2, 0, 0, 0]), y > 0),
+        lambda X, y, rng: (X[:, :2] + np.c_[y, y**2], y),
+        lambda X, y, rng: (X * np.exp(y)[:, None], y),
+        signal_in_outliers,
+    ],
+    ids=["strong", "faint second", "two classes", "full rank", "scale only", "in outliers"],
+)
+def test_skipping_low_dimensions_changes_nothing(make):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((20_000, 4)) / np.sqrt(rng.chisquare(3, (20_000, 1)) / 3)
+    X, y = make(X, rng.standard_normal(20_000), rng)
+    model = NLPFC().fit(X, y)
+    assert model.dimension_ == dimension_test(NLPFC(), X, y).dimension
+    np.testing.assert_array_equal(model.transform(X), NLPFC(model.dimension_).fit_transform(X, y))
+
+
 def test_automatic_dimension_waits_for_the_fallback():
     for seed in range(10):
         rng = np.random.default_rng(seed)

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::inference::{Test, score_test};
 use crate::methods::rank_limited::RankLimited;
 use crate::moments::{Canonical, Probe, Regression, Survey, Whitened, settle};
-use crate::response::{Basis, ScaleBasis};
+use crate::response::{Basis, Products, ScaleBasis};
 use crate::warning::Warning;
 
 /// From here up, t errors differ from normal ones by less than their own rounding.
@@ -64,6 +64,8 @@ pub(super) struct State {
     pub objective: Vec<f64>,
     pub iterations: usize,
     pub score: Option<Test>,
+    /// The sum of w^2 q f f' behind the score.
+    spread: Option<Products>,
     /// Each row's frequency times its final w.
     pub weights: Vec<f64>,
     pub warnings: Vec<Warning>,
@@ -123,6 +125,38 @@ impl<'a> Problem<'a> {
 
     pub(super) fn scale_model(&self, scale: Scale) -> &ScaleModel<'a> {
         self.varying.as_ref().filter(|_| scale == Scale::Varying).unwrap_or(&self.constant)
+    }
+
+    /// The least dimension that the first pass does not plainly reject, if errors were normal.
+    pub(super) fn guess_dimension(&self) -> usize {
+        let (p, r) = (self.rank(), self.regression.basis_size());
+        let is_rejected = |&d: &usize| {
+            let explained = self.canonical.unexplained.iter().skip(d).map(|share| 1.0 - share);
+            is_far_out(self.regression.total() * explained.sum::<f64>(), (p - d) * (r - d))
+        };
+        // A score needs coordinates that are left over.
+        (0..self.largest_dimension().min(p - 1)).take_while(is_rejected).count()
+    }
+
+    /// Whether the score test plainly rejects every lower dimension under this fit's weights. After a fallback
+    /// that says nothing, as their own fits may keep t errors.
+    pub(super) fn rules_out_lower(&self, state: &State) -> Result<bool> {
+        let Some(spread) = state.spread.as_ref().filter(|_| state.family == self.family) else {
+            return Ok(false);
+        };
+        let (p, r, fitted) = (self.rank(), self.regression.basis_size(), state.model.dimension);
+        for d in 0..fitted {
+            let spread = spread.clone().scaled((p - d) as f64 / (p - fitted) as f64);
+            if !is_far_out(self.score(state, &spread, d)?.statistic, (p - d) * (r - d)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn score(&self, state: &State, spread: &Products, dimension: usize) -> Result<Test> {
+        let RankLimited { whitened, canonical, .. } = &state.model;
+        score_test(self.regression, whitened, &canonical.cross, spread, dimension)
     }
 
     /// Fits one dimension, with the first family for which a fit exists.
@@ -190,6 +224,7 @@ impl<'a> Problem<'a> {
             objective: Vec::new(),
             iterations: 0,
             score: None,
+            spread: None,
             weights: Vec::new(),
             warnings: Vec::new(),
         }
@@ -219,24 +254,17 @@ impl<'a> Problem<'a> {
                 && change < 0.1 * watch.change;
             let next = if foreseen { change * change / watch.change } else { change };
             let converged = next < self.settings.tolerance.max(state.model.distance_rounding());
+            let earlier_score = state.score;
             if purpose != Purpose::Estimate {
-                let test = score_test(
-                    regression,
-                    &state.model.whitened,
-                    &state.model.canonical.cross,
-                    &spread,
-                    dimension,
-                )?;
-                let earlier = state.score.replace(test);
-                let settling = change < 5e-3 && change < 0.2 * watch.change;
-                if purpose == Purpose::Choose
-                    && settling
-                    && earlier.is_some_and(|earlier| plainly_rejected(earlier, test))
-                {
-                    return Ok(Ending::Finished);
-                }
+                let is_testable = dimension < self.largest_dimension();
+                state.score =
+                    is_testable.then(|| self.score(state, &spread, dimension)).transpose()?;
+                state.spread = Some(spread);
             }
-            if converged {
+            let is_rejected = purpose == Purpose::Choose
+                && change < 5e-3_f64.min(0.2 * watch.change)
+                && earlier_score.zip(state.score).is_some_and(plainly_rejected);
+            if converged || is_rejected {
                 return Ok(Ending::Finished);
             }
             watch.record(iteration, change);
@@ -323,9 +351,13 @@ impl<'a> Problem<'a> {
 }
 
 /// Whether a statistic has settled so far out that finishing the fit cannot change the verdict.
-fn plainly_rejected(earlier: Test, test: Test) -> bool {
-    test.statistic > 10.0 * (test.df.unwrap_or(0.0) + 100.0)
+fn plainly_rejected((earlier, test): (Test, Test)) -> bool {
+    is_far_out(test.statistic, test.df.unwrap_or(0.0) as usize)
         && (test.statistic - earlier.statistic).abs() < 0.2 * test.statistic
+}
+
+fn is_far_out(chi_square: f64, freedom: usize) -> bool {
+    chi_square > 10.0 * (freedom as f64 + 100.0)
 }
 
 /// Decides when to look for an unbounded likelihood: while the weights are not settling, at

@@ -206,13 +206,18 @@ impl Nlpfc {
             return problem.fit(dimension, Purpose::Estimate);
         }
         let level = default_level(problem.regression.total());
-        for dimension in 0..problem.largest_dimension() {
-            let state = problem.fit(dimension, Purpose::Choose)?;
-            if state.score.is_some_and(|test| test.pvalue > level) {
-                return Ok(state);
-            }
+        // The fit at a guess usually shows that the dimensions below it need no fits of their own.
+        let mut state = problem.fit(problem.guess_dimension(), Purpose::Choose)?;
+        if state.model.dimension > 0 && !problem.rules_out_lower(&state)? {
+            drop(state);
+            state = problem.fit(0, Purpose::Choose)?;
         }
-        problem.fit(problem.largest_dimension(), Purpose::Estimate)
+        while state.score.is_some_and(|test| test.pvalue <= level) {
+            let next = state.model.dimension + 1;
+            drop(state);
+            state = problem.fit(next, Purpose::Choose)?;
+        }
+        Ok(state)
     }
 
     fn check(&self) -> Result<()> {
