@@ -62,6 +62,28 @@ def test_a_kernel_fit_has_no_directions(model, X, y):
         fitted.transform(X)
 
 
+@kernels
+@pytest.mark.parametrize("n", [150, 600])
+@pytest.mark.parametrize(("count", "value"), [(1, 999), (1, -1e6), (1, 1e12), (5, 1e6)])
+def test_wild_values_do_not_hide_their_column(model, n, count, value):
+    rng = np.random.default_rng(0)
+    X, new = rng.standard_normal((n, 5)), rng.standard_normal((1000, 5))
+    y = X[:, 0] + 0.3 * rng.standard_normal(n)
+    clean = clone(model).fit(X, y).transform(new)[:, 0]
+    X[:count, 0] = value
+    spoilt = clone(model).fit(X, y).transform(new)[:, 0]
+    assert abs(np.corrcoef(clean, spoilt)[0, 1]) > 0.95
+
+
+@kernels
+def test_a_rare_indicator_is_not_wild(model):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.standard_normal((600, 3)), np.arange(600) < 12]
+    weights = rng.integers(1, 8, 600)
+    fitted = clone(model).fit(X, X[:, 0] + 3 * X[:, 3], sample_weight=weights)
+    assert_close(fitted.mean_, np.average(X, axis=0, weights=weights), 1e-12)
+
+
 def test_a_rapid_link_gets_a_narrow_kernel():
     X = np.random.default_rng(0).uniform(-2, 2, (1000, 2))
     y = np.sin(4 * X[:, 0]) * np.cos(3 * X[:, 1])
@@ -94,6 +116,17 @@ def test_a_heavy_row_does_not_use_up_the_close_pairs():
     y = X[:, 0] + 0.3 * rng.standard_normal(600)
     model = suffice.ContourRegression(1).fit(X, y, sample_weight=np.r_[300, np.ones(599)])
     assert suffice.subspace_angle(model.components_.T, np.eye(5)[0]) < 10
+
+
+@pytest.mark.parametrize("method", [suffice.OPG, MAVE])
+@pytest.mark.parametrize("n", [300, 600])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_heavy_row_does_not_lead_the_local_regressions(method, n, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n, 5))
+    y = X[:, 0] + 0.3 * rng.standard_normal(n)
+    model = method(1).fit(X, y, sample_weight=np.r_[10_000, np.ones(n - 1)])
+    assert suffice.subspace_angle(model.components_.T, np.eye(5)[0]) < 15
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])

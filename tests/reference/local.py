@@ -162,9 +162,17 @@ def machines(Z, y, d, loss, count):
     return from_kernel(Z, normals.T @ normals, d)
 
 
+def standardised(column):
+    """By the values within 6 times the 95% point of the distances from the median that are not 0."""
+    distances = np.abs(column - np.median(column))
+    others = np.sort(distances[distances > 0])
+    tame = column[distances <= 6 * others[int(0.95 * len(others))]]
+    return (column - tame.mean()) / tame.std()
+
+
 def nystrom(X, y, gamma, count):
     """The features, and the least GCV error with its ridge for a given number of rows."""
-    Z = stats.zscore(X)
+    Z = np.apply_along_axis(standardised, 0, X)
     at = anchors(Z, count)
     K = np.exp(-gamma * cdist(Z, Z[at], "sqeuclidean") / X.shape[1])
     values, U = leading(K[at])

@@ -60,6 +60,7 @@ impl<const MAVE: bool> MomentMethod<Local<Gradients<MAVE>>> {
 
 impl<const MAVE: bool> Estimator for Gradients<MAVE> {
     const NAME: &'static str = if MAVE { "MAVE" } else { "OPG" };
+    const TEMPERS: bool = true;
 
     fn subspace(&self) -> Result<Subspace> {
         Ok(self.subspace)

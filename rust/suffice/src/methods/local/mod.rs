@@ -9,6 +9,7 @@ mod mave;
 mod nystrom;
 mod points;
 mod psvm;
+mod wild;
 
 use nalgebra::DMatrix;
 
@@ -22,7 +23,7 @@ use super::moment::{Analysis, Kernel, MomentFit, MomentMethod, Setup, Spectrum, 
 use crate::error::{Result, require};
 use crate::exec::Execution;
 use crate::inference::{Dimension, DimensionRule, DimensionTest, Question};
-use crate::linalg::symmetric_eigen;
+use crate::linalg::{orthonormal_columns, symmetric_eigen};
 use crate::memory;
 use crate::moments::Regression;
 use crate::response::{Basis, DistinctRows, Sample};
@@ -70,6 +71,10 @@ impl<E> MomentMethod<Local<E>> {
 /// What is particular to one of those methods.
 trait Estimator: Clone + Default + Sync {
     const NAME: &'static str;
+
+    /// Whether very heavy rows are lightened. One would set the bandwidth, and pin each local regression to
+    /// its own noise. Only a method that assumes nothing about the distribution of X can do so.
+    const TEMPERS: bool = false;
 
     /// Checks the settings, and says what is estimated.
     fn subspace(&self) -> Result<Subspace>;
@@ -154,13 +159,15 @@ impl<E: Estimator> Kernel for Local<E> {
         memory::require(n as f64 * (4 * p + 16) as f64, || format!("{} on {n} rows", E::NAME))?;
         let distinct = DistinctRows::new(regression.sample, regression.execution)?;
         let values = setup.sweep(&DMatrix::identity(p, p)).collect()?;
-        let points = Points::new(regression, &distinct, |order| {
+        let mut points = Points::new(regression, &distinct, |order| {
             DMatrix::from_fn(order.len(), p, |i, j| values[distinct.firsts[order[i]] * p + j])
         })?;
         drop(values);
+        let tempering = if E::TEMPERS { points.temper() } else { None };
         let estimate = self.estimator.estimate(&points, self.anchors)?;
         Ok(Box::new(LocalAnalysis {
             points,
+            tempering,
             estimate,
             anchors: self.anchors,
             most_directions: self.most_directions,
@@ -170,6 +177,8 @@ impl<E: Estimator> Kernel for Local<E> {
 
 struct LocalAnalysis<'a> {
     points: Points<'a>,
+    /// Takes directions among the points to directions in z.
+    tempering: Option<DMatrix<f64>>,
     estimate: Box<dyn Estimate>,
     anchors: usize,
     most_directions: usize,
@@ -181,7 +190,12 @@ impl Analysis for LocalAnalysis<'_> {
     }
 
     fn spectrum(&self, dimension: usize) -> Result<Spectrum> {
-        self.estimate.spectrum(&self.points, dimension)
+        let mut spectrum = self.estimate.spectrum(&self.points, dimension)?;
+        if let Some(root) = &self.tempering {
+            let directions = root * &spectrum.vectors;
+            spectrum.vectors = orthonormal_columns(&directions, directions.ncols());
+        }
+        Ok(spectrum)
     }
 
     fn dimension_test(&self, question: Question) -> Result<DimensionTest> {

@@ -8,6 +8,7 @@ use ndarray::Array1;
 use super::on_slices;
 use super::points::Points;
 use super::psvm::{Loss, cut_limit, hinge_normals, squared_normals};
+use super::wild::restandardise;
 use crate::data::{Chunks, Data, blocks};
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
@@ -216,7 +217,8 @@ impl<const PSVM: bool> Method for Nystrom<PSVM> {
         let sample = Sample::new(data, execution)?;
         let regression = on_slices(&sample, (self.slices, 10), execution)?;
         let z = Standardised::independent(&regression, self.rank_tolerance)?;
-        let dense = scale_rows(z.dense(4.0)?, &z.roots.map(f64::recip));
+        let mut dense = scale_rows(z.dense(4.0)?, &z.roots.map(f64::recip));
+        let (centres, deviations) = restandardise(&mut dense, &z.rows.frequencies);
         let points = Points::new(&regression, &z.rows, move |order| dense.select_rows(order))?;
         let (features, ridge) = self.tune(&points)?;
         self.dimension.checked(&[
@@ -248,8 +250,11 @@ impl<const PSVM: bool> Method for Nystrom<PSVM> {
         let signs = Units::signs(&at_landmarks);
 
         let units = Units { places: &z.survey.places, means: &z.survey.means };
-        let (mean, lost) = units.point(&z.survey.moments.mean);
-        let factors = DMatrix::from_fn(z.columns(), 1, |j, _| features.scale / z.deviations[j]);
+        let (mean, lost) =
+            units.point(&(&z.survey.moments.mean + centres.component_mul(&z.deviations)));
+        let factors = DMatrix::from_fn(z.columns(), 1, |j, _| {
+            features.scale / (z.deviations[j] * deviations[j])
+        });
         let scales = units.coefficients(&factors).row(0).to_owned();
         let mut landmarks = ndarray::Array2::zeros((features.landmarks.nrows(), scales.len()));
         for ((i, j), value) in to_array(&features.landmarks).indexed_iter() {

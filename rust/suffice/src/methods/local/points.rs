@@ -4,11 +4,14 @@ use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::data::power_of_two_scale;
+use crate::data::{median, power_of_two_scale};
 use crate::error::Result;
-use crate::linalg::{row_squares, scale_rows};
+use crate::linalg::{cross_product, inverse_cholesky, row_squares, scale_rows};
 use crate::moments::{Regression, has_observations};
 use crate::response::DistinctRows;
+
+/// Once tempered, the copies of a row count for at most this many typical rows.
+const HEAVIEST_ROW: f64 = 20.0;
 
 pub(super) struct Points<'a> {
     pub regression: &'a Regression<'a>,
@@ -162,12 +165,36 @@ impl<'a> Points<'a> {
         scale_rows(self.z.clone(), &self.weights.component_mul(factors))
     }
 
+    /// The weights with the same total, but no row far heavier than the others, if one is.
+    fn tempered_weights(&self) -> Option<DVector<f64>> {
+        let heaviest = HEAVIEST_ROW * median(self.weights.as_slice(), None, self.count() as f64);
+        (!self.by_chance && self.weights.max() > heaviest).then(|| {
+            let capped = self.weights.map(|weight| weight.min(heaviest));
+            &capped * (self.total() / capped.sum())
+        })
+    }
+
+    /// Tempers the weights, and whitens z under them. If that changes z, gives the R for which the new z is
+    /// R'(z - mean).
+    pub(super) fn temper(&mut self) -> Option<DMatrix<f64>> {
+        self.weights = self.tempered_weights()?;
+        let shares = &self.weights / self.total();
+        for mut column in self.z.column_iter_mut() {
+            column.add_scalar_mut(-column.dot(&shares));
+        }
+        let root = inverse_cholesky(&cross_product(&scale_rows(self.z.clone(), &shares), &self.z))?;
+        self.z = &self.z * &root;
+        Some(root)
+    }
+
     /// All rows if there are at most `most`, and otherwise those at evenly spaced ranks of |z|.
     pub(super) fn anchors(&self, most: usize) -> Anchors {
+        // A row with most of the weight would take most anchors, and they would all say the same.
+        let shares = self.tempered_weights().unwrap_or_else(|| self.weights.clone());
         if self.total() <= most as f64 && self.count() <= most {
             return Anchors {
                 rows: (0..self.count()).collect(),
-                counts: self.weights.as_slice().to_vec(),
+                counts: shares.as_slice().to_vec(),
             };
         }
         let mut order: Vec<(f64, usize)> = row_squares(&self.z).iter().copied().zip(0..).collect();
@@ -180,7 +207,7 @@ impl<'a> Points<'a> {
         let (mut anchors, mut below, mut picked) =
             (Anchors { rows: Vec::new(), counts: Vec::new() }, 0.0, 0.0);
         for (_, row) in order {
-            below += self.weights[row];
+            below += shares[row];
             let reached = (below / self.total() * most as f64 - 0.5 - 1e-9).ceil();
             if reached > picked {
                 anchors.rows.push(row);
