@@ -30,6 +30,15 @@ pub(crate) struct Extremes {
     pub greatest: f64,
 }
 
+impl Extremes {
+    /// Those of at least one value.
+    pub(crate) fn of(values: &[f64]) -> Self {
+        let widen = |(low, high): (f64, f64), &value| (low.min(value), high.max(value));
+        let (least, greatest) = values.iter().fold((values[0], values[0]), widen);
+        Self { least, greatest }
+    }
+}
+
 impl Merge for Extremes {
     fn merge(&mut self, later: Self) {
         *self = Self {

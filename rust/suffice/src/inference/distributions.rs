@@ -3,6 +3,8 @@
 use nalgebra::DMatrix;
 use statrs::function::{beta, erf, gamma};
 
+use crate::moments::RESIDUAL_FLOOR;
+
 /// A statistic and its p-value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -48,6 +50,11 @@ impl Test {
             ..Self::chi_square(statistic * sum / squares, copies as f64 * sum * sum / squares)
         }
     }
+}
+
+/// The F statistic of a regression that explains this share of the variance.
+pub(crate) fn f_statistic(share: f64, numerator: f64, denominator: f64) -> f64 {
+    share / numerator / ((1.0 - share).max(RESIDUAL_FLOOR) / denominator)
 }
 
 /// The probability that an F variable exceeds `statistic`.

@@ -16,7 +16,7 @@ pub use coordinates::{CoordinateQuery, CoordinateRule, CoordinateTest};
 pub use dimension::{Dimension, DimensionRule, DimensionTest};
 pub(crate) use dimension::{Question, default_level};
 pub use distributions::Test;
-pub(crate) use distributions::f_tail;
+pub(crate) use distributions::{f_statistic, f_tail};
 pub use likelihood::Likelihood;
 pub(crate) use likelihood::compare_likelihoods;
 pub(crate) use permuted::PermutedShares;

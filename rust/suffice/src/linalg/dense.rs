@@ -36,23 +36,27 @@ pub(crate) fn from_array(array: ArrayView2<'_, f64>) -> DMatrix<f64> {
     DMatrix::from_fn(array.nrows(), array.ncols(), |i, j| array[(i, j)])
 }
 
+/// `factor` AB, which replaces `to` or is added to it.
+fn multiply(
+    to: &mut DMatrix<f64>,
+    how: Accum,
+    a: MatRef<'_, f64>,
+    b: MatRef<'_, f64>,
+    factor: f64,
+) {
+    faer::linalg::matmul::matmul(view_mut(to), how, a, b, factor, Par::Seq);
+}
+
 /// A'B.
 pub(crate) fn cross_product(a: &DMatrix<f64>, b: &DMatrix<f64>) -> DMatrix<f64> {
     let mut product = DMatrix::zeros(a.ncols(), b.ncols());
-    faer::linalg::matmul::matmul(
-        view_mut(&mut product),
-        Accum::Replace,
-        view(a).transpose(),
-        view(b),
-        1.0,
-        Par::Seq,
-    );
+    multiply(&mut product, Accum::Replace, view(a).transpose(), view(b), 1.0);
     product
 }
 
 /// `to += AB`.
 pub(crate) fn add_product(to: &mut DMatrix<f64>, a: &DMatrix<f64>, b: &DMatrix<f64>) {
-    faer::linalg::matmul::matmul(view_mut(to), Accum::Add, view(a), view(b), 1.0, Par::Seq);
+    multiply(to, Accum::Add, view(a), view(b), 1.0);
 }
 
 /// A times the transpose of these rows of B.
@@ -61,16 +65,9 @@ pub(super) fn times_transpose(
     b: &DMatrix<f64>,
     rows: &Range<usize>,
 ) -> DMatrix<f64> {
-    let (mut product, right) =
-        (DMatrix::zeros(a.nrows(), rows.len()), view(b).subrows(rows.start, rows.len()));
-    faer::linalg::matmul::matmul(
-        view_mut(&mut product),
-        Accum::Replace,
-        view(a),
-        right.transpose(),
-        1.0,
-        Par::Seq,
-    );
+    let mut product = DMatrix::zeros(a.nrows(), rows.len());
+    let right = view(b).subrows(rows.start, rows.len());
+    multiply(&mut product, Accum::Replace, view(a), right.transpose(), 1.0);
     product
 }
 
@@ -94,14 +91,7 @@ pub(crate) fn add_outer_products(to: &mut DMatrix<f64>, a: &DMatrix<f64>) {
 /// A - BB'A, for orthonormal B.
 pub(crate) fn residuals(mut a: DMatrix<f64>, basis: &DMatrix<f64>) -> DMatrix<f64> {
     let fitted = cross_product(basis, &a);
-    faer::linalg::matmul::matmul(
-        view_mut(&mut a),
-        Accum::Add,
-        view(basis),
-        view(&fitted),
-        -1.0,
-        Par::Seq,
-    );
+    multiply(&mut a, Accum::Add, view(basis), view(&fitted), -1.0);
     a
 }
 
@@ -137,6 +127,13 @@ pub(crate) fn row_squares(matrix: &DMatrix<f64>) -> DVector<f64> {
             .for_each(|(sum, value)| *sum += value * value);
     }
     squares
+}
+
+/// The positions of the values, the greatest first. Ties keep their order.
+pub(crate) fn decreasing_order(values: &DVector<f64>) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..values.len()).collect();
+    order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+    order
 }
 
 /// The upper triangular R with R'R = A, if A is positive definite.
@@ -204,8 +201,7 @@ pub(crate) fn polar_factor(matrix: &DMatrix<f64>) -> Result<DMatrix<f64>> {
 /// Eigenvalues by decreasing absolute value, and their eigenvectors in columns.
 pub(crate) fn eigen_by_size(matrix: &DMatrix<f64>) -> Result<(DVector<f64>, DMatrix<f64>)> {
     let (values, vectors) = symmetric_eigen(matrix)?;
-    let mut order: Vec<usize> = (0..values.len()).collect();
-    order.sort_by(|&a, &b| values[b].abs().total_cmp(&values[a].abs()));
+    let order = decreasing_order(&values.abs());
     Ok((values.select_rows(&order), vectors.select_columns(&order)))
 }
 

@@ -2,7 +2,7 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::dense::{column_norms, graded_factor, orthonormal_columns};
+use super::dense::{column_norms, decreasing_order, graded_factor, orthonormal_columns};
 
 /// All singular values in decreasing order, and their left singular vectors in columns.
 ///
@@ -32,8 +32,7 @@ pub(crate) fn graded_left_singular(matrix: &DMatrix<f64>) -> (DVector<f64>, DMat
         }
     }
     let values = column_norms(&columns);
-    let mut order: Vec<usize> = (0..count).collect();
-    order.sort_by(|&a, &b| values[b].total_cmp(&values[a]));
+    let order = decreasing_order(&values);
     // QR both normalises the columns and completes those that are zero.
     let mut sorted = columns.select_columns(&order);
     sorted.column_iter_mut().for_each(|mut column| column /= column.amax().max(f64::MIN_POSITIVE));

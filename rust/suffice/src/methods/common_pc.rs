@@ -14,8 +14,8 @@ use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::inference::{Dimension, Likelihood, Test};
 use crate::linalg::{
-    cholesky, column_norms, graded_left_singular, orthonormal_columns, scale_columns, scale_rows,
-    symmetric_eigen,
+    cholesky, column_norms, decreasing_order, graded_left_singular, orthonormal_columns,
+    scale_columns, scale_rows, symmetric_eigen,
 };
 use crate::memory;
 use crate::moments::{
@@ -180,8 +180,7 @@ impl Method for CommonPc {
 
         let total: f64 = freedoms.iter().sum();
         let pooled = best.variances.tr_mul(&DVector::from_column_slice(&freedoms)) / total;
-        let mut order: Vec<usize> = (0..p).collect();
-        order.sort_by(|&a, &b| pooled[b].total_cmp(&pooled[a]));
+        let order = decreasing_order(&pooled);
         let directions = scale_rows(best.basis.select_columns(&order[..dimension]), &units);
         let reduction = Units { places: &whitened.places, means: &survey.means }.reduction(
             &whitened.mean,

@@ -9,8 +9,7 @@ use crate::linalg::{
     cross_product, inverse_cholesky, outer_eigen, residuals, row_squares, scale_both,
     scale_columns, scale_rows, significant_eigen,
 };
-use crate::moments::has_observations;
-use crate::moments::{Extent, RESIDUAL_FLOOR, Regression, Standardised, Survey};
+use crate::moments::{Extent, RESIDUAL_FLOOR, Regression, Standardised, Survey, has_observations};
 use crate::warning::Warning;
 
 const TOLERANCE: f64 = 1e-6;

@@ -7,11 +7,9 @@ use super::factors::Factors;
 use crate::data::Data;
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
-use crate::inference::{Dimension, PermutedShares, f_tail};
+use crate::inference::{Dimension, PermutedShares, f_statistic, f_tail};
 use crate::linalg::{row_squares, scale_rows};
-use crate::moments::{
-    Description, Extent, RESIDUAL_FLOOR, Regression, Standardised, Survey, survey,
-};
+use crate::moments::{Description, Extent, Regression, Standardised, Survey, survey};
 use crate::reduction::Units;
 use crate::response::{Basis, Sample};
 use crate::warning::Warning;
@@ -123,7 +121,7 @@ impl Screen {
         let df = (r, regression.total() - regression.fixed_count() as f64 - r);
         let (mut statistics, mut pvalues, mut qvalues) =
             (Array1::zeros(p), Array1::ones(p), Array1::ones(p));
-        let statistic = |share: f64| share / df.0 / ((1.0 - share).max(RESIDUAL_FLOOR) / df.1);
+        let statistic = |share: f64| f_statistic(share, df.0, df.1);
         let tail = |share: f64| f_tail(statistic(share), df.0, df.1);
         let whole =
             |frequencies: &[f64]| frequencies.iter().all(|frequency| frequency.fract() == 0.0);

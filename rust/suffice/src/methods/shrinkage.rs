@@ -14,8 +14,9 @@ use crate::linalg::{
     row_squares, scale_columns, scale_rows, side_by_side, symmetric_eigen, triangular_factor,
 };
 use crate::memory;
-use crate::moments::has_observations;
-use crate::moments::{Description, RESIDUAL_FLOOR, Regression, Standardised, Survey, Whitened};
+use crate::moments::{
+    Description, RESIDUAL_FLOOR, Regression, Standardised, Survey, Whitened, has_observations,
+};
 use crate::reduction::{Reduction, Units};
 use crate::warning::Warning;
 

@@ -93,7 +93,7 @@ impl<'a> Regression<'a> {
         let breaks = match &design {
             Design::Hats { knots, .. } => Some(knots.values()),
             Design::Indicators(slices) if sample.classes.is_none() && sample.groups.is_none() => {
-                Some(slices.bounds[..slices.count() - 1].to_vec())
+                Some(slices.edges().to_vec())
             }
             _ => None,
         };

@@ -7,7 +7,7 @@ use super::reduced::{check_probabilities, map_rows, split};
 use crate::data::{median, power_of_two_scale, quantile_brackets};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
-use crate::linalg::{inverse_cholesky, scale_rows};
+use crate::linalg::{inverse_cholesky, row_squares, scale_rows};
 use crate::methods::QuadraticForm;
 use crate::response::Sample;
 
@@ -110,8 +110,7 @@ impl Forward {
             .into_iter()
             .map(|bracket| bracket.value())
             .collect();
-        let leverages =
-            (&design * root).map(|value| value * value).column_sum().component_mul(&precisions);
+        let leverages = row_squares(&(&design * root)).component_mul(&precisions);
         let held_out = (0..y.len())
             .map(|i| residuals[i] / unit / (1.0 - leverages[i] * frequencies[i].min(1.0)).max(1e-6))
             .collect();

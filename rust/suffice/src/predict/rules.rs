@@ -13,8 +13,7 @@ use crate::methods::{
     CommonPc, Contour, Core, Dr, EnvelopePfc, Errors, Fourier, GeneralizedPfc, Iht, Ire, Lad, Mave,
     Method, Nlpfc, Nystrom, Opg, Pc, Pfc, Phd, Pir, Psvm, QuadraticForm, Save, Sir, SparsePfc,
 };
-use crate::moments::Regression;
-use crate::moments::has_observations;
+use crate::moments::{Regression, has_observations};
 use crate::reduction::Reduction;
 use crate::response::{Sample, ScaleBasis};
 

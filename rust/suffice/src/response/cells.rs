@@ -18,12 +18,10 @@ pub(crate) fn cells(
             method: "reduction within groups",
         });
     }
-    let mut members = vec![Vec::new(); groups.count()];
-    groups.labels.iter().enumerate().for_each(|(row, &group)| members[group as usize].push(row));
     let mut cells =
         Groups { labels: vec![0; sample.y.len()], bounds: Vec::new(), sizes: Vec::new() };
     let mut strata = Vec::new();
-    for (group, members) in members.iter().enumerate() {
+    for (group, members) in groups.members().iter().enumerate() {
         let y: Vec<f64> = members.iter().map(|&row| sample.y[row]).collect();
         let rows = sample.rows.subset(members);
         let within = match sample.classes {

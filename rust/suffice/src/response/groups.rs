@@ -41,6 +41,18 @@ impl Groups {
     pub(crate) fn count(&self) -> usize {
         self.bounds.len()
     }
+
+    /// The bounds that part one group from the next.
+    pub(crate) fn edges(&self) -> &[f64] {
+        &self.bounds[..self.count() - 1]
+    }
+
+    /// The rows of each group, in increasing order.
+    pub(crate) fn members(&self) -> Vec<Vec<usize>> {
+        let mut members = vec![Vec::new(); self.count()];
+        self.labels.iter().enumerate().for_each(|(row, &label)| members[label as usize].push(row));
+        members
+    }
 }
 
 /// Adds to each label the number of bounds below its value, and to each size its number of rows.

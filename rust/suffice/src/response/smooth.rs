@@ -5,12 +5,11 @@ use std::f64::consts::TAU;
 use ndarray::{Array2, ShapeBuilder};
 
 use super::knots::Knots;
-use crate::data::power_of_two_scale;
+use crate::data::{Extremes, power_of_two_scale};
 
 /// The least and the greatest y, and y itself, all scaled to at most 2 in size.
 fn rescaled(y: &[f64]) -> (f64, f64, Vec<f64>) {
-    let (least, greatest) =
-        y.iter().fold((y[0], y[0]), |(low, high), &value| (low.min(value), high.max(value)));
+    let Extremes { least, greatest } = Extremes::of(y);
     let scale = power_of_two_scale(least.abs().max(greatest.abs()));
     (least * scale, greatest * scale, y.iter().map(|value| value * scale).collect())
 }

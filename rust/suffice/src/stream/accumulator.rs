@@ -337,12 +337,7 @@ impl Accumulator {
         let keys: Vec<f64> = y.iter().map(|&value| self.plan.key(value)).collect();
         let groups = Groups::from_bounds(&keys, rows, distinct(&keys));
         reserve(self.cells.len().max(groups.count()))?;
-        let mut members = vec![Vec::new(); groups.count()];
-        groups
-            .labels
-            .iter()
-            .enumerate()
-            .for_each(|(row, &label)| members[label as usize].push(row));
+        let members = groups.members();
         let cells = execution.each(
             "reading X",
             members.len(),

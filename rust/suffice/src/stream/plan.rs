@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use crate::data::Rows;
+use crate::data::{Extremes, Rows};
 use crate::error::{Error, Result};
 use crate::methods::MOST_DEFAULT_SLICES;
 use crate::response::{Basis, Knots, check_breaks, distinct, slice, splines};
@@ -67,9 +67,7 @@ impl Plan {
                 Ok(Self::Slices { edges: edges.to_vec(), choices: Vec::new() })
             }
             (Basis::Slices(count), None) => {
-                let edges_of = |count| {
-                    slice(y, rows, count).map(|slices| slices.bounds[..slices.count() - 1].to_vec())
-                };
+                let edges_of = |count| slice(y, rows, count).map(|slices| slices.edges().to_vec());
                 if needs != Needs::DefaultSlices {
                     return Ok(Self::Slices { edges: edges_of(count)?, choices: Vec::new() });
                 }
@@ -82,9 +80,7 @@ impl Plan {
                 Err(Error::BasisTooLarge { size: degree, rows: y.len() })
             }
             (Basis::Polynomial(degree), _) => {
-                let (least, greatest) = y
-                    .iter()
-                    .fold((y[0], y[0]), |(low, high), &value| (low.min(value), high.max(value)));
+                let Extremes { least, greatest } = Extremes::of(y);
                 Ok(Self::Polynomial {
                     centre: least / 2.0 + greatest / 2.0,
                     half_range: greatest / 2.0 - least / 2.0,

@@ -1,6 +1,6 @@
 //! Multivariate linear regression with an envelope on the responses or on the predictors.
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DMatrix;
 use ndarray::{Array1, Array2, Axis};
 
 use super::search::Envelopes;
@@ -10,7 +10,7 @@ use crate::exec::Execution;
 use crate::inference::{Dimension, DimensionRule, DimensionTest, Likelihood, Question};
 use crate::linalg::kernels::Placement;
 use crate::linalg::{
-    cholesky, cross_product, graded_left_singular, invert_upper, orthonormal_columns,
+    cholesky, cross_product, graded_left_singular, invert_upper, orthonormal_columns, row_squares,
     scale_columns, scale_rows, triangular_factor,
 };
 use crate::methods::ExtraStarts;
@@ -385,8 +385,6 @@ impl EnvelopeRegression {
         if u == 0 {
             return Ok((DMatrix::zeros(p, r), DMatrix::zeros(p, r)));
         }
-        let row_squares =
-            |matrix: &DMatrix<f64>| -> DVector<f64> { matrix.component_mul(matrix).column_sum() };
         let (total, loadings) =
             (envelopes.variance_within(basis), cross_product(basis, &envelopes.fitted));
         let residual = &total - &loadings * loadings.transpose();

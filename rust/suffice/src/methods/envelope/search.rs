@@ -11,7 +11,8 @@ use nalgebra::{DMatrix, DVector};
 use crate::error::{Error, Result};
 use crate::inference::{DimensionRule, DimensionTest, Likelihood, Question, compare_likelihoods};
 use crate::linalg::{
-    column_norms, cross_product, graded_left_singular, scale_columns, scale_rows, symmetric_eigen,
+    column_norms, cross_product, decreasing_order, graded_left_singular, scale_columns, scale_rows,
+    symmetric_eigen,
 };
 use crate::methods::ExtraStarts;
 use crate::moments::{Canonical, Regression, Whitened};
@@ -74,9 +75,7 @@ impl<'a> Envelopes<'a> {
         ] {
             let signals = column_norms(&cross_product(&fitted, &vectors)).map(|norm| norm * norm);
             for scores in [signals.component_div(&values.abs()), signals] {
-                let mut order: Vec<usize> = (0..scores.len()).collect();
-                order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
-                guesses.push(vectors.select_columns(&order));
+                guesses.push(vectors.select_columns(&decreasing_order(&scores)));
             }
         }
         Ok(Self {

@@ -19,9 +19,9 @@ use crate::inference::{
 };
 use crate::linalg::{cross_product, left_singular, scale_rows, side_by_side, symmetric_eigen};
 use crate::memory;
-use crate::moments::has_observations;
 use crate::moments::{
     DEFAULT_RANK_TOLERANCE, Description, Regression, Standardised, check_rank_tolerance,
+    has_observations,
 };
 use crate::reduction::Reduction;
 use crate::response::{Basis, Sample};

@@ -6,7 +6,7 @@ use super::Solution;
 use crate::error::{Error, Result};
 use crate::inference::Dimension;
 use crate::linalg::{
-    cross_product, left_singular, scale_columns, scale_rows, symmetric_eigen, to_array,
+    cross_product, left_singular, row_squares, scale_columns, scale_rows, symmetric_eigen, to_array,
 };
 use crate::methods::factors::Factors;
 use crate::methods::rank_limited::{Scatter, mean_parameters};
@@ -63,12 +63,7 @@ impl<'a> Structured<'a> {
 
     /// Alternates between the rank d part of C in the metric of Psi, and the variances Psi that it leaves.
     pub(super) fn diagonal(&self, dimension: usize) -> Result<Solution> {
-        let left_by = |fitted: &DMatrix<f64>| {
-            DVector::from_iterator(
-                fitted.nrows(),
-                fitted.row_iter().map(|row| floored(1.0 - row.norm_squared())),
-            )
-        };
+        let left_by = |fitted: &DMatrix<f64>| row_squares(fitted).map(|share| floored(1.0 - share));
         let mut shares = left_by(&self.correlations);
         let (mut iterations, mut converged) = (0, false);
         while !converged && iterations < MOST_ITERATIONS {

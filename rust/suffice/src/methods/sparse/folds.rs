@@ -9,8 +9,7 @@ use crate::error::Result;
 use crate::linalg::{
     cross_product, residuals, row_squares, scale_rows, side_by_side, triangular_factor,
 };
-use crate::moments::Standardised;
-use crate::moments::has_observations;
+use crate::moments::{Standardised, has_observations};
 
 /// Some distinct rows of [Z, F, constant], or fewer rows with the same products.
 pub(super) struct Fold {

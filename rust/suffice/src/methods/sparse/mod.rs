@@ -11,7 +11,7 @@ use super::rank_limited::checked_dimension;
 use crate::data::Data;
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
-use crate::inference::{Dimension, f_tail};
+use crate::inference::{Dimension, f_statistic, f_tail};
 use crate::linalg::{
     cross_product, independent_root, invert_upper, left_singular, scale_columns, to_array,
 };
@@ -290,13 +290,8 @@ impl Method for SparsePfc {
             errors.ncols() as f64,
             (rows - z.fixed.ncols()).saturating_sub(errors.ncols()).max(1) as f64,
         );
-        let stands_out = z.columns() as f64
-            * f_tail(
-                largest * largest / r / ((1.0 - largest * largest).max(RESIDUAL_FLOOR) / spare),
-                r,
-                spare,
-            )
-            < 1e-3;
+        let stands_out =
+            z.columns() as f64 * f_tail(f_statistic(largest * largest, r, spare), r, spare) < 1e-3;
         let has_evidence = self.penalty.is_some()
             || stands_out
             || best.is_some_and(|best| gain(best) > 2.0 * 20_f64.ln());
