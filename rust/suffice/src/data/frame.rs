@@ -17,6 +17,14 @@ pub(crate) struct Whitening {
     pub root: DMatrix<f64>,
 }
 
+impl Whitening {
+    /// The log determinant, in the user's units, of the scatter of the placed columns that it whitens.
+    pub(crate) fn log_determinant(&self, places: &[Placement]) -> f64 {
+        let log_root = |(root, place): (&f64, &Placement)| root.ln() - place.scale.ln();
+        2.0 * self.root.diagonal().iter().zip(places).map(log_root).sum::<f64>()
+    }
+}
+
 /// Chosen columns, each scaled by a power of two and shifted to near its centre ("placed"), and
 /// then whitened if they are too collinear to be squared as they are.
 #[derive(Clone, Serialize, Deserialize)]

@@ -22,7 +22,7 @@ use crate::moments::{
     DEFAULT_RANK_TOLERANCE, Description, Grouping, Regression, Sweep, check_rank_tolerance,
     grouped_scatter,
 };
-use crate::reduction::{Reduction, Units, units_of};
+use crate::reduction::{Reduction, units_of};
 use crate::response::Sample;
 use crate::warning::Warning;
 
@@ -182,13 +182,9 @@ impl Method for CommonPc {
         let pooled = best.variances.tr_mul(&DVector::from_column_slice(&freedoms)) / total;
         let order = decreasing_order(&pooled);
         let directions = scale_rows(best.basis.select_columns(&order[..dimension]), &units);
-        let reduction = Units { places: &whitened.places, means: &survey.means }.reduction(
-            &whitened.mean,
-            directions,
-            &whitened.deviations(),
-            None,
-        )?;
-        let reduction = reduction.restored(&regression)?;
+        let reduction =
+            Reduction::of_whitened(&survey, &whitened, directions)?.restored(&regression)?;
+
         let unrelated: f64 = roots
             .iter()
             .zip(&freedoms)

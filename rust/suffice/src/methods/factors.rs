@@ -117,7 +117,7 @@ impl Residuals {
             let full =
                 regression.pass().moments(&Frame::plain(survey.places.clone()), Extent::Full)?;
             let correlations = full.correlations(regression.design.rank())?;
-            let factors = full.variances().map(|variance| variance.sqrt().recip());
+            let factors = full.inverse_deviations();
             let scatter = scale_both(full.scatter, &factors);
             let (values, vectors) =
                 significant_eigen(&(scatter - &correlations * correlations.transpose()), p)?;

@@ -11,7 +11,7 @@ use crate::inference::Dimension;
 use crate::linalg::{left_singular, scale_rows};
 use crate::memory;
 use crate::moments::{DEFAULT_RANK_TOLERANCE, Regression, Survey, check_rank_tolerance};
-use crate::reduction::{Units, units_of};
+use crate::reduction::{Reduction, units_of};
 use crate::response::Sample;
 
 /// Principal components: the leading eigenvectors of cov(X), with unit length. They ignore y, and
@@ -52,7 +52,7 @@ impl Method for Pc {
         let sample = Sample::without_response(data)?;
         let regression = Regression::on_constant(&sample, execution)?;
         let (survey, whitened) = regression.whiten_if_tall(self.rank_tolerance)?;
-        let Survey { places, moments, means } = &survey;
+        let places = &survey.places;
         // Any A with AA' = cov(X) has the components as its left singular vectors.
         let root = match &whitened {
             Some(whitened) => whitened.whitening.root.transpose(),
@@ -72,12 +72,7 @@ impl Method for Pc {
         }
         let directions = scale_rows(vectors.columns(0, dimension).into(), &units);
         Ok(MomentFit {
-            reduction: Units { places, means }.reduction(
-                &moments.mean,
-                directions,
-                &moments.variances().map(f64::sqrt),
-                None,
-            )?,
+            reduction: Reduction::of_survey(&survey, directions)?,
             dimension,
             eigenvalues: eigenvalues.iter().copied().collect(),
             description: regression

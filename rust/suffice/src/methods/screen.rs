@@ -10,7 +10,7 @@ use crate::exec::Execution;
 use crate::inference::{Dimension, PermutedShares, f_statistic, f_tail};
 use crate::linalg::{row_squares, scale_rows};
 use crate::moments::{Description, Extent, Regression, Standardised, Survey, survey};
-use crate::reduction::Units;
+use crate::reduction::Reduction;
 use crate::response::{Basis, Sample};
 use crate::warning::Warning;
 
@@ -188,11 +188,8 @@ fn with_scores(
             .for_each(|((i, j), value)| *value = covariates.get(i, independent.places[j].source));
     }
     if weights.ncols() > 0 {
-        let Survey { places, moments, means } = survey;
-        let deviations = moments.variances().map(f64::sqrt);
-        let directions = scale_rows(weights, &deviations.map(f64::recip));
-        let reduction =
-            Units { places, means }.reduction(&moments.mean, directions, &deviations, None)?;
+        let directions = scale_rows(weights, &survey.moments.inverse_deviations());
+        let reduction = Reduction::of_survey(survey, directions)?;
         let scores = reduction.restored(regression)?.transform_adjusted(
             data.x.clone(),
             data.covariates.clone(),

@@ -20,14 +20,11 @@ pub(crate) struct Coordinates {
 
 impl Coordinates {
     pub(crate) fn new(whitened: &Whitened, directions: &DMatrix<f64>) -> Self {
-        let centred = |matrix: &DMatrix<f64>| {
-            Projector::new(matrix, (-matrix.tr_mul(&whitened.mean)).as_slice())
-        };
         let matrix = &whitened.whitening.matrix;
         Self {
             frame: Frame::plain(whitened.places.clone()),
-            all: centred(matrix),
-            leading: centred(&(matrix * directions)),
+            all: whitened.centred_projector(matrix),
+            leading: whitened.centred_projector(&(matrix * directions)),
         }
     }
 

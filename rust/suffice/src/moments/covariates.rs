@@ -90,8 +90,7 @@ fn fitted_centres(
 ) -> Result<Centres> {
     let (x, rows) = (sample.x(), &sample.rows);
     let design = Design::of_values(to_array(&covariates));
-    let pass =
-        Pass { x, design: &design, weights: rows.frequencies(), total: rows.total(), execution };
+    let pass = Pass::new(x, &design, rows, execution);
     let before = survey(&pass, Extent::Diagonal)?;
     let count = covariates.ncols();
     let mut coefficients = DMatrix::zeros(count, x.columns());

@@ -36,7 +36,7 @@ impl Factor {
     }
 
     fn in_units_of(moments: &Moments, root: DMatrix<f64>, inverse: DMatrix<f64>) -> Self {
-        let deviations = moments.variances().map(f64::sqrt);
+        let deviations = moments.deviations();
         let resolution = 1e-14 * (10.0 + inverse.norm_squared()) * moments.cancellation();
         let matrix = scale_rows(inverse, &deviations.map(f64::recip));
         Self { whitening: Whitening { matrix, root: scale_columns(root, &deviations) }, resolution }
@@ -45,10 +45,7 @@ impl Factor {
 
 /// The Cholesky factor of the correlation matrix plus a ridge, and its inverse.
 fn standard_factor(moments: &Moments, ridge: f64) -> Option<(DMatrix<f64>, DMatrix<f64>)> {
-    let mut correlation = scale_both(
-        moments.scatter.clone(),
-        &moments.variances().map(|variance| variance.sqrt().recip()),
-    );
+    let mut correlation = scale_both(moments.scatter.clone(), &moments.inverse_deviations());
     correlation.fill_diagonal(1.0 + ridge);
     let root = cholesky(&correlation)?;
     let inverse = invert_upper(&root);

@@ -6,13 +6,14 @@ use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
 use super::job::{Job, Part};
-use crate::data::{Chunks, Frame, FrameReader, Source, blocks, weights_of};
+use crate::data::{Chunks, Frame, FrameReader, Rows, Source, blocks, weights_of};
 use crate::error::Result;
 use crate::exec::{Execution, InOrder, Merge, RESULTS_PER_THREAD};
 use crate::linalg::kernels::{BLOCK_ROWS, Gram, dot, fetch_following, vectorize};
 use crate::linalg::scale_rows;
 use crate::memory;
 use crate::response::{Design, DesignReader, Products};
+use crate::simd::Simd;
 
 /// Up to this many indicators ride in the block as columns; more are summed by label.
 const MOST_INDICATOR_COLUMNS: usize = 16;
@@ -59,10 +60,19 @@ impl Moments {
         self.squares.zip_map(&self.mean, |square, mean| square - self.weight * mean * mean)
     }
 
+    pub(crate) fn deviations(&self) -> DVector<f64> {
+        self.variances().map(f64::sqrt)
+    }
+
+    /// The factors that give each column unit variance.
+    pub(crate) fn inverse_deviations(&self) -> DVector<f64> {
+        self.deviations().map(f64::recip)
+    }
+
     /// C: the correlations of the columns, in rows, with `rank` orthonormal functions that span f.
     pub(crate) fn correlations(&self, rank: usize) -> Result<DMatrix<f64>> {
         let cross = self.products.inverse_root(rank)?.orthonormalise(self.cross.clone());
-        Ok(scale_rows(cross.transpose(), &self.variances().map(|variance| variance.sqrt().recip())))
+        Ok(scale_rows(cross.transpose(), &self.inverse_deviations()))
     }
 
     /// By what factor centring after the pass has magnified its rounding error.
@@ -124,7 +134,17 @@ impl<G: Merge> Merge for Sums<G> {
     }
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
+    /// The pass in which these rows count by their frequencies.
+    pub(crate) fn new(
+        x: Source<'a>,
+        design: &'a Design<'a>,
+        rows: &'a Rows<'_>,
+        execution: &'a Execution<'a>,
+    ) -> Self {
+        Self { x, design, weights: rows.frequencies(), total: rows.total(), execution }
+    }
+
     pub(crate) fn moments(&self, frame: &Frame, extent: Extent) -> Result<Moments> {
         self.reserve(frame.width(), extent)?;
         Ok(self.centre(self.run(&SecondSums { frame: frame.clone(), extent })?, frame.width()))
@@ -250,7 +270,7 @@ struct Task<'a> {
     labels: Option<&'a [u32]>,
     p: usize,
     extent: Extent,
-    simd: crate::Simd,
+    simd: Simd,
 }
 
 impl Task<'_> {

@@ -340,14 +340,8 @@ impl<'a> Regression<'a> {
 
     /// The pass with the sample's own weights.
     pub(crate) fn pass(&self) -> Pass<'_> {
-        let weights = self.sample.rows.frequencies();
-        Pass {
-            x: self.sample.x().less(self.centres.as_ref()),
-            design: &self.design,
-            weights,
-            total: self.total(),
-            execution: self.execution,
-        }
+        let x = self.sample.x().less(self.centres.as_ref());
+        Pass::new(x, &self.design, &self.sample.rows, self.execution)
     }
 
     fn row_count(&self) -> usize {
@@ -471,13 +465,7 @@ pub(super) fn design_of<'a>(
     };
     let x = Source::new(&matrix, selection);
     Probe::new(x, execution).check_unselected()?;
-    let pass = Pass {
-        x,
-        design: &Design::Constant,
-        weights: sample.rows.frequencies(),
-        total: sample.rows.total(),
-        execution,
-    };
+    let pass = Pass::new(x, &Design::Constant, &sample.rows, execution);
     let (_, whitened) = whiten(&pass, sample.data.resolved(tolerance), |_| Ok(()))?;
     let frame = Box::new(Frame::whitened(whitened.frame().places().to_vec(), whitened.whitening));
     Ok(Design::Columns { matrix, selection, frame })
@@ -502,13 +490,7 @@ fn group_centres(
     let mut centres = GroupCentres::new(&groups.labels, &firsts);
     let pivots = Centres::Groups(GroupCentres::new(&groups.labels, &firsts));
     let (design, total) = (Design::Indicators(Cow::Borrowed(groups)), sample.rows.total());
-    let pass = Pass {
-        x: sample.x().less(Some(&pivots)),
-        design: &design,
-        weights: sample.rows.frequencies(),
-        total,
-        execution,
-    };
+    let pass = Pass::new(sample.x().less(Some(&pivots)), &design, &sample.rows, execution);
     let Survey { places, moments, .. } = survey(&pass, Extent::Diagonal)?;
     for (j, place) in places.iter().enumerate() {
         for (group, size) in groups.sizes.iter().enumerate() {

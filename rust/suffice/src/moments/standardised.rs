@@ -64,7 +64,7 @@ impl<'a> Standardised<'a> {
         let fixed = weighted(regression.fixed_values()?);
         let all = weighted(regression.design.orthonormal_values(&sample.rows, execution)?);
         let (functions, _) = orthonormal_beyond(&fixed, &all, regression.basis_size())?;
-        let deviations = survey.moments.variances().map(f64::sqrt);
+        let deviations = survey.moments.deviations();
         Ok(Self {
             regression,
             survey,

@@ -123,8 +123,7 @@ impl TermMoments {
 impl<'a> Sweep<'a> {
     /// `of_z` is A.
     pub(crate) fn new(pass: Pass<'a>, whitened: &Whitened, of_z: &DMatrix<f64>) -> Self {
-        let matrix = &whitened.whitening.matrix * of_z;
-        let of_z = Projector::new(&matrix, (-matrix.tr_mul(&whitened.mean)).as_slice());
+        let of_z = whitened.centred_projector(&(&whitened.whitening.matrix * of_z));
         Self {
             pass,
             columns: SweepColumns {

@@ -12,7 +12,7 @@ use super::probe::Probe;
 use super::survey::{Survey, survey};
 use crate::data::{Extremes, Frame, Source, Whitening};
 use crate::error::{Error, Result, require};
-use crate::linalg::kernels::Placement;
+use crate::linalg::kernels::{Placement, Projector};
 use crate::linalg::{
     column_norms, cross_product, independent_columns, scale_columns, scale_rows, spectral_norm,
     symmetric_eigen,
@@ -90,12 +90,12 @@ impl Whitened {
 
     /// The log determinant of the scatter, in the user's units.
     pub(crate) fn log_determinant(&self) -> f64 {
-        let diagonal = self.whitening.root.diagonal();
-        2.0 * diagonal
-            .iter()
-            .zip(&self.places)
-            .map(|(root, place)| root.ln() - place.scale.ln())
-            .sum::<f64>()
+        self.whitening.log_determinant(&self.places)
+    }
+
+    /// The map from a placed row x to matrix'(x - mean).
+    pub(super) fn centred_projector(&self, matrix: &DMatrix<f64>) -> Projector {
+        Projector::new(matrix, (-matrix.tr_mul(&self.mean)).as_slice())
     }
 
     /// The largest relative error that rounding the placed columns leaves in a coordinate of z.
@@ -203,7 +203,7 @@ fn independent(
     let first_root = &frame.whitening().expect("a refined frame whitens").root;
     let root =
         scale_rows(cross_product(&vectors, first_root), &values.map(|value| value.max(0.0).sqrt()));
-    let deviations = moments.variances().map(f64::sqrt);
+    let deviations = moments.deviations();
     let noise = noise_levels(pass.x, places, &moments.mean, &deviations, tolerance);
     let kept = independent_columns(&scale_columns(root, &noise.map(f64::recip)));
     let storage_noise =

@@ -7,7 +7,7 @@ use super::{Adjustment, Quadratic, Reduction};
 use crate::error::{Error, Result};
 use crate::linalg::kernels::Placement;
 use crate::linalg::{cross_product, scale_columns, scale_rows, to_array};
-use crate::moments::{Regression, Standardised, Survey};
+use crate::moments::{Regression, Standardised, Survey, Whitened};
 
 /// Directions that are made from correlations with f(y) vanish if those do.
 pub(crate) fn check_directions(directions: &DMatrix<f64>) -> Result<()> {
@@ -89,14 +89,27 @@ pub(crate) fn units_of(places: &[Placement]) -> DVector<f64> {
 }
 
 impl Reduction {
+    /// The linear reduction with these directions on the placed columns of a survey.
+    pub(crate) fn of_survey(survey: &Survey, directions: DMatrix<f64>) -> Result<Self> {
+        let Survey { places, moments, means } = survey;
+        Units { places, means }.reduction(&moments.mean, directions, &moments.deviations(), None)
+    }
+
+    /// `of_survey`, with the more accurate mean and deviations that whitening gives.
+    pub(crate) fn of_whitened(
+        survey: &Survey,
+        whitened: &Whitened,
+        directions: DMatrix<f64>,
+    ) -> Result<Self> {
+        let units = Units { places: &whitened.places, means: &survey.means };
+        units.reduction(&whitened.mean, directions, &whitened.deviations(), None)
+    }
+
     /// The reduction with these coefficients on the standardised columns.
     pub(crate) fn of_standardised(z: &Standardised<'_>, loadings: DMatrix<f64>) -> Result<Self> {
-        let Survey { places, moments, means } = &z.survey;
         check_directions(&loadings)?;
         let directions = scale_rows(loadings, &z.deviations.map(f64::recip));
-        Units { places, means }
-            .reduction(&moments.mean, directions, &z.deviations, None)?
-            .restored(z.regression)
+        Self::of_survey(&z.survey, directions)?.restored(z.regression)
     }
 
     /// A linear reduction of the rows as a regression reads them, made one of the user's rows.

@@ -65,7 +65,8 @@ impl Cell {
         let of_x = cell.survey(&pass, r)?;
         if let (Some(of_f), Some(of_x)) = (&of_f, &of_x) {
             let cross = of_x.moments.cross.rows(0, of_f.places.len()).into();
-            let cross = scale_columns(scale_rows(cross, &factors(of_f)), &factors(of_x));
+            let cross = scale_rows(cross, &of_f.moments.inverse_deviations());
+            let cross = scale_columns(cross, &of_x.moments.inverse_deviations());
             for (j, b) in of_x.places.iter().enumerate() {
                 for (i, a) in of_f.places.iter().enumerate() {
                     cell.correlation[(a.source, r + b.source)] = cross[(i, j)];
@@ -96,7 +97,8 @@ impl Cell {
         )?;
         self.origin.rows_mut(start, means.len()).copy_from_slice(&means);
         if let Some(survey) = &survey {
-            let (factors, at) = (factors(survey), |place: &Placement| start + place.source);
+            let (factors, at) =
+                (survey.moments.inverse_deviations(), |place: &Placement| start + place.source);
             let correlation = scale_both(survey.moments.scatter.clone(), &factors);
             for (j, place) in survey.places.iter().enumerate() {
                 self.origin[at(place)] = place.shift / place.scale;
@@ -197,10 +199,6 @@ impl Cell {
     }
 }
 
-fn factors(survey: &Survey) -> DVector<f64> {
-    survey.moments.variances().map(|variance| variance.sqrt().recip())
-}
-
 /// Each part has its rows, their survey, and its first column in u.
 fn third_moments(
     parts: &[(Source<'_>, Survey, usize)],
@@ -215,7 +213,9 @@ fn third_moments(
     })?;
     let frames: Vec<_> = parts
         .iter()
-        .map(|(_, survey, _)| (Frame::plain(survey.places.clone()), factors(survey)))
+        .map(|(_, survey, _)| {
+            (Frame::plain(survey.places.clone()), survey.moments.inverse_deviations())
+        })
         .collect();
     let simd = execution.instructions();
     execution.fold(

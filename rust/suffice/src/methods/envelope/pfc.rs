@@ -231,11 +231,10 @@ impl Method for EnvelopePfc {
                     .chain(optimum.convergence.warning()),
             );
             Ok(EnvelopePfcFit {
-                reduction: units.reduction(
-                    &whitened.mean,
+                reduction: Reduction::of_whitened(
+                    &survey,
+                    &whitened,
                     scale_rows(directions, &scales),
-                    &whitened.deviations(),
-                    None,
                 )?,
                 dimension: d,
                 envelope: units.signed(scale_rows(envelope, &scales), &whitened.deviations()),

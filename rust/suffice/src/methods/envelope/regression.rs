@@ -115,20 +115,12 @@ impl Other {
         let mut means =
             Probe::new(regression.sample.rows.of(matrix), regression.execution).origins()?;
         places.iter().for_each(|place| means[place.source] = place.shift / place.scale);
-        let log_determinant = 2.0
-            * whitening
-                .root
-                .diagonal()
-                .iter()
-                .zip(&places)
-                .map(|(root, place)| root.ln() - place.scale.ln())
-                .sum::<f64>();
         Ok(Self {
             to_functions: &whitening.matrix * turn,
             from_functions: turn.tr_mul(&whitening.root),
+            log_determinant: whitening.log_determinant(&places),
             places,
             means,
-            log_determinant,
         })
     }
 }

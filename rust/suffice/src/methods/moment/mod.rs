@@ -37,7 +37,7 @@ use crate::moments::{
     check_rank_tolerance,
 };
 use crate::optim::Convergence;
-use crate::reduction::{Reduction, Units};
+use crate::reduction::Reduction;
 use crate::response::Sample;
 use crate::warning::Warning;
 
@@ -295,10 +295,8 @@ impl<K: Kernel> Method for MomentMethod<K> {
             let spectrum = analysis.spectrum(dimension.max(1))?;
             let directions =
                 &whitened.whitening.matrix * spectrum.vectors.columns(0, dimension.max(1));
-            let units = Units { places: &whitened.places, means: &survey.means };
-            let reduction = units
-                .reduction(&whitened.mean, directions, &whitened.deviations(), None)?
-                .restored(regression)?;
+            let reduction =
+                Reduction::of_whitened(survey, whitened, directions)?.restored(regression)?;
             let mut warnings = regression.warnings.clone();
             warnings.extend(regression.exact_fit_warning(whitened, canonical)?);
             warnings.extend((dimension == 0).then_some(Warning::NoEvidence));

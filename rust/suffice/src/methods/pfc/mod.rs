@@ -21,7 +21,7 @@ use crate::moments::{
     Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, Survey, Whitened,
     check_rank_tolerance,
 };
-use crate::reduction::{Reduction, Units};
+use crate::reduction::Reduction;
 use crate::response::{Basis, Sample, ScaleBasis};
 use crate::warning::Warning;
 
@@ -407,12 +407,9 @@ impl Problem<'_> {
             }
             _ => Structured::new(self.regression, &self.survey)?.diagonal(dimension)?,
         };
-        let Survey { places, moments, means } = &self.survey;
-
-        let deviations = moments.variances().map(f64::sqrt);
+        let places = &self.survey.places;
         Ok(PfcFit {
-            reduction: Units { places, means }
-                .reduction(&moments.mean, solution.directions, &deviations, None)?
+            reduction: Reduction::of_survey(&self.survey, solution.directions)?
                 .restored(self.regression)?,
             dimension,
             eigenvalues: solution.eigenvalues.iter().copied().collect(),

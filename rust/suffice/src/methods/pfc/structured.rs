@@ -11,7 +11,7 @@ use crate::linalg::{
 use crate::methods::factors::Factors;
 use crate::methods::rank_limited::{Scatter, mean_parameters};
 use crate::moments::{RESIDUAL_FLOOR, Regression, Survey};
-use crate::reduction::check_directions;
+use crate::reduction::{check_directions, units_of};
 use crate::warning::Warning;
 
 const TOLERANCE: f64 = 1e-12;
@@ -33,15 +33,20 @@ impl<'a> Structured<'a> {
             regression,
             survey,
             correlations: survey.moments.correlations(regression.design.rank())?,
-            deviations: survey.moments.variances().map(f64::sqrt),
+            deviations: survey.moments.deviations(),
         })
+    }
+
+    /// The standard deviations of the columns in the user's units.
+    fn sizes(&self) -> DVector<f64> {
+        self.deviations.component_mul(&units_of(&self.survey.places))
     }
 
     /// The directions are the left singular vectors of C in the user's units.
     pub(super) fn isotropic(&self, dimension: usize) -> Result<Solution> {
-        let sizes = Scatter::new(&self.survey.places, &self.deviations, None).deviations;
-        let largest = sizes.iter().copied().fold(0.0, f64::max);
-        let relative = DVector::from_iterator(sizes.len(), sizes.iter().map(|size| size / largest));
+        let sizes = self.sizes();
+        let largest = sizes.max();
+        let relative = &sizes / largest;
         let (values, _) = left_singular(&scale_rows(self.correlations.clone(), &relative))?;
         let total = relative.norm_squared();
         let share = floored(1.0 - values.rows(0, dimension).norm_squared() / total);
@@ -100,10 +105,7 @@ impl<'a> Structured<'a> {
         let lengths = values.rows(0, dimension.max(1)).map(|value| value.max(1e-30).sqrt().recip());
         let loadings = solved * scale_columns(vectors.columns(0, lengths.len()).into(), &lengths);
         check_directions(&loadings)?;
-        let sizes = DVector::from_iterator(
-            loadings.nrows(),
-            Scatter::new(&self.survey.places, &self.deviations, None).deviations,
-        );
+        let sizes = self.sizes();
         let errors = factors.variances.map(f64::sqrt).component_mul(&self.deviations);
         let exact = (factors.variances.min() <= RESOLUTION)
             .then(|| self.exact_fit(factors.variances.imin()));
