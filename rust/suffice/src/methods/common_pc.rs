@@ -117,10 +117,7 @@ impl Method for CommonPc {
         let (survey, whitened) = regression.whiten(self.rank_tolerance)?;
         let p = whitened.rank();
         let dimension = self.dimension.checked(&[(p, "the rank of X")])?.unwrap_or(p);
-        let slices = regression
-            .design
-            .groups()
-            .ok_or(Error::Unsupported { feature: "a basis of functions", method: Self::NAME })?;
+        let slices = regression.slices(Self::NAME)?;
         let freedoms: Vec<f64> =
             slices.sizes.iter().map(|size| size - f64::from(!data.from_covariances)).collect();
 

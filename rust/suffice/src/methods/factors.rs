@@ -40,7 +40,7 @@ impl Factors {
         let root = &residuals.root;
         if root.is_empty() {
             return Err(Error::ExactFit {
-                column: regression.sample.data.x.name(survey.places[0].source),
+                column: regression.column_name(survey.places[0]),
                 method: "a factor model",
             });
         }
@@ -107,7 +107,7 @@ struct Residuals {
 impl Residuals {
     fn new(regression: &Regression<'_>, survey: &Survey) -> Result<Self> {
         let (n, p) = (regression.total(), survey.places.len());
-        let spent = regression.fixed_count() + regression.basis_size();
+        let spent = regression.fitted_count();
         let unbiased = (n / (n - spent as f64)).sqrt();
         let data = regression.sample.data;
         if data.summed.is_some()

@@ -71,19 +71,10 @@ impl Method for Pc {
             return Err(Error::Range);
         }
         let directions = scale_rows(vectors.columns(0, dimension).into(), &units);
-        Ok(MomentFit {
-            reduction: Reduction::of_survey(&survey, directions)?,
-            dimension,
-            eigenvalues: eigenvalues.iter().copied().collect(),
-            description: regression
-                .describe(places, whitened.map(|whitened| whitened.condition_number())),
-            likelihood: None,
-            convergence: None,
-            shrinkage: None,
-            held_out: None,
-            refinement: None,
-            warnings: Vec::new(),
-        })
+        let reduction = Reduction::of_survey(&survey, directions)?;
+        let description =
+            regression.describe(places, whitened.map(|whitened| whitened.condition_number()));
+        Ok(MomentFit::new(reduction, dimension, &eigenvalues, description, Vec::new()))
     }
 }
 

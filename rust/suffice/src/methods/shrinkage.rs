@@ -50,7 +50,7 @@ impl Shrinkage {
         tolerance: f64,
     ) -> Result<Prepared<'a>> {
         let is_ample = |columns: usize, rank: usize| {
-            let enough = 2 * rank + regression.basis_size() + regression.fixed_count();
+            let enough = 2 * rank + regression.fitted_count();
             Ok(self == Self::Auto
                 && has_observations(regression.sample, columns, enough, regression.execution)?)
         };
@@ -292,11 +292,10 @@ impl<'a> Shrunk<'a> {
             (0..count)
                 .for_each(|j| held_out[(rows.original(row), j)] = scores[(i, j)] / z.roots[i]);
         }
-        let mut warnings = regression.warnings.clone();
-        warnings.extend((dimension == 0).then_some(Warning::NoEvidence));
+        let mut warnings = regression.warnings_at(dimension);
         let (best, share) =
             row_squares(&z.survey.moments.correlations(regression.design.rank())?).argmax();
-        let column = || regression.sample.data.x.name(z.survey.places[best].source);
+        let column = || regression.column_name(z.survey.places[best]);
         warnings.extend((share > 1.0 - 1e-12).then(|| Warning::ExactFit { column: column() }));
         Ok(ShrunkFit {
             reduction: Reduction::of_standardised(z, loadings)?,

@@ -12,7 +12,7 @@ use super::probe::Probe;
 use super::survey::{Survey, survey};
 use super::whiten::{DEFAULT_RANK_TOLERANCE, Whitened, whiten};
 use crate::data::{Centres, Frame, GroupCentres, Matrix, Source, blocks};
-use crate::error::{Error, Result};
+use crate::error::{Column, Error, Result};
 use crate::exec::Execution;
 use crate::linalg::kernels::{BLOCK_ROWS, Placement};
 use crate::memory;
@@ -275,9 +275,14 @@ impl<'a> Regression<'a> {
         design.orthonormal_values(&self.sample.rows, self.execution)
     }
 
-    /// The degrees of freedom that the mean of a column takes, beside the constant's.
+    /// The degrees of freedom that the mean of a column takes: the fixed functions, and f(y).
+    pub(crate) fn fitted_count(&self) -> usize {
+        self.fixed_count() + self.basis_size()
+    }
+
+    /// The same without the constant.
     fn spent(&self) -> usize {
-        self.design.size() + self.covariate_count()
+        self.fitted_count() - 1
     }
 
     /// The number r of independent functions beside those that centring has taken out of X.
@@ -306,6 +311,22 @@ impl<'a> Regression<'a> {
             }
             (sums, _) => sums.scaled(self.total() / (self.total() - self.covariate_count() as f64)),
         }
+    }
+
+    /// The classes or slices, for a method that can use no other basis.
+    pub(crate) fn slices(&self, method: &'static str) -> Result<&Groups> {
+        self.design.groups().ok_or(Error::Unsupported { feature: "a basis of functions", method })
+    }
+
+    /// The caveats of a linear fit of this dimension, before the method adds its own.
+    pub(crate) fn warnings_at(&self, dimension: usize) -> Vec<Warning> {
+        let no_evidence = (dimension == 0).then_some(Warning::NoEvidence);
+        self.warnings.iter().cloned().chain(no_evidence).collect()
+    }
+
+    /// A placed column, as messages name it.
+    pub(crate) fn column_name(&self, place: Placement) -> Column {
+        self.sample.data.x.name(place.source)
     }
 
     /// A class or slice of the design, as messages name it.
@@ -395,25 +416,39 @@ impl<'a> Regression<'a> {
             .map(|(survey, whitened)| (survey, Some(whitened)))
     }
 
-    /// Says which column is behind a singular Sres, or fails if repeated rows are the cause.
+    /// The caveat for a singular Sres. It fails instead if repeated rows are the cause.
     pub(crate) fn exact_fit_warning(
         &self,
         whitened: &Whitened,
         canonical: &Canonical,
     ) -> Result<Option<Warning>> {
+        Ok(self.exact_column(whitened, canonical)?.map(|column| Warning::ExactFit { column }))
+    }
+
+    /// Refuses a singular Sres, for a method that then has no fit.
+    pub(crate) fn refuse_exact_fit(
+        &self,
+        whitened: &Whitened,
+        canonical: &Canonical,
+        method: &'static str,
+    ) -> Result<()> {
+        self.exact_column(whitened, canonical)?
+            .map_or(Ok(()), |column| Err(Error::ExactFit { column, method }))
+    }
+
+    /// The column that is most to blame if Sres is singular.
+    fn exact_column(&self, whitened: &Whitened, canonical: &Canonical) -> Result<Option<Column>> {
         if !canonical.is_exact() {
             return Ok(None);
         }
-        let (x, rank, basis_size) = (self.sample.x(), whitened.rank(), self.spent());
+        let (rank, basis_size) = (whitened.rank(), self.spent());
         let rows = self.distinct_rows(rank + basis_size + 1)?;
         if rows <= rank + basis_size {
             return Err(Error::TooFewRows { rows, rank, basis_size });
         }
         let loadings = (&whitened.whitening.matrix * canonical.directions.column(0))
             .component_mul(&whitened.deviations());
-        Ok(Some(Warning::ExactFit {
-            column: x.matrix.name(whitened.places[loadings.iamax()].source),
-        }))
+        Ok(Some(self.column_name(whitened.places[loadings.iamax()])))
     }
 
     pub(crate) fn describe(

@@ -53,7 +53,7 @@ impl<'a> Standardised<'a> {
     pub(crate) fn of(regression: &'a Regression<'a>, survey: Survey) -> Result<Self> {
         let (sample, execution) = (regression.sample, regression.execution);
         let rows = DistinctRows::new(sample, execution)?;
-        let spent = regression.fixed_count() + regression.basis_size();
+        let spent = regression.fitted_count();
         if rows.count() <= spent {
             return Err(Error::SaturatedBasis { rows: rows.count(), basis_size: spent - 1 });
         }

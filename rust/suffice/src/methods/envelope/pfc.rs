@@ -119,11 +119,7 @@ impl EnvelopePfc {
         let regression = &Regression::new(&sample, self.basis, execution)?;
         let (survey, whitened) = regression.whiten(self.rank_tolerance)?;
         let canonical = Canonical::new(&whitened, regression)?;
-        if let Some(Warning::ExactFit { column }) =
-            regression.exact_fit_warning(&whitened, &canonical)?
-        {
-            return Err(Error::ExactFit { column, method: Self::NAME });
-        }
+        regression.refuse_exact_fit(&whitened, &canonical, Self::NAME)?;
         let envelopes = Envelopes::new(
             regression,
             &whitened,
@@ -223,13 +219,8 @@ impl Method for EnvelopePfc {
 
             let (places, scales) = (&whitened.places, units_of(&whitened.places));
             let units = Units { places, means: &survey.means };
-            let mut warnings = regression.warnings.clone();
-            warnings.extend(
-                (d == 0)
-                    .then_some(Warning::NoEvidence)
-                    .into_iter()
-                    .chain(optimum.convergence.warning()),
-            );
+            let mut warnings = regression.warnings_at(d);
+            warnings.extend(optimum.convergence.warning());
             Ok(EnvelopePfcFit {
                 reduction: Reduction::of_whitened(
                     &survey,

@@ -329,7 +329,7 @@ impl<'a> Model<'a> {
         if !has_observations(
             regression.sample,
             p,
-            2 * p + regression.design.rank(),
+            2 * p + regression.fitted_count(),
             regression.execution,
         )? {
             let test = rotation_test(regression, &z.survey, Question { level: 0.05, ..question })?;
@@ -368,12 +368,10 @@ impl<'a> Model<'a> {
             _ => z.deviations[j] / places[j].scale,
         });
         let exact = estimate.columns.iter().position(|column| column.dispersion < 1e-12);
-        let mut warnings = regression.warnings.clone();
-        warnings.extend((dimension == 0).then_some(Warning::NoEvidence));
+        let mut warnings = regression.warnings_at(dimension);
         warnings.extend((!converged).then_some(Warning::NotConverged { iterations }));
-        warnings.extend(exact.map(|j| Warning::ExactFit {
-            column: regression.sample.data.x.name(places[j].source),
-        }));
+        warnings
+            .extend(exact.map(|j| Warning::ExactFit { column: regression.column_name(places[j]) }));
         let at_dimension = if dimension == 0 { self.maximise(0)?.0 } else { estimate };
         Ok(GeneralizedPfcFit {
             reduction: Reduction::of_standardised(

@@ -150,11 +150,7 @@ impl<const FREE_MEANS: bool> Kernel for LikelihoodKernel<FREE_MEANS> {
         for (slice, covariance) in covariances.iter().enumerate() {
             let (values, vectors) = symmetric_eigen(covariance)?;
             if values.min() < 1e-10 {
-                if let Some(Warning::ExactFit { column }) =
-                    regression.exact_fit_warning(&setup.whitened, &setup.canonical)?
-                {
-                    return Err(Error::ExactFit { column, method: Self::NAME });
-                }
+                regression.refuse_exact_fit(&setup.whitened, &setup.canonical, Self::NAME)?;
                 let rank = values.iter().filter(|&&value| value >= 1e-10).count();
                 return Err(Error::SingularSlice {
                     slice: regression.slice_name(slice),
@@ -305,13 +301,8 @@ impl Analysis for Search<'_> {
             (Some(self.likelihood(fit.dimension)?), Some(convergence));
         fit.warnings.extend(self.small.clone());
         fit.warnings.extend(convergence.warning());
-        if automatic && self.setup.is_summed() {
-            fit.warnings.push(Warning::NormalTheory);
-        } else if automatic
-            && fit.dimension == 0
-            && !self.setup.regression.sample.data.from_covariances
-        {
-            fit.warnings.extend(self.moments.spread_warning()?);
+        if automatic {
+            fit.warnings.extend(self.moments.dimension_warning(fit.dimension)?);
         }
         Ok(())
     }

@@ -79,6 +79,30 @@ pub struct MomentFit {
     pub warnings: Vec<Warning>,
 }
 
+impl MomentFit {
+    /// A fit with none of the results that only some methods have.
+    pub(super) fn new(
+        reduction: Reduction,
+        dimension: usize,
+        eigenvalues: &DVector<f64>,
+        description: Description,
+        warnings: Vec<Warning>,
+    ) -> Self {
+        Self {
+            reduction,
+            dimension,
+            eigenvalues: eigenvalues.iter().copied().collect(),
+            likelihood: None,
+            convergence: None,
+            refinement: None,
+            shrinkage: None,
+            held_out: None,
+            description,
+            warnings,
+        }
+    }
+}
+
 impl AsRef<Reduction> for MomentFit {
     fn as_ref(&self) -> &Reduction {
         &self.reduction
@@ -274,16 +298,9 @@ impl<K: Kernel> Method for MomentMethod<K> {
             let ShrunkFit { reduction, dimension, held_out, description, warnings } =
                 shrunk.fit(self.dimension, UnitOf::Variance)?;
             Ok(MomentFit {
-                reduction,
-                dimension,
-                eigenvalues: shrunk.explained.iter().copied().collect(),
-                likelihood: None,
-                convergence: None,
                 shrinkage: Some(shrunk.amount),
                 held_out: Some(held_out),
-                refinement: None,
-                description,
-                warnings,
+                ..MomentFit::new(reduction, dimension, &shrunk.explained, description, warnings)
             })
         };
         solve(self, data, execution, Some(&if_shrunk), |setup, analysis| {
@@ -303,18 +320,9 @@ impl<K: Kernel> Method for MomentMethod<K> {
 
             let description =
                 regression.describe(&whitened.places, Some(whitened.condition_number()));
-            let mut fit = MomentFit {
-                reduction,
-                dimension,
-                eigenvalues: spectrum.values.iter().copied().collect(),
-                likelihood: None,
-                convergence: None,
-                shrinkage: self.kernel.clone().shrinkage().map(|_| 0.0),
-                held_out: None,
-                refinement: None,
-                description,
-                warnings,
-            };
+            let mut fit =
+                MomentFit::new(reduction, dimension, &spectrum.values, description, warnings);
+            fit.shrinkage = self.kernel.clone().shrinkage().map(|_| 0.0);
             analysis.complete(&mut fit, self.dimension == Dimension::Auto)?;
             Ok(fit)
         })

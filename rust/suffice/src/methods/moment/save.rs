@@ -240,10 +240,8 @@ impl Analysis for SecondMoments<'_> {
                 (0..directions.ncols()).find(|&j| part(j) > 0.5 * self.spectrum.values[j]);
             fit.warnings.extend(direction.map(|direction| Warning::UnequalGroups { direction }));
         }
-        if automatic && self.setup.is_summed() {
-            fit.warnings.push(Warning::NormalTheory);
-        } else if automatic && fit.dimension == 0 {
-            fit.warnings.extend(self.moments.spread_warning()?);
+        if automatic {
+            fit.warnings.extend(self.moments.dimension_warning(fit.dimension)?);
         }
         Ok(())
     }

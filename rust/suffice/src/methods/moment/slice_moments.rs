@@ -27,10 +27,7 @@ pub(super) struct SliceMoments<'a> {
 impl<'a> SliceMoments<'a> {
     pub(super) fn new(setup: &'a Setup<'a>, method: &'static str) -> Result<Self> {
         let regression = setup.regression;
-        let slices = regression
-            .design
-            .groups()
-            .ok_or(Error::Unsupported { feature: "a basis of functions", method })?;
+        let slices = regression.slices(method)?;
         if let Some(lone) = slices.sizes.iter().position(|&size| size <= 1.0) {
             return Err(Error::LoneRow { slice: regression.slice_name(lone), method });
         }
@@ -85,8 +82,15 @@ impl<'a> SliceMoments<'a> {
             * 2.0
     }
 
-    /// The caveat for a dimension of 0 if the length of z differs between slices.
-    pub(super) fn spread_warning(&self) -> Result<Option<Warning>> {
+    /// The caveat for a dimension that the default rule chose: that streamed rows had a weaker test, or
+    /// that it is 0 although the length of z differs between slices.
+    pub(super) fn dimension_warning(&self, dimension: usize) -> Result<Option<Warning>> {
+        if self.setup.is_summed() {
+            return Ok(Some(Warning::NormalTheory));
+        }
+        if dimension > 0 || self.setup.regression.sample.data.from_covariances {
+            return Ok(None);
+        }
         let pvalue =
             self.spread_test(DMatrix::identity(self.setup.rank(), self.setup.rank()))?.pvalue;
         Ok((pvalue < SPREAD_LEVEL).then_some(Warning::Spread { pvalue }))

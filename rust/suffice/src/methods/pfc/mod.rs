@@ -289,8 +289,7 @@ impl Method for Pfc {
         self.solve(data, execution, if_shrunk, |problem| {
             let dimension = problem.dimension()?;
             let mut fit = problem.fit(self.covariance, dimension)?;
-            fit.warnings.extend(problem.regression.warnings.iter().cloned());
-            fit.warnings.extend((dimension == 0).then_some(Warning::NoEvidence));
+            fit.warnings.extend(problem.regression.warnings_at(dimension));
             Ok(fit)
         })
     }
@@ -353,8 +352,7 @@ impl Problem<'_> {
         // The rank of the mean function does not depend on the form of Delta, and the score test
         // does not need that form to be right. But it needs rows to whiten with.
         let unstructured = self.settings.covariance == Covariance::Unstructured;
-        let can_score =
-            unstructured || n >= (2 * rank + basis_size + self.regression.fixed_count()) as f64;
+        let can_score = unstructured || n >= (2 * rank + self.regression.fitted_count()) as f64;
         if let (DimensionRule::Default, Some((whitened, canonical)), true) =
             (question.rule, &self.whitened, can_score)
         {

@@ -154,9 +154,7 @@ impl<'a> Structured<'a> {
     }
 
     fn exact_fit(&self, position: usize) -> Warning {
-        Warning::ExactFit {
-            column: self.regression.sample.x().matrix.name(self.survey.places[position].source),
-        }
+        Warning::ExactFit { column: self.regression.column_name(self.survey.places[position]) }
     }
 }
 

@@ -320,8 +320,7 @@ impl Method for SparsePfc {
         let mut loadings = DMatrix::zeros(z.columns(), lengths.len());
         refit.columns.iter().zip(chosen.row_iter()).for_each(|(&j, row)| loadings.set_row(j, &row));
         let source = |j: usize| z.survey.places[j].source;
-        let mut warnings = regression.warnings.clone();
-        warnings.extend((dimension == 0).then_some(Warning::NoEvidence));
+        let mut warnings = regression.warnings_at(dimension);
         warnings.extend(
             (!refit.converged)
                 .then_some(Warning::NotConverged { iterations: GroupLasso::MOST_SWEEPS }),
