@@ -2,8 +2,8 @@
 
 use nalgebra::{DMatrix, DVector};
 
+use super::design::design_of;
 use super::pass::{Extent, Pass};
-use super::regression::design_of;
 use super::survey::survey;
 use super::whiten::DEFAULT_RANK_TOLERANCE;
 use crate::data::{Centres, FittedCentres, Frame, Matrix, power_of_two_scale};

@@ -3,9 +3,13 @@
 mod canonical;
 mod coordinates;
 mod covariates;
+mod description;
+mod design;
 mod factor;
+mod group_means;
 mod grouped;
 pub(crate) mod job;
+mod observations;
 mod pass;
 mod probe;
 mod regression;
@@ -16,10 +20,11 @@ mod whiten;
 
 pub(crate) use canonical::{Canonical, RESIDUAL_FLOOR};
 pub(crate) use coordinates::Coordinates;
+pub use description::Description;
 pub(crate) use grouped::{GroupScatter, GroupSums, Grouping, grouped_scatter};
+pub(crate) use observations::has_observations;
 pub(crate) use pass::{Extent, Pass, SecondSums};
-pub(crate) use probe::{Fetch, Find, FindExtremes, Hashes, Origins, Probe, has_observations};
-pub use regression::Description;
+pub(crate) use probe::{Fetch, Find, FindExtremes, Hashes, Origins, Probe};
 pub(crate) use regression::Regression;
 pub(crate) use standardised::Standardised;
 pub(crate) use survey::{Survey, survey};

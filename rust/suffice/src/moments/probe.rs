@@ -1,7 +1,7 @@
 //! Looking at the values themselves rather than at their products: origins, extremes, single rows
 //! and repeats. Each is a job, so it works wherever the rows are.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 
 use nalgebra::DMatrix;
@@ -12,7 +12,7 @@ use super::pass::{PANEL, Pass};
 use crate::data::{Extremes, Source};
 use crate::error::Result;
 use crate::exec::{Execution, InOrder};
-use crate::response::{Design, Sample, TELLING_COLUMNS};
+use crate::response::{Design, TELLING_COLUMNS};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Probe<'a>(Pass<'a>);
@@ -67,8 +67,19 @@ impl<'a> Probe<'a> {
         Ok(seen.len())
     }
 
+    /// Whether there are this many rows, and a few of the columns tell the first so many apart.
+    pub(super) fn first_rows_differ(self, count: usize) -> Result<bool> {
+        let step = self.0.x.columns().div_ceil(TELLING_COLUMNS);
+        let hashes = self.0.run(&Hashes { rows: 0..count, step })?;
+        Ok(hashes.0.into_iter().collect::<HashSet<_>>().len() == count)
+    }
+
     /// Whether `found` holds for some row and its hash. The first `expected` rows are read first.
-    fn any_hash(self, expected: usize, mut found: impl FnMut(usize, u64) -> bool) -> Result<bool> {
+    pub(super) fn any_hash(
+        self,
+        expected: usize,
+        mut found: impl FnMut(usize, u64) -> bool,
+    ) -> Result<bool> {
         let mut rows = 0..expected.clamp(1, self.0.x.rows());
         while !rows.is_empty() {
             let hashes = self.0.run(&Hashes { rows: rows.clone(), step: 1 })?;
@@ -79,36 +90,6 @@ impl<'a> Probe<'a> {
         }
         Ok(false)
     }
-}
-
-/// Whether the sample holds this many separate observations of `columns` varying columns.
-///
-/// Equal rows of X count once, unless they coincide by chance, as in a contingency table. The signs
-/// of chance are that some differ in y, and that there are not many more columns than patterns.
-pub(crate) fn has_observations(
-    sample: &Sample<'_>,
-    columns: usize,
-    enough: usize,
-    execution: &Execution<'_>,
-) -> Result<bool> {
-    let (x, counts_suffice) = (sample.x(), sample.rows.total() >= enough as f64);
-    if let Some(summed) = sample.data.summed {
-        return Ok(counts_suffice && summed.rows >= enough);
-    }
-    if !counts_suffice && x.rows() < enough {
-        return Ok(false);
-    }
-    let probe = Probe::new(x, execution);
-    let quick =
-        probe.0.run(&Hashes { rows: 0..enough, step: x.columns().div_ceil(TELLING_COLUMNS) })?;
-    if quick.0.into_iter().collect::<HashSet<_>>().len() == enough {
-        return Ok(true);
-    }
-    let (mut seen, mut y_differs) = (HashMap::new(), false);
-    probe.any_hash(enough, |row, hash| {
-        y_differs |= *seen.entry(hash).or_insert(sample.y[row]) != sample.y[row];
-        seen.len() >= enough || (y_differs && counts_suffice && 2 * seen.len() >= columns)
-    })
 }
 
 #[derive(Serialize, Deserialize)]

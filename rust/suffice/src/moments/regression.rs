@@ -5,45 +5,20 @@ use std::borrow::Cow;
 use nalgebra::DMatrix;
 use ndarray::{ArrayView1, Axis};
 
-use super::canonical::Canonical;
 use super::covariates::{Adjusted, Covariates, adjust};
-use super::pass::{Extent, Pass};
+use super::design::design_of;
+use super::group_means::group_centres;
+use super::pass::Pass;
 use super::probe::Probe;
-use super::survey::{Survey, survey};
-use super::whiten::{DEFAULT_RANK_TOLERANCE, Whitened, whiten};
-use crate::data::{Centres, Frame, GroupCentres, Matrix, Source, blocks};
+use super::whiten::{DEFAULT_RANK_TOLERANCE, Whitened};
+use crate::data::{Centres, Matrix, blocks};
 use crate::error::{Column, Error, Result};
 use crate::exec::Execution;
 use crate::linalg::kernels::{BLOCK_ROWS, Placement};
-use crate::memory;
 use crate::response::{
     Basis, Design, Functions, Groups, Products, Sample, cells, functions, knots_at,
 };
 use crate::warning::Warning;
-
-/// What a fit made of its data.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[non_exhaustive]
-pub struct Description {
-    /// The sample size n: the number of rows, or the sum of their weights.
-    pub sample_size: f64,
-    /// The values or codes of the classes in increasing order, or `None` for a continuous y.
-    pub classes: Option<Vec<f64>>,
-    /// The size of each class or slice, if f(y) is their indicators.
-    pub group_sizes: Option<Vec<f64>>,
-    /// The edges between the slices of a continuous y, or the knots of its spline.
-    pub breaks: Option<Vec<f64>>,
-    /// The number r of independent functions in f(y).
-    pub basis_size: usize,
-    /// The number of columns used.
-    pub rank: usize,
-    /// The columns that are constant or are explained by earlier ones. Their coefficients are 0.
-    pub dropped_columns: Vec<usize>,
-    /// An estimate of the condition number of the used columns, centred and standardised. It is
-    /// `None` if their scatter matrix was never formed.
-    pub condition_number: Option<f64>,
-}
 
 pub(crate) struct Regression<'a> {
     pub sample: &'a Sample<'a>,
@@ -54,10 +29,10 @@ pub(crate) struct Regression<'a> {
     /// The group that each function of the design belongs to.
     pub strata: Vec<usize>,
     pub covariates: Option<Covariates>,
-    centres: Option<Centres>,
+    pub(super) centres: Option<Centres>,
     /// These two outlast the design, which covariates replace by its residuals.
-    slice_sizes: Option<Vec<f64>>,
-    breaks: Option<Vec<f64>>,
+    pub(super) slice_sizes: Option<Vec<f64>>,
+    pub(super) breaks: Option<Vec<f64>>,
 }
 
 impl<'a> Regression<'a> {
@@ -281,7 +256,7 @@ impl<'a> Regression<'a> {
     }
 
     /// The same without the constant.
-    fn spent(&self) -> usize {
+    pub(super) fn spent(&self) -> usize {
         self.fitted_count() - 1
     }
 
@@ -365,110 +340,6 @@ impl<'a> Regression<'a> {
         Pass::new(x, &self.design, &self.sample.rows, self.execution)
     }
 
-    fn row_count(&self) -> usize {
-        self.sample.data.summed.map_or(self.sample.rows.count(), |summed| summed.rows)
-    }
-
-    /// The number of distinct rows of X, or `enough` if there are more. Sums cannot tell, and count all.
-    fn distinct_rows(&self, enough: usize) -> Result<usize> {
-        match self.sample.data.summed {
-            Some(summed) => Ok(summed.rows.min(enough)),
-            None => Probe::new(self.sample.x(), self.execution).distinct_rows(enough),
-        }
-    }
-
-    /// Whitens X, refusing so few rows that a perfect fit is automatic.
-    pub(crate) fn whiten(&self, tolerance: f64) -> Result<(Survey, Whitened)> {
-        let basis_size = self.spent();
-        whiten(&self.pass(), self.sample.data.resolved(tolerance), |rank| {
-            let least = rank + basis_size + 1;
-            // Centring within slices caps the rank at n - slices, so reaching the cap is the sign.
-            let capped = matches!(self.centres, Some(Centres::Groups(_)))
-                && self.sample.groups.is_none()
-                && !self.sample.data.from_covariances;
-            let rows = if capped { self.distinct_rows(least + 1)? } else { self.row_count() };
-            if rows < least + usize::from(capped) {
-                return Err(Error::TooFewRows {
-                    rows,
-                    rank: rank + usize::from(capped) * basis_size,
-                    basis_size,
-                });
-            }
-            self.sample.rows.check_total(least)
-        })
-    }
-
-    /// Whitens X if it has enough distinct rows. With fewer, every column is a combination of others,
-    /// so dependence means nothing: all columns that vary are kept, and none is whitened.
-    pub(crate) fn whiten_if_tall(&self, tolerance: f64) -> Result<(Survey, Option<Whitened>)> {
-        let (pass, x) = (self.pass(), self.sample.x());
-        let is_tall = |columns: usize| {
-            let enough = columns + self.spent() + 1;
-            Ok(self.row_count() >= enough && self.distinct_rows(enough)? == enough)
-        };
-        if !is_tall(x.columns())? {
-            let wide = survey(&pass, Extent::Diagonal)?;
-            if !is_tall(wide.places.len())? {
-                return Ok((wide, None));
-            }
-        }
-        whiten(&pass, self.sample.data.resolved(tolerance), |_| Ok(()))
-            .map(|(survey, whitened)| (survey, Some(whitened)))
-    }
-
-    /// The caveat for a singular Sres. It fails instead if repeated rows are the cause.
-    pub(crate) fn exact_fit_warning(
-        &self,
-        whitened: &Whitened,
-        canonical: &Canonical,
-    ) -> Result<Option<Warning>> {
-        Ok(self.exact_column(whitened, canonical)?.map(|column| Warning::ExactFit { column }))
-    }
-
-    /// Refuses a singular Sres, for a method that then has no fit.
-    pub(crate) fn refuse_exact_fit(
-        &self,
-        whitened: &Whitened,
-        canonical: &Canonical,
-        method: &'static str,
-    ) -> Result<()> {
-        self.exact_column(whitened, canonical)?
-            .map_or(Ok(()), |column| Err(Error::ExactFit { column, method }))
-    }
-
-    /// The column that is most to blame if Sres is singular.
-    fn exact_column(&self, whitened: &Whitened, canonical: &Canonical) -> Result<Option<Column>> {
-        if !canonical.is_exact() {
-            return Ok(None);
-        }
-        let (rank, basis_size) = (whitened.rank(), self.spent());
-        let rows = self.distinct_rows(rank + basis_size + 1)?;
-        if rows <= rank + basis_size {
-            return Err(Error::TooFewRows { rows, rank, basis_size });
-        }
-        let loadings = (&whitened.whitening.matrix * canonical.directions.column(0))
-            .component_mul(&whitened.deviations());
-        Ok(Some(self.column_name(whitened.places[loadings.iamax()])))
-    }
-
-    pub(crate) fn describe(
-        &self,
-        places: &[Placement],
-        condition_number: Option<f64>,
-    ) -> Description {
-        let dropped = |j: &usize| places.binary_search_by_key(j, |place| place.source).is_err();
-        Description {
-            sample_size: self.total(),
-            classes: self.sample.classes.as_ref().map(|classes| classes.bounds.clone()),
-            group_sizes: self.slice_sizes.clone(),
-            breaks: self.breaks.clone(),
-            basis_size: self.basis_size(),
-            rank: places.len(),
-            dropped_columns: (0..self.sample.x().columns()).filter(dropped).collect(),
-            condition_number,
-        }
-    }
-
     /// The columns of a whitened design are orthonormal, so a row's leverage is |f|^2 / n.
     fn leverage_warning(&self) -> Option<Warning> {
         let count = self.sample.rows.count();
@@ -483,55 +354,4 @@ impl<'a> Regression<'a> {
         (leverage > 0.9)
             .then(|| Warning::Leverage { row: self.sample.rows.original(worst.0), leverage })
     }
-}
-
-/// Makes functions ready for passes. Free columns get the accuracy and rank rule that X gets.
-pub(super) fn design_of<'a>(
-    functions: Functions<'a>,
-    sample: &'a Sample<'a>,
-    tolerance: f64,
-    execution: &Execution<'_>,
-) -> Result<Design<'a>> {
-    let (matrix, selection) = match functions {
-        Functions::Indicators(groups) => return Ok(Design::Indicators(groups)),
-        Functions::Hats(knots) => return Design::hats(knots, &sample.y, execution),
-        Functions::Computed(matrix) => (Box::new(matrix), None),
-        Functions::Given(matrix) => (Box::new(matrix.clone()), sample.rows.selection()),
-    };
-    let x = Source::new(&matrix, selection);
-    Probe::new(x, execution).check_unselected()?;
-    let pass = Pass::new(x, &Design::Constant, &sample.rows, execution);
-    let (_, whitened) = whiten(&pass, sample.data.resolved(tolerance), |_| Ok(()))?;
-    let frame = Box::new(Frame::whitened(whitened.frame().places().to_vec(), whitened.whitening));
-    Ok(Design::Columns { matrix, selection, frame })
-}
-
-/// The mean of X in each group, from one pass.
-fn group_centres(
-    sample: &Sample<'_>,
-    groups: &Groups,
-    execution: &Execution<'_>,
-) -> Result<Centres> {
-    memory::require(6.0 * groups.count() as f64 * sample.x().columns() as f64, || {
-        format!("the means of {} groups", groups.count())
-    })?;
-    let mut firsts = vec![0; groups.count()];
-    groups.labels.iter().enumerate().rev().for_each(|(row, &label)| firsts[label as usize] = row);
-    let mut rows = firsts.clone();
-    rows.sort_unstable();
-    let positions: Vec<usize> =
-        firsts.iter().map(|first| rows.partition_point(|row| row < first)).collect();
-    let firsts = Probe::new(sample.x(), execution).rows(&rows)?.select_rows(&positions);
-    let mut centres = GroupCentres::new(&groups.labels, &firsts);
-    let pivots = Centres::Groups(GroupCentres::new(&groups.labels, &firsts));
-    let (design, total) = (Design::Indicators(Cow::Borrowed(groups)), sample.rows.total());
-    let pass = Pass::new(sample.x().less(Some(&pivots)), &design, &sample.rows, execution);
-    let Survey { places, moments, .. } = survey(&pass, Extent::Diagonal)?;
-    for (j, place) in places.iter().enumerate() {
-        for (group, size) in groups.sizes.iter().enumerate() {
-            let placed = moments.mean[j] + moments.cross[(group, j)] * total / size;
-            centres.means[(group, place.source)] = (place.shift + placed) / place.scale;
-        }
-    }
-    Ok(Centres::Groups(centres))
 }
