@@ -2,6 +2,7 @@
 //!
 //! They depend on the units of the enveloped columns, which are therefore only ever rotated.
 
+mod coefficients;
 mod pfc;
 mod regression;
 mod search;

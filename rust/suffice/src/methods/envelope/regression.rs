@@ -3,16 +3,13 @@
 use nalgebra::DMatrix;
 use ndarray::{Array1, Array2, Axis};
 
+use super::coefficients::{Other, coefficients};
 use super::search::Envelopes;
 use crate::data::{Data, Matrix};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::inference::{Dimension, DimensionRule, DimensionTest, Likelihood, Question};
-use crate::linalg::kernels::Placement;
-use crate::linalg::{
-    cholesky, cross_product, graded_left_singular, invert_upper, orthonormal_columns, row_squares,
-    scale_columns, scale_rows, triangular_factor,
-};
+use crate::linalg::{scale_columns, scale_rows};
 use crate::methods::ExtraStarts;
 use crate::moments::{
     Canonical, DEFAULT_RANK_TOLERANCE, Description, Probe, Regression, Survey, Whitened,
@@ -20,7 +17,7 @@ use crate::moments::{
 };
 use crate::optim::Convergence;
 use crate::reduction::{Reduction, Units, units_of};
-use crate::response::{Design, Sample};
+use crate::response::Sample;
 use crate::warning::Warning;
 
 /// Linear regression of several responses Y on X, by maximum likelihood under an envelope model.
@@ -93,38 +90,6 @@ struct Problem<'a> {
     other: Other,
 }
 
-/// The variables that are not enveloped.
-struct Other {
-    places: Vec<Placement>,
-    means: Vec<f64>,
-    /// T, for which T' times the centred placed columns is F; and its inverse.
-    to_functions: DMatrix<f64>,
-    from_functions: DMatrix<f64>,
-    log_determinant: f64,
-}
-
-impl Other {
-    fn new(regression: &Regression<'_>, functions: &DMatrix<f64>) -> Result<Self> {
-        let Design::Columns { matrix, frame, .. } = &regression.design else {
-            unreachable!("the design was made from columns")
-        };
-        let (places, whitening) =
-            (frame.places().to_vec(), frame.whitening().expect("a design's columns are whitened"));
-        // F is an orthogonal turn of the whitened columns, up to rounding.
-        let turn = functions.rows(0, places.len());
-        let mut means =
-            Probe::new(regression.sample.rows.of(matrix), regression.execution).origins()?;
-        places.iter().for_each(|place| means[place.source] = place.shift / place.scale);
-        Ok(Self {
-            to_functions: &whitening.matrix * turn,
-            from_functions: turn.tr_mul(&whitening.root),
-            log_determinant: whitening.log_determinant(&places),
-            places,
-            means,
-        })
-    }
-}
-
 impl EnvelopeRegression {
     /// The response envelope.
     pub fn of_responses() -> Self {
@@ -187,7 +152,10 @@ impl EnvelopeRegression {
             );
             let u = match self.dimension.checked_as("envelope_dim", &[limit])? {
                 Some(u) => u,
-                None => self.choose(&mut problem, Question::automatic)?.dimension,
+                None => {
+                    let question = Question::automatic(problem.regression.total());
+                    self.choose(&mut problem, question)?.dimension
+                }
             };
             self.estimates(problem, u)
         })
@@ -206,24 +174,23 @@ impl EnvelopeRegression {
     ) -> Result<DimensionTest> {
         self.solve(data, execution, |mut problem| {
             let question = Question::new(rule, level, problem.regression.total())?;
-            self.choose(&mut problem, |_| question)
+            self.choose(&mut problem, question)
         })
     }
 
-    fn choose(
-        &self,
-        problem: &mut Problem<'_>,
-        question: impl Fn(f64) -> Question,
-    ) -> Result<DimensionTest> {
+    fn choose(&self, problem: &mut Problem<'_>, question: Question) -> Result<DimensionTest> {
         let (n, other) = (problem.regression.total(), &problem.other);
         problem
             .envelopes
-            .dimension_test(question(n), |likelihood| self.own_likelihood(likelihood, other, n))
+            .dimension_test(question, |likelihood| self.own_likelihood(likelihood, other, n))
     }
 
     /// A predictor envelope models Y too, so Y's own likelihood joins that of X given Y.
     fn own_likelihood(&self, conditional: Likelihood, other: &Other, n: f64) -> Likelihood {
-        let q = if self.of_responses { return conditional } else { other.places.len() };
+        if self.of_responses {
+            return conditional;
+        }
+        let q = other.places.len();
         let marginal = Likelihood::normal(q, other.log_determinant, q + q * (q + 1) / 2, n);
         Likelihood::new(
             conditional.log + marginal.log,
@@ -299,8 +266,9 @@ impl EnvelopeRegression {
         let (n, p) = (regression.total(), whitened.rank());
         let (likelihood, optimum) = (envelopes.likelihood(u, u)?, envelopes.optimum(u, u)?);
         let basis = envelopes.principal(&optimum.basis)?;
-        let (coefficients, variances) = self.coefficients(&envelopes, &other, &basis)?;
-        let (_, least_squares) = self.coefficients(&envelopes, &other, &DMatrix::identity(p, p))?;
+        let within = |basis| coefficients(self.of_responses, &envelopes, &other, basis);
+        let (coefficients, variances) = within(&basis)?;
+        let (_, least_squares) = within(&DMatrix::identity(p, p))?;
 
         // Back to the user's units, with a row per response and zeros for dropped columns.
         let other_units = units_of(&other.places).map(|unit| {
@@ -360,68 +328,5 @@ impl EnvelopeRegression {
             },
             warnings,
         })
-    }
-
-    /// The coefficients G eta, with a row per enveloped column, and n times their variances.
-    ///
-    /// Each variance has a part from estimating eta with G known, and a part from estimating G. With
-    /// P = G'SG, R = G'(S - CC')G, and (w, g) each eigenpair of S outside the envelope, the second is
-    /// the sum of g^2 eta'(P/w + w R^-1 - 2I)^-1 eta. So no Kronecker product is needed.
-    fn coefficients(
-        &self,
-        envelopes: &Envelopes<'_>,
-        other: &Other,
-        basis: &DMatrix<f64>,
-    ) -> Result<(DMatrix<f64>, DMatrix<f64>)> {
-        let ((p, u), r) = (basis.shape(), other.places.len());
-        if u == 0 {
-            return Ok((DMatrix::zeros(p, r), DMatrix::zeros(p, r)));
-        }
-        let (total, loadings) =
-            (envelopes.variance_within(basis), cross_product(basis, &envelopes.fitted));
-        let residual = &total - &loadings * loadings.transpose();
-        // A close fit leaves these matrices ill-conditioned, but their factors are still usable.
-        let inverse_root = |matrix: &DMatrix<f64>| {
-            cholesky(matrix).map(|root| invert_upper(&root)).ok_or(Error::NotPositiveDefinite)
-        };
-        let (total_root, residual_root) = (inverse_root(&total)?, inverse_root(&residual)?);
-        let envelope = &envelopes.rotation * basis;
-        let (eta, mut variances) = if self.of_responses {
-            let noise = row_squares(&(&envelope * invert_upper(&residual_root).transpose()));
-            (
-                &loadings * other.to_functions.transpose(),
-                noise * row_squares(&other.to_functions).transpose(),
-            )
-        } else {
-            let explained = cross_product(&total_root, &loadings) * &other.from_functions;
-            let noise = row_squares(&other.from_functions.transpose())
-                - row_squares(&explained.transpose());
-            (&total_root * explained, row_squares(&(&envelope * &total_root)) * noise.transpose())
-        };
-        if u < p {
-            let outside: DMatrix<f64> = orthonormal_columns(basis, p).columns_range(u..).into();
-            let root = triangular_factor(&scale_rows(
-                outside.clone(),
-                &envelopes.variances.map(f64::sqrt),
-            ));
-            let (deviations, turn) = graded_left_singular(&root.transpose());
-            let precision = &residual_root * residual_root.transpose();
-            for (deviation, direction) in
-                deviations.iter().zip((&envelopes.rotation * (outside * turn)).column_iter())
-            {
-                let w = deviation * deviation;
-                // The ridge matters only where the envelope is not identified, and its variance is huge.
-                let information =
-                    &total / w + &precision * w - DMatrix::identity(u, u) * (2.0 - 1e-10);
-                let scaled = cross_product(&inverse_root(&information)?, &eta);
-                variances.ger(
-                    1.0,
-                    &direction.component_mul(&direction),
-                    &row_squares(&scaled.transpose()),
-                    1.0,
-                );
-            }
-        }
-        Ok((envelope * eta, variances))
     }
 }

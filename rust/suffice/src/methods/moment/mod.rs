@@ -1,20 +1,22 @@
 //! The moment methods. Each estimates a kernel matrix from moments of the whitened rows z and of y,
 //! and takes its leading eigenvectors, or starts from them to search for a better subspace. This
-//! file holds what they share.
+//! file runs any of them, and `kernel` says what each must supply.
 
 mod iht;
 mod ire;
+mod kernel;
 mod lad;
 mod phd;
 mod save;
 mod sir;
 mod slice_moments;
 
-use nalgebra::{DMatrix, DVector};
+use nalgebra::DVector;
 use ndarray::{Array1, Array2};
 
 pub use self::iht::Iht;
 pub use self::ire::Ire;
+pub(super) use self::kernel::{Analysis, Kernel, Setup, Spectrum};
 pub use self::lad::{Core, Lad};
 pub(crate) use self::lad::{MOST_DEFAULT_SLICES, default_slices};
 pub(super) use self::phd::on_amounts;
@@ -32,10 +34,7 @@ use crate::inference::{
     CoordinateQuery, CoordinateTest, Dimension, DimensionRule, DimensionTest, Hypotheses,
     KernelFit, Likelihood, Question, Rotations, ladle, permutation_test,
 };
-use crate::moments::{
-    Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, Survey, Sweep, Whitened,
-    check_rank_tolerance,
-};
+use crate::moments::{Canonical, DEFAULT_RANK_TOLERANCE, Description, check_rank_tolerance};
 use crate::optim::Convergence;
 use crate::reduction::Reduction;
 use crate::response::Sample;
@@ -106,109 +105,6 @@ impl MomentFit {
 impl AsRef<Reduction> for MomentFit {
     fn as_ref(&self) -> &Reduction {
         &self.reduction
-    }
-}
-
-/// The first pass, which every kernel starts from.
-pub(super) struct Setup<'a> {
-    pub regression: &'a Regression<'a>,
-    survey: Survey,
-    whitened: Whitened,
-    canonical: Canonical,
-}
-
-impl Setup<'_> {
-    pub(super) fn sweep(&self, of_z: &DMatrix<f64>) -> Sweep<'_> {
-        Sweep::new(self.regression.pass(), &self.whitened, of_z)
-    }
-
-    fn is_summed(&self) -> bool {
-        self.regression.sample.data.summed.is_some()
-    }
-
-    pub(super) fn rank(&self) -> usize {
-        self.whitened.rank()
-    }
-
-    fn total(&self) -> f64 {
-        self.regression.total()
-    }
-
-    /// Coefficients of the r centred orthonormal functions F, and the mean of z F'.
-    fn functions(&self) -> Result<(DMatrix<f64>, DMatrix<f64>)> {
-        let functions = self.canonical.functions(&self.whitened, self.regression)?;
-        let correlations = self.whitened.cross.tr_mul(&functions);
-        Ok((functions, correlations))
-    }
-}
-
-/// Eigenvalues by decreasing size, and eigenvectors in whitened coordinates for those that need not be 0.
-#[derive(Clone)]
-pub(super) struct Spectrum {
-    pub values: DVector<f64>,
-    pub vectors: DMatrix<f64>,
-}
-
-/// What is particular to one method's settings.
-pub(super) trait Kernel: Clone + Default + Sync {
-    const NAME: &'static str;
-    /// Whether the eigenvalues have signs, so that their squares measure their sizes.
-    const SIGNED: bool = false;
-    /// Whether the permutation test, and whether the ladle, apply.
-    const RESAMPLED_BY: (bool, bool) = (true, true);
-
-    /// Whether the method adjusts for covariates.
-    const ADJUSTS: bool = false;
-
-    /// The setting, if the method can shrink the covariance of X.
-    fn shrinkage(&mut self) -> Option<&mut Shrinkage> {
-        None
-    }
-
-    /// Checks the settings, and chooses the functions of y.
-    fn regression<'a>(
-        &self,
-        sample: &'a mut Sample<'a>,
-        execution: &'a Execution<'a>,
-    ) -> Result<Regression<'a>>;
-
-    /// The settings to start again with, if the rank turns out to change a default.
-    fn for_rank(&self, _: &Setup<'_>) -> Option<Self> {
-        None
-    }
-
-    fn analyse<'a>(
-        &self,
-        setup: &'a Setup<'a>,
-        dimension: Dimension,
-    ) -> Result<Box<dyn Analysis + 'a>>;
-}
-
-/// A kernel's moments on one sample.
-pub(super) trait Analysis {
-    /// The most directions that can be identified, and why, if the rank is not the only limit.
-    fn limit(&self) -> Option<(usize, &'static str)> {
-        None
-    }
-
-    /// The spectrum, which depends on the dimension for the methods that optimise.
-    fn spectrum(&self, dimension: usize) -> Result<Spectrum>;
-
-    fn dimension_test(&self, question: Question) -> Result<DimensionTest>;
-
-    /// `None` if the method has no such test. `fitted` is the dimension in the method's settings.
-    fn coordinate_test(
-        &self,
-        _: &Hypotheses,
-        _: &CoordinateQuery,
-        _fitted: Option<usize>,
-    ) -> Option<Result<CoordinateTest>> {
-        None
-    }
-
-    /// Adds the method's own results and caveats; `automatic` says whether the default rule chose the dimension.
-    fn complete(&self, _: &mut MomentFit, _automatic: bool) -> Result<()> {
-        Ok(())
     }
 }
 

@@ -1,25 +1,24 @@
 //! Principal fitted components (Cook 2007; Cook and Forzani 2008).
 
+mod problem;
 mod structured;
 
-use nalgebra::{DMatrix, DVector};
 use ndarray::{Array1, Array2};
 
-use self::structured::Structured;
+use self::problem::Problem;
 use super::method::Method;
 use super::moment::{MomentMethod, PfcKernel};
-use super::rank_limited::{RankLimited, Scatter, checked_dimension};
-use super::shrinkage::{Prepared, Shrinkage, Shrunk, ShrunkFit, UnitOf, rotation_test};
+use super::rank_limited::Scatter;
+use super::shrinkage::{Prepared, Shrinkage, Shrunk, ShrunkFit, UnitOf};
 use crate::data::Data;
 use crate::error::{Result, require};
 use crate::exec::Execution;
 use crate::inference::{
     CoordinateQuery, CoordinateTest, Dimension, DimensionRule, DimensionTest, Likelihood,
-    QuadraticTest, Question, Rotations, Test, compare_likelihoods, test_mean_rank, test_quadratic,
+    QuadraticTest, Question, Rotations, Test, test_quadratic,
 };
 use crate::moments::{
-    Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, Survey, Whitened,
-    check_rank_tolerance,
+    Canonical, DEFAULT_RANK_TOLERANCE, Description, Regression, check_rank_tolerance,
 };
 use crate::reduction::Reduction;
 use crate::response::{Basis, Sample, ScaleBasis};
@@ -323,123 +322,4 @@ impl Method for Pfc {
     ) -> Result<CoordinateTest> {
         self.unstructured().coordinate_test(data, query, execution)
     }
-}
-
-/// The moments that serve every dimension.
-struct Problem<'a> {
-    settings: &'a Pfc,
-    regression: &'a Regression<'a>,
-    survey: Survey,
-    /// Missing only for a structured Delta on wide data.
-    whitened: Option<(Whitened, Canonical)>,
-}
-
-impl Problem<'_> {
-    fn dimension(&self) -> Result<usize> {
-        match checked_dimension(self.settings.dimension, self.survey.places.len(), self.regression)?
-        {
-            Some(dimension) => Ok(dimension),
-            None => Ok(self
-                .dimension_test(Question::automatic(self.regression.total()), Rotations::AUTOMATIC)?
-                .dimension),
-        }
-    }
-
-    /// `rotation` is the question if it falls to the rotation test.
-    fn dimension_test(&self, question: Question, rotation: Question) -> Result<DimensionTest> {
-        let (n, rank, basis_size) =
-            (self.regression.total(), self.survey.places.len(), self.regression.design.size());
-        // The rank of the mean function does not depend on the form of Delta, and the score test
-        // does not need that form to be right. But it needs rows to whiten with.
-        let unstructured = self.settings.covariance == Covariance::Unstructured;
-        let can_score = unstructured || n >= (2 * rank + self.regression.fitted_count()) as f64;
-        if let (DimensionRule::Default, Some((whitened, canonical)), true) =
-            (question.rule, &self.whitened, can_score)
-        {
-            return test_mean_rank(self.regression, whitened, canonical, question);
-        }
-        if question.rule == DimensionRule::Default {
-            return rotation_test(self.regression, &self.survey, rotation);
-        }
-        if let Covariance::Factor(_) = self.settings.covariance {
-            return question.unsupported("a factor covariance");
-        }
-        let path: Result<Vec<_>> = (0..=rank.min(basis_size))
-            .map(|dimension| self.likelihood(self.settings.covariance, dimension))
-            .collect();
-        compare_likelihoods(&path?, question)
-    }
-
-    fn likelihood(&self, covariance: Covariance, dimension: usize) -> Result<Likelihood> {
-        Ok(self.fit(covariance, dimension)?.likelihood.expect("only a factor fit has none"))
-    }
-
-    fn fit(&self, covariance: Covariance, dimension: usize) -> Result<PfcFit> {
-        self.regression.execution.checkpoint(0, 1)?;
-        let solution = match (covariance, &self.whitened) {
-            (Covariance::Unstructured, Some((whitened, canonical))) => {
-                let model = RankLimited {
-                    whitened: whitened.clone(),
-                    canonical: canonical.clone(),
-                    dimension,
-                };
-                Solution {
-                    directions: model.directions(dimension.max(1)),
-                    eigenvalues: canonical.eigenvalues(),
-                    covariance: model.scatter(1.0),
-                    maximum: Some((
-                        model.log_determinant(),
-                        model.parameters(self.regression.design.size()),
-                    )),
-                    iterations: 1,
-                    warnings: Vec::from_iter(
-                        self.regression.exact_fit_warning(whitened, canonical)?,
-                    ),
-                }
-            }
-            (Covariance::Isotropic, _) => {
-                Structured::new(self.regression, &self.survey)?.isotropic(dimension)?
-            }
-            (Covariance::Factor(count), _) => {
-                Structured::new(self.regression, &self.survey)?.factor(count, dimension)?
-            }
-            _ => Structured::new(self.regression, &self.survey)?.diagonal(dimension)?,
-        };
-        let places = &self.survey.places;
-        Ok(PfcFit {
-            reduction: Reduction::of_survey(&self.survey, solution.directions)?
-                .restored(self.regression)?,
-            dimension,
-            eigenvalues: solution.eigenvalues.iter().copied().collect(),
-            covariance: Some(solution.covariance),
-            shrinkage: 0.0,
-            held_out: None,
-            likelihood: solution.maximum.map(|(log_determinant, parameters)| {
-                let parameters = parameters + places.len() * self.regression.covariate_count();
-                Likelihood::normal(
-                    places.len(),
-                    log_determinant,
-                    parameters,
-                    self.regression.total(),
-                )
-            }),
-            iterations: solution.iterations,
-            description: self.regression.describe(
-                places,
-                self.whitened.as_ref().map(|(whitened, _)| whitened.condition_number()),
-            ),
-            warnings: solution.warnings,
-        })
-    }
-}
-
-/// The estimates under one form of Delta, with directions in placed coordinates.
-struct Solution {
-    directions: DMatrix<f64>,
-    eigenvalues: DVector<f64>,
-    covariance: Scatter,
-    /// The log determinant of Delta and the number of parameters, if they maximise a likelihood.
-    maximum: Option<(f64, usize)>,
-    iterations: usize,
-    warnings: Vec<Warning>,
 }

@@ -2,7 +2,7 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::Solution;
+use super::problem::Solution;
 use crate::error::{Error, Result};
 use crate::inference::Dimension;
 use crate::linalg::{

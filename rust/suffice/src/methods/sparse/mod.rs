@@ -1,6 +1,9 @@
 //! Sparse PFC: a group lasso chooses the columns, and PFC on those gives the directions.
 
 mod folds;
+mod path;
+
+use std::ops::{Range, RangeInclusive};
 
 use nalgebra::{DMatrix, DVector};
 use ndarray::{Array1, Array2};
@@ -12,9 +15,7 @@ use crate::data::Data;
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::inference::{Dimension, f_statistic, f_tail};
-use crate::linalg::{
-    cross_product, independent_root, invert_upper, left_singular, scale_columns, to_array,
-};
+use crate::linalg::{scale_columns, to_array};
 use crate::moments::{
     DEFAULT_RANK_TOLERANCE, Description, RESIDUAL_FLOOR, Regression, Standardised,
     check_rank_tolerance,
@@ -145,74 +146,6 @@ impl SparsePfc {
             )
         })
     }
-
-    /// The refit at each penalty, until the support would exceed half of the rows or `visit` says stop.
-    fn walk(
-        &self,
-        (mut lasso, rows): (GroupLasso, usize),
-        penalties: &[f64],
-        execution: &Execution<'_>,
-        mut visit: impl FnMut(Refit) -> bool,
-    ) -> Result<()> {
-        for &penalty in penalties {
-            let converged = lasso.solve(penalty, self.tolerance, execution)?;
-            let refit = Refit::new(&lasso, self.rank_tolerance, converged)?;
-            if 2 * refit.columns.len() > rows || !visit(refit) {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// The errors on held-out rows, with a row for each penalty that every fold reached.
-    fn cross_validate(
-        &self,
-        z: &Standardised<'_>,
-        folds: &[Fold],
-        penalties: &[f64],
-    ) -> Result<DMatrix<f64>> {
-        let (p, r) = (z.columns(), z.functions.ncols());
-        let m: usize = folds.iter().map(|fold| fold.count).sum();
-        require(
-            folds.len() > 1,
-            "n_folds",
-            "small enough to leave two folds with rows",
-            self.folds,
-        )?;
-        let large = z.rows.count() * p > 1 << 25;
-        let paths = z.regression.execution.each(
-            "cross-validating",
-            folds.len(),
-            large,
-            |held, execution| {
-                let (training, test) = Fold::split(folds, held);
-                let (test_z, test_f) = (test.columns(0, p), test.columns(p, r));
-                let f = training.columns(p, r).into();
-                let lasso = GroupLasso::new(training.resize_horizontally(p, 0.0), &f);
-                let mut errors = Vec::new();
-                self.walk((lasso, m - folds[held].count), penalties, execution, |refit| {
-                    let scores = test_z.select_columns(&refit.columns) * &refit.directions;
-                    let mut left: DMatrix<f64> = test_f.into();
-                    errors.extend((0..r).map(|j| {
-                        if j < scores.ncols() {
-                            left.ger(
-                                -refit.roots[j],
-                                &scores.column(j),
-                                &refit.functions.column(j),
-                                1.0,
-                            );
-                        }
-                        left.norm_squared() / r as f64
-                    }));
-                    true
-                })?;
-                Ok(errors)
-            },
-        )?;
-        let paths: Vec<Vec<f64>> = paths.into_iter().collect::<Result<_>>()?;
-        let reached = paths.iter().map(Vec::len).min().unwrap_or(0) / r;
-        Ok(DMatrix::from_fn(reached, r, |i, j| paths.iter().map(|errors| errors[i * r + j]).sum()))
-    }
 }
 
 impl Method for SparsePfc {
@@ -260,16 +193,7 @@ impl Method for SparsePfc {
             None => 0..errors.nrows(),
         };
         let dimensions = asked.map_or(1..=errors.ncols(), |d| d.max(1)..=d.max(1));
-        // The margin sends a tie to the larger penalty, and then to the smaller dimension.
-        let best = candidates.flat_map(|step| dimensions.clone().map(move |d| (step, d))).reduce(
-            |best, next| {
-                if errors[(next.0, next.1 - 1)] < errors[(best.0, best.1 - 1)] - 1e-10 {
-                    next
-                } else {
-                    best
-                }
-            },
-        );
+        let best = least_error(&errors, candidates, dimensions);
         let (step, found) = best.unwrap_or((0, 1));
         let (least, step) =
             (asked.unwrap_or(1).max(1), self.penalty.map_or(step, |_| penalties.len() - 1));
@@ -285,15 +209,8 @@ impl Method for SparsePfc {
         let gain = |(step, d): (usize, usize)| {
             (rows * errors.ncols()) as f64 * (1.0 - errors[(step, d - 1)])
         };
-        // With very few rows the folds can show little, so a column that stands far out is evidence too.
-        let (r, spare) = (
-            errors.ncols() as f64,
-            (rows - z.fixed.ncols()).saturating_sub(errors.ncols()).max(1) as f64,
-        );
-        let stands_out =
-            z.columns() as f64 * f_tail(f_statistic(largest * largest, r, spare), r, spare) < 1e-3;
         let has_evidence = self.penalty.is_some()
-            || stands_out
+            || stands_out(&z, rows, largest)
             || best.is_some_and(|best| gain(best) > 2.0 * 20_f64.ln());
         let reached = refits.len().saturating_sub(1);
         let size = refits.last().map_or(0, |refit| refit.columns.len());
@@ -312,7 +229,7 @@ impl Method for SparsePfc {
         };
         let dimension = asked.unwrap_or(if has_evidence { found.min(size) } else { 0 });
 
-        let unexplained = refit.roots.map(|root| (1.0 - root * root).max(RESIDUAL_FLOOR));
+        let unexplained = refit.correlations.map(|value| (1.0 - value * value).max(RESIDUAL_FLOOR));
         let lengths = DVector::from_fn(dimension.max(1), |j, _| {
             if j < dimension { unexplained[j].sqrt().recip() } else { 1.0 }
         });
@@ -333,10 +250,10 @@ impl Method for SparsePfc {
             dimension,
             support: refit.columns.iter().map(|&j| source(j)).collect(),
             eigenvalues: refit
-                .roots
+                .correlations
                 .iter()
                 .zip(&unexplained)
-                .map(|(root, left)| root * root / left)
+                .map(|(value, left)| value * value / left)
                 .collect(),
             penalty: penalties[reached],
             penalties: penalties[..errors.nrows()].iter().copied().collect(),
@@ -347,46 +264,23 @@ impl Method for SparsePfc {
     }
 }
 
-/// The canonical correlations of F with the independent columns of a support.
-struct Refit {
-    columns: Vec<usize>,
-    /// The correlations.
-    roots: DVector<f64>,
-    /// The combinations of those columns, of unit length.
-    directions: DMatrix<f64>,
-    /// The combinations of F.
-    functions: DMatrix<f64>,
-    converged: bool,
+/// The step of the path and the dimension, among these, that have the least error.
+fn least_error(
+    errors: &DMatrix<f64>,
+    steps: Range<usize>,
+    dimensions: RangeInclusive<usize>,
+) -> Option<(usize, usize)> {
+    let error = |(step, d): (usize, usize)| errors[(step, d - 1)];
+    // The margin sends a tie to the larger penalty, and then to the smaller dimension.
+    steps
+        .flat_map(|step| dimensions.clone().map(move |d| (step, d)))
+        .reduce(|best, next| if error(next) < error(best) - 1e-10 { next } else { best })
 }
 
-impl Refit {
-    fn new(lasso: &GroupLasso, tolerance: f64, converged: bool) -> Result<Self> {
-        let (columns, gram, targets) = lasso.support();
-        // Products resolve a column only to the root of their rounding error.
-        let (kept, root) = independent_root(&gram, tolerance.max(1e-6));
-        if kept.is_empty() {
-            let nothing = DMatrix::zeros(0, 0);
-            return Ok(Self {
-                columns: kept,
-                roots: DVector::zeros(0),
-                directions: nothing.clone(),
-                functions: nothing,
-                converged,
-            });
-        }
-        let whitening = invert_upper(&root);
-        let whitened = cross_product(&whitening, &targets.select_rows(&kept));
-        let (roots, vectors) = left_singular(&whitened)?;
-        let functions = scale_columns(
-            cross_product(&whitened, &vectors),
-            &roots.map(|root| root.max(1e-100).recip()),
-        );
-        Ok(Self {
-            columns: kept.iter().map(|&k| columns[k]).collect(),
-            roots,
-            directions: whitening * vectors,
-            functions,
-            converged,
-        })
-    }
+/// Whether the largest correlation of a column with F is far beyond chance. With very few rows the
+/// folds can show little, so that is evidence too.
+fn stands_out(z: &Standardised<'_>, rows: usize, correlation: f64) -> bool {
+    let r = z.functions.ncols();
+    let (r, spare) = (r as f64, (rows - z.fixed.ncols()).saturating_sub(r).max(1) as f64);
+    z.columns() as f64 * f_tail(f_statistic(correlation * correlation, r, spare), r, spare) < 1e-3
 }
