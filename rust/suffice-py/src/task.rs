@@ -43,11 +43,11 @@ impl<'py> Task<'_, 'py> {
                 Ok(RowWeights(method.fit_with_weights(data, execution)?.1))
             }),
             (_, "inverse_response") => {
-                let (basis, data) = (settings.basis()?, self.data);
-                let (values, fitted) = self
-                    .run
-                    .detached(self.py, |execution| inverse_response(data, basis, execution))?;
-                Curves(values, fitted).report(self.py)
+                let basis = settings.basis()?;
+                self.answer(|data, execution| {
+                    let (values, fitted) = inverse_response(data, basis, execution)?;
+                    Ok(Curves(values, fitted))
+                })
             }
             ("PFC", task) => self.streaming(task, settings.pfc()?),
             ("NLPFC", task) => self.shared(task, settings.nlpfc()?),
@@ -79,10 +79,8 @@ impl<'py> Task<'_, 'py> {
             ("SparsePFC", task) => self.shared(task, settings.sparse_pfc()?),
             ("GeneralizedPFC", task) => self.shared(task, settings.generalized_pfc()?),
             ("Screen", _) => {
-                let (method, data) = (settings.screen()?, self.data);
-                self.run
-                    .detached(self.py, |execution| method.fit_with(data, execution))?
-                    .report(self.py)
+                let method = settings.screen()?;
+                self.answer(|data, execution| method.fit_with(data, execution))
             }
             ("PIR", task) => self.streaming(task, Pir::default().basis(settings.basis()?)),
             ("SAVE", task) => self.streaming(task, Save::default().slices(slices()?)),
@@ -152,21 +150,21 @@ impl<'py> Task<'_, 'py> {
         task: &str,
         method: &(impl Streaming<Fit: Report + Send> + Sync),
     ) -> Answer<'py> {
-        let Self { py, settings, data, run } = *self;
+        let settings = self.settings;
         let saved = settings.get::<Option<PyBackedBytes>>("sums")?;
         let mut sums = saved
             .map_or_else(|| Ok(method.accumulator()), |bytes| Accumulator::from_bytes(&bytes))
             .map_err(to_exception)?;
         if task == "accumulate" {
-            run.detached(py, |execution| {
-                sums.merge(&method.accumulator()).and_then(|()| sums.add(data, execution))
-            })?;
-            return sums.report(py);
+            return self.answer(|data, execution| {
+                sums.merge(&method.accumulator())?;
+                sums.add(data, execution)?;
+                Ok(sums)
+            });
         }
         let (columns, classes): (Vec<String>, Vec<String>) =
             (settings.get("columns")?, settings.get("classes")?);
-        run.detached(py, |execution| method.fit_named(&sums, &columns, &classes, execution))?
-            .report(py)
+        self.answer(|_, execution| method.fit_named(&sums, &columns, &classes, execution))
     }
 
     /// The calls that every method answers.
@@ -226,7 +224,7 @@ impl<'py> Task<'_, 'py> {
     }
 
     fn regress(&self, task: &str, method: EnvelopeRegression) -> Answer<'py> {
-        let Self { py, settings, data, run } = *self;
+        let settings = self.settings;
         let method = method
             .dimension(settings.dimension("envelope_dim")?)
             .starts(settings.starts()?)
@@ -235,11 +233,10 @@ impl<'py> Task<'_, 'py> {
             return self.stream(task, &method);
         }
         if task == "fit" {
-            return run.detached(py, |execution| method.fit_with(data, execution))?.report(py);
+            return self.answer(|data, execution| method.fit_with(data, execution));
         }
         let (rule, level) = (settings.dimension_rule()?, settings.get("level")?);
-        run.detached(py, |execution| method.dimension_test(data, rule, level, execution))?
-            .report(py)
+        self.answer(|data, execution| method.dimension_test(data, rule, level, execution))
     }
 
     fn configured<M: Method>(&self, method: M) -> PyResult<M> {
@@ -253,7 +250,16 @@ impl<'py> Task<'_, 'py> {
         method: M,
         work: impl FnOnce(&M, &Data<'_>, &Execution<'_>) -> suffice::Result<T> + Send,
     ) -> Answer<'py> {
-        let (method, data) = (self.configured(method)?, self.data);
-        self.run.detached(self.py, move |execution| work(&method, data, execution))?.report(self.py)
+        let method = self.configured(method)?;
+        self.answer(move |data, execution| work(&method, data, execution))
+    }
+
+    /// Runs `work` on the data without the GIL, and reports its result.
+    fn answer<T: Report + Send>(
+        &self,
+        work: impl FnOnce(&Data<'_>, &Execution<'_>) -> suffice::Result<T> + Send,
+    ) -> Answer<'py> {
+        let data = self.data;
+        self.run.detached(self.py, |execution| work(data, execution))?.report(self.py)
     }
 }

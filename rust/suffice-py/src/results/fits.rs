@@ -1,26 +1,17 @@
-//! The crate's results as dictionaries of numbers and arrays. A fit's keys, but for `warnings`,
-//! are the names of the estimator's attributes.
+//! Fitted types, and the parts that they share. The keys, but for `warnings`, are the names of the
+//! estimator's attributes.
 
-use ndarray::{Array1, Array2};
+use ndarray::Array2;
 use numpy::{IntoPyArray, ToPyArray};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use suffice::{
-    Accumulator, Bootstrap, CommonPcFit, Convergence, CoordinateTest, Description, DimensionTest,
-    EnvelopePfcFit, EnvelopeRegressionFit, Errors, Expansion, Family, GeneralizedPfcFit, KernelFit,
-    Likelihood, MomentFit, NlpfcFit, PfcFit, QuadraticTest, Reduction, Scatter, ScreenFit,
-    SparsePfcFit, Stop, StructureTest, Test, Warning,
+    CommonPcFit, Convergence, Description, EnvelopePfcFit, EnvelopeRegressionFit, Errors,
+    Expansion, Family, GeneralizedPfcFit, KernelFit, Likelihood, MomentFit, NlpfcFit, PfcFit,
+    Reduction, Scatter, ScreenFit, SparsePfcFit, Stop, Warning,
 };
 
-pub trait Report: Sized {
-    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()>;
-
-    fn report(self, py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
-        let dictionary = PyDict::new(py);
-        self.write(&dictionary)?;
-        Ok(dictionary)
-    }
-}
+use super::Report;
 
 impl Report for Reduction {
     fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
@@ -105,6 +96,21 @@ impl Report for Vec<Warning> {
                 .map(|warning| (warning.to_string(), warning.concerns_convergence()))
                 .collect::<Vec<_>>(),
         )
+    }
+}
+
+impl Report for Convergence {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        let reason = match self.stop {
+            Stop::Gradient => "gradient",
+            Stop::Rounding => "rounding",
+            Stop::Radius => "radius",
+            Stop::Trivial => "trivial",
+            _ => "iteration limit",
+        };
+        to.set_item("stop_reason_", reason)?;
+        to.set_item("n_iter_", self.iterations)?;
+        to.set_item("gradient_norm_", self.gradient_norm)
     }
 }
 
@@ -231,21 +237,6 @@ impl Report for MomentFit {
     }
 }
 
-impl Report for Convergence {
-    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
-        let reason = match self.stop {
-            Stop::Gradient => "gradient",
-            Stop::Rounding => "rounding",
-            Stop::Radius => "radius",
-            Stop::Trivial => "trivial",
-            _ => "iteration limit",
-        };
-        to.set_item("stop_reason_", reason)?;
-        to.set_item("n_iter_", self.iterations)?;
-        to.set_item("gradient_norm_", self.gradient_norm)
-    }
-}
-
 impl Report for CommonPcFit {
     fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
         to.set_item("dimension_", self.reduction.outputs())?;
@@ -297,96 +288,5 @@ impl Report for EnvelopeRegressionFit {
             .into_iter()
             .try_for_each(|name| to.del_item(name))?;
         self.warnings.write(to)
-    }
-}
-
-impl Report for Vec<Test> {
-    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
-        let column = |value: fn(&Test) -> Option<f64>| {
-            self.iter()
-                .map(value)
-                .collect::<Option<Vec<_>>>()
-                .map(|values| values.into_pyarray(to.py()))
-        };
-        to.set_item("statistic", column(|test| Some(test.statistic)))?;
-        to.set_item("df", column(|test| test.df))?;
-        to.set_item("pvalue", column(|test| Some(test.pvalue)))
-    }
-}
-
-impl Report for DimensionTest {
-    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
-        to.set_item("name", self.name)?;
-        to.set_item("dimension", self.dimension)?;
-        to.set_item("level", self.level)?;
-        to.set_item("criterion", self.criterion.into_pyarray(to.py()))?;
-        self.tests.write(to)
-    }
-}
-
-impl Report for CoordinateTest {
-    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
-        to.set_item("columns", self.columns)?;
-        self.tests.write(to)
-    }
-}
-
-impl Report for StructureTest {
-    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
-        to.set_item("dimension", self.dimension)?;
-        vec![
-            self.isotropic_in_diagonal,
-            self.diagonal_in_unstructured,
-            self.isotropic_in_unstructured,
-        ]
-        .write(to)
-    }
-}
-
-impl Report for Bootstrap {
-    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
-        let py = to.py();
-        to.set_item("components", self.components.into_pyarray(py))?;
-        to.set_item("lower", self.lower.into_pyarray(py))?;
-        to.set_item("upper", self.upper.into_pyarray(py))?;
-        to.set_item("samples", self.samples.into_pyarray(py))?;
-        to.set_item("angles", self.angles.mapv(f64::to_degrees).into_pyarray(py))?;
-        to.set_item("median_angle", self.median_angle.to_degrees())?;
-        to.set_item("angle_bound", self.angle_bound.to_degrees())?;
-        to.set_item("n_failed", self.failures)
-    }
-}
-
-impl Report for QuadraticTest {
-    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
-        to.set_item("statistic", self.statistic)?;
-        to.set_item("df", self.df)?;
-        to.set_item("pvalue", self.pvalue)?;
-        to.set_item("dimension", self.dimension)
-    }
-}
-
-impl Report for Accumulator {
-    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
-        to.set_item("sample_size", self.sample_size())?;
-        to.set_item("sums", self.to_bytes())
-    }
-}
-
-pub struct RowWeights(pub Array1<f64>);
-
-impl Report for RowWeights {
-    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
-        to.set_item("weights", self.0.into_pyarray(to.py()))
-    }
-}
-
-/// Values of y, and each column's fit at them.
-pub struct Curves(pub Array1<f64>, pub Array2<f64>);
-
-impl Report for Curves {
-    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
-        to.set_item("values", self.0.into_pyarray(to.py()))?;
-        to.set_item("fitted", self.1.into_pyarray(to.py()))
     }
 }
