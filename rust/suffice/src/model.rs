@@ -74,6 +74,8 @@ impl Model {
             .expect("every key is a string")
     }
 
+    /// Reads what [`to_json`](Self::to_json) wrote.
+    ///
     /// # Errors
     /// If the text is damaged, or is in a newer format.
     pub fn from_json(text: &str) -> Result<Self> {

@@ -21,6 +21,8 @@ pub struct Covariances {
 }
 
 impl Covariances {
+    /// Checks the matrices, each of which has one entry of `sizes`.
+    ///
     /// # Errors
     /// If there are fewer than two matrices, or one is not a covariance matrix of the common order.
     pub fn new(matrices: &[ArrayView2<'_, f64>], sizes: &[f64]) -> Result<Self> {

@@ -23,7 +23,7 @@ pub(crate) use permuted::PermutedShares;
 pub use quadratic::QuadraticTest;
 pub(crate) use quadratic::test_quadratic;
 pub use resampling::{Bootstrap, Resampling};
-pub(crate) use resampling::{KernelFit, bootstrap, ladle, permutation_test};
+pub(crate) use resampling::{KernelSpectrum, bootstrap, ladle, permutation_test};
 pub(crate) use rotation::Rotations;
 pub(crate) use score::{ScoreSums, score_test, score_tests, test_mean_rank};
 pub(crate) use spread::{SpreadSums, spread_test};

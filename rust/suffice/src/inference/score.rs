@@ -55,7 +55,7 @@ pub(crate) fn test_mean_rank(
         );
     }
     let (n, p, r) = (regression.total(), whitened.rank(), regression.basis_size());
-    let bic = |d: usize| n * canonical.log_shrinkage(d) + (d * (p + r - d)) as f64 * n.ln();
+    let bic = |d: usize| n * canonical.log_unexplained(d) + (d * (p + r - d)) as f64 * n.ln();
     Ok(Question { rule: DimensionRule::Bic, ..question }
         .minimising((0..=canonical.count()).map(bic).collect()))
 }

@@ -107,7 +107,7 @@ impl RankLimited {
     }
 
     pub(super) fn log_determinant(&self) -> f64 {
-        self.whitened.log_determinant() + self.canonical.log_shrinkage(self.dimension)
+        self.whitened.log_determinant() + self.canonical.log_unexplained(self.dimension)
     }
 
     /// The parameters of the mean function and of Delta.

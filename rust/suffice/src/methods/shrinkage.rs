@@ -142,14 +142,15 @@ impl<'a> Ridge<'a> {
         })
     }
 
-    fn kept_shares(&self, amount: f64) -> DVector<f64> {
+    /// w: the share of each eigenvector that the ridge regression leaves in the residual.
+    fn residual_shares(&self, amount: f64) -> DVector<f64> {
         self.values.map(|value| amount / (value + amount))
     }
 
     /// Each row's residual when it is left out with all its copies, scaled to be its row of Q if X
     /// predicts nothing.
     fn left_out(&self, amount: f64) -> DMatrix<f64> {
-        let (w, [alone, with_x]) = (self.kept_shares(amount), &self.slack);
+        let (w, [alone, with_x]) = (self.residual_shares(amount), &self.slack);
         let factors = alone.zip_map(&(with_x + &self.squares * &w), |alone, slack| {
             if alone > 1e-10 { alone / slack.max(f64::MIN_POSITIVE) } else { 0.0 }
         });
@@ -213,7 +214,7 @@ impl<'a> Shrunk<'a> {
         let amount = amount.map_or_else(|| ridge.best_amount(), Ok)?;
         let gains = ridge.values.map(|value| (value / (value + amount)).sqrt());
         let fitted = scale_rows(ridge.overlap.clone(), &gains).transpose();
-        let lost = scale_rows(ridge.overlap.clone(), &ridge.kept_shares(amount).map(f64::sqrt))
+        let lost = scale_rows(ridge.overlap.clone(), &ridge.residual_shares(amount).map(f64::sqrt))
             .transpose();
         let lost = side_by_side(&lost, &triangular_factor(&ridge.outside).transpose());
         // The two have the same singular vectors. Shares near 1 are told apart by what they lose.

@@ -81,7 +81,7 @@ impl Canonical {
     }
 
     /// The log determinant of Delta at rank d, less that of the total scatter.
-    pub(crate) fn log_shrinkage(&self, dimension: usize) -> f64 {
+    pub(crate) fn log_unexplained(&self, dimension: usize) -> f64 {
         self.unexplained.iter().take(dimension).map(|share| share.ln()).sum()
     }
 }

@@ -23,8 +23,9 @@ pub(super) struct Support<'a> {
 
 impl<'a> Support<'a> {
     /// A point for each distinct y, or if those are too many for each bin of them. The bins are even
-    /// in the arcsine of the rank, so the tails keep their detail. None crosses one of the `breaks`.
-    pub(super) fn new(sample: &'a Sample<'a>, breaks: &[f64]) -> Result<Self> {
+    /// in the arcsine of the rank, so the tails keep their detail. None crosses one of the
+    /// `slice_ends`, which are cumulative frequencies.
+    pub(super) fn new(sample: &'a Sample<'a>, slice_ends: &[f64]) -> Result<Self> {
         if sample.data.y.is_none() {
             return Err(Error::Unsupported {
                 feature: "a precomputed basis",
@@ -44,7 +45,7 @@ impl<'a> Support<'a> {
             let bin = (
                 ((rank / rows.total()).sqrt().min(1.0).asin() * FRAC_2_PI * MOST_POINTS as f64)
                     as usize,
-                breaks.partition_point(|&end| end < rank),
+                slice_ends.partition_point(|&end| end < rank),
             );
             let start = runs.last().map_or(0, |run| run.end);
             if last_bin.replace(bin) != Some(bin) || exact {

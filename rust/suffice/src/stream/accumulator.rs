@@ -102,6 +102,8 @@ impl Accumulator {
         postcard::to_stdvec(self).expect("every sequence here knows its length")
     }
 
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    ///
     /// # Errors
     /// If these are not the bytes of an accumulator.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
@@ -219,6 +221,7 @@ impl Accumulator {
         Ok(())
     }
 
+    /// Takes the first layout, and refuses any other.
     fn agree(&mut self, layout: Layout) -> Result<()> {
         match *self.layout.get_or_insert(layout) {
             Layout { columns, .. } if columns != layout.columns => {
@@ -233,6 +236,7 @@ impl Accumulator {
         }
     }
 
+    /// Raises the storage error of each column to at least this.
     fn allow_for(&mut self, noise: Vec<f64>) {
         self.noise.resize(self.noise.len().max(noise.len()), 0.0);
         self.noise.iter_mut().zip(noise).for_each(|(own, new)| *own = new.max(*own));
@@ -245,6 +249,7 @@ impl Accumulator {
         )
     }
 
+    /// Counts these rows, and keeps track of the values of y.
     fn note(&mut self, y: &[f64], rows: usize) -> Result<()> {
         self.rows += rows;
         self.greatest = y.iter().fold(self.greatest, |greatest, &value| greatest.max(value));

@@ -10,7 +10,7 @@ use crate::response::{Basis, Knots, check_breaks, distinct, slice, splines};
 
 /// What a method wants of y.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Needs {
+pub(super) enum Needs {
     Nothing,
     /// These functions of it.
     Basis(Basis),

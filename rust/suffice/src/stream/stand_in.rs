@@ -16,12 +16,12 @@ const MOST_DIGITS_LOST: f64 = 10.0;
 
 /// The names of the columns of X and of the classes, for messages.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Names<'a> {
+pub(super) struct Names<'a> {
     pub columns: &'a [String],
     pub classes: &'a [String],
 }
 
-pub struct StandIn<'a> {
+pub(super) struct StandIn<'a> {
     sums: &'a Accumulator,
     names: Names<'a>,
     summed: Summed,
@@ -118,7 +118,8 @@ impl<'a> StandIn<'a> {
     ) -> Result<()> {
         let (sums, dropped) = (self.sums, &description.dropped_columns);
         reduction.shift(&self.reference.as_slice()[self.functions..]);
-        if matches!(sums.plan, Plan::Polynomial { degree, .. } if description.basis_size < degree.min(10))
+        if let Plan::Polynomial { degree, .. } = sums.plan
+            && description.basis_size < degree.min(10)
         {
             return Err(Error::NeedsRows(
                 "a polynomial basis on a y with outliers, or far from its first values,",

@@ -14,7 +14,7 @@ use crate::memory;
 use crate::moments::{Regression, Sweep, Whitened};
 
 /// A kernel's spectrum.
-pub(crate) struct KernelFit {
+pub(crate) struct KernelSpectrum {
     /// The sizes l of all p eigenvalues, in decreasing order.
     pub sizes: DVector<f64>,
     /// Eigenvectors in whitened coordinates, for all eigenvalues that need not be zero.
@@ -27,10 +27,10 @@ pub(crate) struct KernelFit {
 fn eigen_coordinates(
     regression: &Regression<'_>,
     whitened: &Whitened,
-    fit: &KernelFit,
+    spectrum: &KernelSpectrum,
 ) -> Result<Array2<f64>> {
     let (p, sample) = (whitened.rank(), regression.sample);
-    let basis = orthonormal_columns(&fit.directions, p);
+    let basis = orthonormal_columns(&spectrum.directions, p);
     let values = Sweep::new(regression.pass(), whitened, &basis).collect()?;
     let mut z = Array2::zeros((sample.data.x.shape().0, p));
     for (row, values) in values.chunks(p).enumerate() {
@@ -44,10 +44,10 @@ fn eigen_coordinates(
 pub(crate) fn permutation_test(
     regression: &Regression<'_>,
     whitened: &Whitened,
-    fit: &KernelFit,
+    spectrum: &KernelSpectrum,
     question: Question,
     resampling: Resampling,
-    refit: impl Fn(&Data<'_>, &Execution<'_>) -> Result<KernelFit> + Sync,
+    refit: impl Fn(&Data<'_>, &Execution<'_>) -> Result<KernelSpectrum> + Sync,
 ) -> Result<DimensionTest> {
     let (sample, execution) = (regression.sample, regression.execution);
     if sample
@@ -66,11 +66,11 @@ pub(crate) fn permutation_test(
         "at least 1/level - 1, or no p-value could reach the level",
         resampling.resamples,
     )?;
-    let (z, rows) = (eigen_coordinates(regression, whitened, fit)?, SortedRows::new(sample));
+    let (z, rows) = (eigen_coordinates(regression, whitened, spectrum)?, SortedRows::new(sample));
     memory::require(z.len() as f64, || "a permuted copy of X".into())?;
     let group = |row: usize| sample.groups.as_ref().map(|groups| groups.labels[row]);
-    question.until_answered().sequential(fit.directions.ncols(), |d| {
-        let tail = |fit: &KernelFit| fit.sizes.iter().skip(d).sum::<f64>();
+    question.until_answered().sequential(spectrum.directions.ncols(), |d| {
+        let tail = |spectrum: &KernelSpectrum| spectrum.sizes.iter().skip(d).sum::<f64>();
         let tails = resampling.run("permuting", sample, 1, execution, |rng, execution| {
             let mut donors = rows.order.clone();
             donors
@@ -85,9 +85,9 @@ pub(crate) fn permutation_test(
             Ok(tail(&refit(&Data { x: permuted.view().into(), ..rows.data() }, execution)?))
         })?;
         let as_large =
-            tails.iter().filter(|&&permuted| permuted >= tail(fit) * (1.0 - 1e-10)).count();
+            tails.iter().filter(|&&permuted| permuted >= tail(spectrum) * (1.0 - 1e-10)).count();
         Ok(Test {
-            statistic: regression.total() * tail(fit),
+            statistic: regression.total() * tail(spectrum),
             df: None,
             pvalue: (1 + as_large) as f64 / (1 + tails.len()) as f64,
         })
@@ -99,10 +99,10 @@ pub(crate) fn permutation_test(
 pub(crate) fn ladle(
     regression: &Regression<'_>,
     whitened: &Whitened,
-    fit: &KernelFit,
+    spectrum: &KernelSpectrum,
     question: Question,
     resampling: Resampling,
-    refit: impl Fn(&Data<'_>, &Execution<'_>) -> Result<KernelFit> + Sync,
+    refit: impl Fn(&Data<'_>, &Execution<'_>) -> Result<KernelSpectrum> + Sync,
 ) -> Result<DimensionTest> {
     let p = whitened.rank();
     if p == 1 {
@@ -111,9 +111,9 @@ pub(crate) fn ladle(
         ));
     }
     let largest = if p <= 10 { p - 1 } else { (p as f64 / (p as f64).ln()) as usize }
-        .min(fit.directions.ncols());
+        .min(spectrum.directions.ncols());
     let (z, rows) =
-        (eigen_coordinates(regression, whitened, fit)?, SortedRows::new(regression.sample));
+        (eigen_coordinates(regression, whitened, spectrum)?, SortedRows::new(regression.sample));
     let losses = resampling.run(
         "resampling",
         regression.sample,
@@ -143,7 +143,7 @@ pub(crate) fn ladle(
         },
     )?;
     let instability = losses.iter().sum::<DVector<f64>>() / losses.len() as f64;
-    let sizes = fit.sizes.rows(0, largest + 1);
+    let sizes = spectrum.sizes.rows(0, largest + 1);
     Ok(question.minimising(
         (&instability / (1.0 + instability.sum()) + sizes / (1.0 + sizes.sum()))
             .as_slice()

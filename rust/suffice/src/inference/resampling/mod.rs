@@ -8,4 +8,4 @@ mod kernel;
 pub use bootstrap::Bootstrap;
 pub(crate) use bootstrap::bootstrap;
 pub use draws::Resampling;
-pub(crate) use kernel::{KernelFit, ladle, permutation_test};
+pub(crate) use kernel::{KernelSpectrum, ladle, permutation_test};

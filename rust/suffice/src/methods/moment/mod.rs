@@ -32,7 +32,7 @@ use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::inference::{
     CoordinateQuery, CoordinateTest, Dimension, DimensionRule, DimensionTest, Hypotheses,
-    KernelFit, Likelihood, Question, Rotations, ladle, permutation_test,
+    KernelSpectrum, Likelihood, Question, Rotations, ladle, permutation_test,
 };
 use crate::moments::{Canonical, DEFAULT_RANK_TOLERANCE, Description, check_rank_tolerance};
 use crate::optim::Convergence;
@@ -151,7 +151,8 @@ fn solve<K: Kernel, T>(
     finish(&setup, &*method.kernel.analyse(&setup, method.dimension)?)
 }
 
-fn checked(
+/// The fixed dimension, checked against the rank and the method's own limit.
+fn within_limits(
     name: &'static str,
     dimension: Dimension,
     setup: &Setup<'_>,
@@ -163,10 +164,13 @@ fn checked(
     )
 }
 
-fn kernel_fit<K: Kernel>(setup: &Setup<'_>, analysis: &dyn Analysis) -> Result<KernelFit> {
+fn kernel_spectrum<K: Kernel>(
+    setup: &Setup<'_>,
+    analysis: &dyn Analysis,
+) -> Result<KernelSpectrum> {
     let Spectrum { values, vectors } = analysis.spectrum(1)?;
     let sizes = if K::SIGNED { values.map(|value| value * value) } else { values };
-    Ok(KernelFit { sizes, directions: vectors, root: setup.whitened.whitening.root.clone() })
+    Ok(KernelSpectrum { sizes, directions: vectors, root: setup.whitened.whitening.root.clone() })
 }
 
 impl<K: Kernel> Method for MomentMethod<K> {
@@ -201,7 +205,7 @@ impl<K: Kernel> Method for MomentMethod<K> {
         };
         solve(self, data, execution, Some(&if_shrunk), |setup, analysis| {
             let Setup { regression, survey, whitened, canonical } = setup;
-            let dimension = match checked("n_components", self.dimension, setup, analysis)? {
+            let dimension = match within_limits("n_components", self.dimension, setup, analysis)? {
                 Some(dimension) => dimension,
                 None => analysis.dimension_test(Question::automatic(setup.total()))?.dimension,
             };
@@ -237,13 +241,13 @@ impl<K: Kernel> Method for MomentMethod<K> {
             let Setup { regression, whitened, .. } = setup;
             let question = Question::new(rule, level, setup.total())?;
             let refit = |data: &Data<'_>, execution: &Execution<'_>| {
-                solve(self, data, execution, None, kernel_fit::<K>)
+                solve(self, data, execution, None, kernel_spectrum::<K>)
             };
             match (rule, K::RESAMPLED_BY) {
                 (DimensionRule::Permutation(resampling), (true, _)) => permutation_test(
                     regression,
                     whitened,
-                    &kernel_fit::<K>(setup, analysis)?,
+                    &kernel_spectrum::<K>(setup, analysis)?,
                     question,
                     resampling,
                     refit,
@@ -251,7 +255,7 @@ impl<K: Kernel> Method for MomentMethod<K> {
                 (DimensionRule::Ladle(resampling), (_, true)) => ladle(
                     regression,
                     whitened,
-                    &kernel_fit::<K>(setup, analysis)?,
+                    &kernel_spectrum::<K>(setup, analysis)?,
                     question,
                     resampling,
                     refit,
@@ -271,14 +275,14 @@ impl<K: Kernel> Method for MomentMethod<K> {
         solve(self, data, execution, Some(&if_shrunk), |setup, analysis| {
             if let Some(dimension) = query.dimension {
                 require(dimension >= 1, "dimension", "at least 1", dimension)?;
-                checked("dimension", dimension.into(), setup, analysis)?;
+                within_limits("dimension", dimension.into(), setup, analysis)?;
             }
             let hypotheses = Hypotheses::new(query, setup.regression, &setup.whitened)?;
             execution.enter("testing predictors", 0);
             let test = analysis.coordinate_test(
                 &hypotheses,
                 query,
-                checked("n_components", self.dimension, setup, analysis)?,
+                within_limits("n_components", self.dimension, setup, analysis)?,
             );
             test.unwrap_or(Err(Error::Unsupported {
                 feature: "this coordinate test",

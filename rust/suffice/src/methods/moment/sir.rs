@@ -192,7 +192,7 @@ impl Analysis for InverseMeans<'_> {
                         unstructured_parameters(p, r, d) + p * (regression.fixed_count() - 1);
                     Likelihood::normal(
                         p,
-                        whitened.log_determinant() + canonical.log_shrinkage(d),
+                        whitened.log_determinant() + canonical.log_unexplained(d),
                         parameters,
                         n,
                     )
@@ -288,7 +288,7 @@ impl InverseMeans<'_> {
                 ),
                 CoordinateRule::LikelihoodRatio => {
                     let gain = restricted.map(|share| (1.0 - share).max(RESIDUAL_FLOOR).ln()).sum()
-                        - canonical.log_shrinkage(d);
+                        - canonical.log_unexplained(d);
                     let rest = p - basis.ncols();
                     let df = (mean_parameters(p, r, d) - p)
                         - (mean_parameters(rest, r, d.min(rest)) - rest);
