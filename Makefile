@@ -28,12 +28,9 @@ build: $(VENV)/installed
 
 # Some systems set these two variables to older kernels, which would flatter us.
 bench: build
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/targets.py
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/fits.py
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/grassmann.py
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/wide.py
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/large.py
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/local.py
+	for name in targets fits grassmann wide large local; do \
+		env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/$$name.py || exit; \
+	done
 
 docs: build
 	$(VENV)/bin/sphinx-build --quiet --fail-on-warning --fresh-env docs target/site

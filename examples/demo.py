@@ -1,5 +1,7 @@
 """NLPFC on real data, and beside PFC on heavy-tailed data whose answer is known."""
 
+import warnings
+
 import numpy as np
 from sklearn.datasets import load_breast_cancer
 
@@ -11,6 +13,8 @@ suffice.NLPFC().fit(cancer.data, cancer.target_names[cancer.target]).summary()
 print("\nOnly the first of 10 predictors depends on y, and the errors are Student's t.")
 print("Median angle to the true direction in degrees, over 100 samples of 500 rows:\n")
 print(f"{'errors':<8}{'NLPFC':>8}{'PFC':>8}")
+# PFC warns, rightly, that single Cauchy rows swamp their columns.
+warnings.filterwarnings("ignore", "X at row")
 rng = np.random.default_rng(0)
 truth = np.eye(10)[0]
 for name, nu in [("t30", 30), ("t3", 3), ("Cauchy", 1)]:

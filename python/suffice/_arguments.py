@@ -59,6 +59,10 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def thread_count(n_threads: object) -> int | None:
+    return None if n_threads is None else integer("n_threads", n_threads, 1, "None or ")
+
+
 def seed(random_state: Any) -> int:
     if random_state is None or isinstance(
         random_state, np.random.Generator | np.random.RandomState

@@ -1,7 +1,7 @@
 from typing import Any
 
 from suffice._data import Data
-from suffice._estimator import Map
+from suffice._map import Map
 from suffice._matrix import Floats, Matrix
 from suffice._run import Run
 

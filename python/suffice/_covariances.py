@@ -5,15 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from suffice._arguments import integer_or_auto, number
+from suffice._arguments import number
 from suffice._data import Data, read_covariances
 from suffice._matrix import Floats
-from suffice._reducer import Reducer
 from suffice._sliced import SlicedReducer, StreamingSlices
 from suffice._starts import start_settings
 
 
-class LAD(StreamingSlices, Reducer):
+class LAD(StreamingSlices, SlicedReducer):
     """Likelihood acquired directions: maximum likelihood when X is normal within each slice.
 
     The slices may differ in both mean and covariance. Each needs more rows than there are columns.
@@ -90,8 +89,7 @@ class LAD(StreamingSlices, Reducer):
         self.verbose = verbose
 
     def _settings(self) -> dict[str, Any]:
-        n_slices = integer_or_auto("n_slices", self.n_slices, 2)
-        return super()._settings() | _search_settings(self) | {"n_slices": n_slices}
+        return super()._settings() | _search_settings(self)
 
 
 class _CovarianceReducer(SlicedReducer):
@@ -125,7 +123,7 @@ class CORE(StreamingSlices, _CovarianceReducer):
     Parameters
     ----------
     n_components : int or "auto", default="auto"
-    n_slices : int, default=5
+    n_slices : int or "auto", default=5
         Slices of a continuous y.
     slice_edges : sequence of float, optional
         The edges between slices, in place of quantiles. A value on an edge is in the lower slice.
@@ -149,7 +147,7 @@ class CORE(StreamingSlices, _CovarianceReducer):
         self,
         n_components: int | str = "auto",
         *,
-        n_slices: int = 5,
+        n_slices: int | str = 5,
         slice_edges: Sequence[float] | None = None,
         shrinkage: float = 0.0,
         n_random_starts: int = 0,
@@ -186,7 +184,7 @@ class CommonPC(_CovarianceReducer):
     n_components : int or "auto", default="auto"
         How many components to keep, by decreasing pooled variance. The model has them all, and
         "auto" keeps them all.
-    n_slices : int, default=5
+    n_slices : int or "auto", default=5
         Slices of a continuous y.
     n_random_starts : int, default=0
         Random starts, beside the pooled principal components.
@@ -224,7 +222,7 @@ class CommonPC(_CovarianceReducer):
         self,
         n_components: int | str = "auto",
         *,
-        n_slices: int = 5,
+        n_slices: int | str = 5,
         n_random_starts: int = 0,
         random_state: Any = 0,
         response: str = "auto",

@@ -1,7 +1,8 @@
 """X, y and weights in the form that Rust takes."""
 
-import warnings
+import re
 from collections.abc import Callable, Sequence
+from datetime import date, timedelta
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,12 +22,16 @@ from suffice._matrix import (
     is_number,
     plain_text,
 )
+from suffice._warnings import warn
 from suffice.basis import Basis
 
 BasisArgument = str | Basis | Callable[[Array], Any]
 
 TREATMENTS = "auto", "categorical", "continuous"
+MOST_AUTOMATIC_CLASSES = 10
+_FEWEST_ROWS_PER_CLASS = 5
 _LARGEST_EXACT_INTEGER = 2**53
+_NUMERAL = re.compile(r"[-+.,\s]*\d[-+.,\s\deE]*")
 
 
 class Data(NamedTuple):
@@ -88,7 +93,10 @@ def read_predictors(X: Any, sample_weight: Any) -> Data:
 
 
 def read_covariates(covariates: Any) -> Matrix | None:
-    return None if covariates is None else _read_columns(covariates, "covariates")
+    if covariates is None:
+        return None
+    is_named_series = hasattr(covariates, "to_frame") and getattr(covariates, "name", None)
+    return _read_columns(covariates.to_frame() if is_named_series else covariates, "covariates")
 
 
 def read_covariances(covariances: Any, sizes: Any) -> Data:
@@ -120,6 +128,8 @@ def read_data(X: Any, y: Any, sample_weight: Any, response: object, basis: objec
         numbers, labels = as_doubles(values, "y"), None
     else:
         labels, numbers = encode(values, "y")
+        if treatment == "auto":
+            _warn_of_amounts(labels, len(numbers))
     basis_values = None
     if callable(basis) and np.isfinite(numbers).all():
         basis_values = _evaluate(basis, numbers if labels is None else values, data.weights)
@@ -143,11 +153,10 @@ def _read_weights(sample_weight: Any) -> Floats | None:
 
 def _flatten(y: Array) -> Array:
     if y.ndim == 2 and y.shape[1] == 1:
-        warnings.warn(
+        warn(
             "A column-vector y was passed when a 1d array was expected. Please change the shape "
             "of y to (n_samples,), for example using ravel().",
             DataConversionWarning,
-            stacklevel=6,
         )
         return y[:, 0]
     if y.ndim != 1:
@@ -172,8 +181,24 @@ def _holds_labels(y: Any, values: Array, treatment: str) -> bool:
         and max(-int(values.min()), int(values.max())) > _LARGEST_EXACT_INTEGER
     ):
         # As floats, such identifiers would merge.
-        return treatment == "categorical" or np.unique(values).size <= 10
+        return treatment == "categorical" or np.unique(values).size <= MOST_AUTOMATIC_CLASSES
     return kind not in "iufc"
+
+
+def _warn_of_amounts(labels: Array, rows: int) -> None:
+    """Amounts that are not stored as numbers are each a tiny class, which hides any trend."""
+    if len(labels) <= MOST_AUTOMATIC_CLASSES or rows >= _FEWEST_ROWS_PER_CLASS * len(labels):
+        return
+    if labels.dtype.kind in "mM" or isinstance(labels[0], date | timedelta):
+        held = "dates or durations"
+    elif all(isinstance(label, str) and _NUMERAL.fullmatch(label) for label in labels):
+        held = "numbers as text"
+    else:
+        return
+    warn(
+        f"y holds {held}, which make {len(labels)} classes in {rows} rows. Convert them to "
+        "numbers, or pass response='categorical' if they do name classes"
+    )
 
 
 def _read_columns(values: Any, name: str) -> Matrix:

@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 from suffice import _core
 from suffice._arguments import integer_or_auto
 from suffice._data import BasisArgument, Data, read_responses
-from suffice._estimator import Map
 from suffice._likelihood import LikelihoodReducer
+from suffice._map import Map
 from suffice._matrix import Floats, is_dask
 from suffice._starts import start_settings
 from suffice._streaming import Streaming

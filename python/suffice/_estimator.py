@@ -1,49 +1,27 @@
 """What every estimator shares: scikit-learn's contract, and the calls into Rust."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from suffice import _core
-from suffice._arguments import integer, number
+from suffice._arguments import number, thread_count
+from suffice._columns import column_names
 from suffice._dask import gather, map_rows, schema
 from suffice._data import Data, read_covariates
+from suffice._map import Map
 from suffice._matrix import Array, Floats, Matrix, as_matrix, is_dask
 from suffice._run import running
 from suffice._saved import FORMAT_VERSION, Saved
-from suffice._table import PrintedTable, Section, Table, column_names, listed
-
-Quadratic = tuple[Floats, Floats, bool]
-Adjustment = tuple[Floats, Floats]
+from suffice._table import PrintedTable, Section, Table, as_notes, listed
+from suffice._warnings import issue
 
 _LIKELIHOOD = {"log likelihood": "loglik_", "AIC": "aic_", "BIC": "bic_"}
 _SEARCH = {"parameters": "n_params_", "iterations": "n_iter_", "stopped by": "stop_reason_"}
-
-
-class Map(NamedTuple):
-    """``(x - mean) @ components.T`` less what covariates add, and any quadratic column."""
-
-    mean: Floats
-    components: Floats
-    quadratic: Quadratic | None = None
-    adjustment: Adjustment | None = None
-    expansion: tuple[Floats, ...] | None = None
-    """The scales, landmarks, coefficients and offset of a kernel method."""
-
-    def aligned(self) -> "Map":
-        return Map(*_aligned_within(self))
-
-
-def _aligned_within(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple(map(_aligned_within, value))
-    return aligned(value) if isinstance(value, np.ndarray) else value
 
 
 class Estimator(Saved):
@@ -75,10 +53,14 @@ class Estimator(Saved):
 
         With ``show=False`` nothing is printed, and a notebook renders the table as HTML.
         """
+        return self._summary(self._method, [], show)
+
+    def _summary(self, title: str, first: list[tuple[str, object]], show: bool) -> Table:
         check_is_fitted(self)
         names = column_names(self._column_names, self.n_features_in_)
         likelihood = {label: getattr(self, name, None) for label, name in _LIKELIHOOD.items()}
         facts: list[tuple[str, object]] = [
+            *first,
             ("rows", self.n_samples_),
             ("columns", self.n_features_in_),
             ("rank", self.rank_),
@@ -89,9 +71,9 @@ class Estimator(Saved):
             *((label, getattr(self, name, None)) for label, name in _SEARCH.items()),
         ]
         known = Section([], [fact for fact in facts if fact[1] is not None])
-        notes = [f"Note: {note}." for note in self._notes]
+        notes = as_notes(self._notes)
         kind = PrintedTable if show else Table
-        table = kind(f"{self._method} summary", [known, *self._sections(names)], notes)
+        table = kind(f"{title} summary", [known, *self._sections(names)], notes)
         if show:
             print(table)
         return table
@@ -127,12 +109,7 @@ class Estimator(Saved):
     def _data(self, X: Any, y: Any, sample_weight: Any) -> Data:
         """`_read`, with a Dask X left where it is."""
         if self._takes_dask and is_dask(X):
-            threads = (
-                None
-                if self.n_threads is None
-                else integer("n_threads", self.n_threads, 1, "None or ")
-            )
-            X, y, sample_weight = gather(X, y, sample_weight, threads)
+            X, y, sample_weight = gather(X, y, sample_weight, thread_count(self.n_threads))
         return self._read(X, y, sample_weight)
 
     def _fit(self, X: Any, data: Data, task: str = "fit", **options: object) -> Self:
@@ -153,13 +130,10 @@ class Estimator(Saved):
 
     def _presented(self, fitted: dict[str, Any], data: Data) -> dict[str, Any]:
         """Rust's results as attributes. Its caveats are issued as warnings."""
-        caveats = fitted.pop("warnings")
-        for message, concerns_convergence in caveats:
-            category = ConvergenceWarning if concerns_convergence else UserWarning
-            warnings.warn(message, category, stacklevel=4)
+        notes = issue(fitted.pop("warnings"))
         if "classes_" in fitted:
             fitted["classes_"] = data.class_labels(fitted["classes_"])
-        return fitted | {"_notes": [message for message, _ in caveats]}
+        return fitted | {"_notes": notes}
 
     def _replace_fit(self, attributes: dict[str, Any]) -> None:
         for name in self.__dict__.get("_fitted_names", []):
@@ -181,26 +155,23 @@ class Estimator(Saved):
         x = self._check_columns(X)
         return map_rows(X, function, empty) if is_dask(X) else function(x)
 
+    def _finite_check(self) -> Callable[[Matrix], Floats]:
+        """The pass that reduces rows is also the one that names a missing value."""
+        zeros = np.zeros((1, self.n_features_in_))
+        return self._applier(Map(zeros[0], zeros))
+
     def _applier(self, map: Map, covariates: Any = None) -> Callable[[Matrix], Floats]:
         """A function that holds the map itself, so that a later fit cannot change a lazy result."""
         given = read_covariates(covariates)
         if given:
             _check_names("covariates", given, self._covariate_names)
-        return partial(_apply, map, given, (self._method, self.n_threads, self.verbose))
-
-
-def _apply(
-    map: Map, covariates: Matrix | None, how: tuple[str, object, object], x: Matrix
-) -> Floats:
-    with running(*how) as run:
-        return _core.transform(map.aligned(), x, covariates, run)
+        return partial(map.apply, given, (self._method, self.n_threads, self.verbose))
 
 
 def _check_names(argument: str, matrix: Matrix, fitted: list[str]) -> None:
-    if matrix.names and fitted and matrix.names != fitted:
-        raise ValueError(f"{argument} has columns {matrix.names}, but the fit had {fitted}")
-
-
-def aligned(array: Floats) -> Floats:
-    """A loaded model's arrays may be views at any offset of a file or buffer."""
-    return np.require(array, np.float64, ["ALIGNED"])
+    pairs = zip(matrix.names, fitted, strict=False)
+    for position, (name, expected) in enumerate(pairs):
+        if name != expected:
+            raise ValueError(
+                f"column {position} of {argument} is '{name}', but the fit had '{expected}' there"
+            )

@@ -89,8 +89,8 @@ class GeneralizedPFC(Reducer):
         self.n_threads = n_threads
         self.verbose = verbose
 
-    def _reducer(self, covariates: Any = None) -> Callable[[Matrix], Floats]:
-        reduce = super()._reducer(covariates)
+    def _reduction(self, covariates: Any = None) -> Callable[[Matrix], Floats]:
+        reduce = super()._reduction(covariates)
         return reduce if is_word(self.family, "auto") else partial(_checked, self.families_, reduce)
 
     def _settings(self) -> dict[str, Any]:

@@ -1,20 +1,18 @@
 """Tests and the bootstrap. Each takes an estimator for its settings, and leaves it unchanged."""
 
-import warnings
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any
 
 from suffice._arguments import choice, integer, number, seed
+from suffice._columns import column_names, positions
 from suffice._data import Data
 from suffice._estimator import Estimator
-from suffice._matrix import plain_text
 from suffice._nlpfc import NLPFC
 from suffice._pfc import PFC
 from suffice._reducer import Reducer
 from suffice._results import Bootstrap, CoordinateTest, DimensionTest, QuadraticTest, StructureTest
 from suffice._sliced import PartialReducer
-from suffice._table import column_names
+from suffice._warnings import issue, warn
 
 
 def dimension_test(
@@ -64,7 +62,7 @@ def dimension_test(
         n_resamples=integer("n_resamples", n_resamples, 2),
         seed=seed(random_state),
     )
-    return DimensionTest(**result)
+    return DimensionTest(caveats=issue(result.pop("warnings")), **result)
 
 
 def coordinate_test(
@@ -88,7 +86,8 @@ def coordinate_test(
     X, y, sample_weight, groups, covariates
         As for `fit`.
     columns : name, position, or a list of them, optional
-        The columns to drop together. By default each column is tested by itself.
+        The columns to drop together. An integer is a position, so give a numeric label as a string.
+        By default each column that the fit uses is tested by itself.
     method : {"general", "constrained", "lrt"}, default="general"
         "general" estimates the statistic's distribution from the rows. "constrained" assumes that
         the covariance of X given y is constant, or for SAVE that X is normal. "lrt" is the
@@ -109,7 +108,8 @@ def coordinate_test(
         dimension=None if dimension is None else integer("dimension", dimension, 1),
     )
     tested = [names[j] for hypothesis in result.pop("columns") for j in hypothesis]
-    return CoordinateTest(tested, together=columns is not None, **result)
+    unused = [names[j] for j in result.pop("dropped_columns")]
+    return CoordinateTest(tested, unused, together=columns is not None, **result)
 
 
 def quadratic_test(
@@ -185,17 +185,18 @@ def bootstrap(
         seed=seed(random_state),
     )
     if result["n_failed"]:
-        warnings.warn(
+        warn(
             f"{result['n_failed']} of {n_resamples} resamples could not be fitted and are left "
-            "out, so the intervals may be too narrow. A small class is the usual cause",
-            stacklevel=2,
+            "out, so the intervals may be too narrow. A small class is the usual cause"
         )
-    return Bootstrap(column_names(data.x.names, data.x.width), confidence, **result)
+    names, caveats = column_names(data.x.names, data.x.width), issue(result.pop("warnings"))
+    return Bootstrap(names, confidence, caveats, **result)
 
 
 def _check_estimator(estimator: object, kinds: type | tuple[type, ...], expected: str) -> None:
     if not isinstance(estimator, kinds):
-        raise TypeError(f"estimator must be {expected}, but is {estimator!r}")
+        hint = ". Pass its reducer" * hasattr(estimator, "reducer")
+        raise TypeError(f"estimator must be {expected}, but is {estimator!r}{hint}")
 
 
 def _read(estimator: Estimator, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Data:
@@ -203,18 +204,3 @@ def _read(estimator: Estimator, X: Any, y: Any, sample_weight: Any, groups: Any 
     if groups is not None:
         _check_estimator(estimator, PartialReducer, "SIR or SAVE if groups are given")
     return estimator._data(X, y, sample_weight).within(groups)
-
-
-def positions(columns: Any, names: list[str]) -> list[int]:
-    def position(column: Any) -> int:
-        if isinstance(column, str) and names.count(plain_text(column)) == 1:
-            return names.index(plain_text(column))
-        is_index = isinstance(column, Integral) and not isinstance(column, bool)
-        if is_index and -len(names) <= int(column) < len(names):
-            return int(column) % len(names)
-        raise ValueError(
-            f"{column!r} is neither the name nor the position of one of X's {len(names)} columns"
-        )
-
-    several = isinstance(columns, Iterable) and not isinstance(columns, str)
-    return [position(column) for column in (columns if several else [columns])]

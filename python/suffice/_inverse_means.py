@@ -21,7 +21,7 @@ class SIR(StreamingSlices, AdjustingReducer, PartialReducer):
     ----------
     n_components : int or "auto", default="auto"
         At most one less than the number of slices. "auto" is as for `PFC`.
-    n_slices : int, default=10
+    n_slices : int or "auto", default=10
         Slices of a continuous y. Ties share a slice, and classes are never sliced.
     slice_edges : sequence of float, optional
         The edges between slices, in place of quantiles. A value on an edge is in the lower slice.
@@ -67,7 +67,7 @@ class SIR(StreamingSlices, AdjustingReducer, PartialReducer):
         self,
         n_components: int | str = "auto",
         *,
-        n_slices: int = 10,
+        n_slices: int | str = 10,
         slice_edges: Sequence[float] | None = None,
         shrinkage: float | str = "auto",
         response: str = "auto",
@@ -159,7 +159,7 @@ class IRE(SlicedReducer):
     ----------
     n_components : int or "auto", default="auto"
         At most one less than the number of slices. "auto" tests the minimised discrepancy.
-    n_slices : int, default=4
+    n_slices : int or "auto", default=4
         Slices of a continuous y. Ties share a slice, and classes are never sliced.
     n_reweightings : int, default=1
         How often the weights are estimated again from the fitted directions. With 0 the test of
@@ -185,7 +185,7 @@ class IRE(SlicedReducer):
         self,
         n_components: int | str = "auto",
         *,
-        n_slices: int = 4,
+        n_slices: int | str = 4,
         n_reweightings: int = 1,
         response: str = "auto",
         rank_tol: float = 1e-12,

@@ -15,7 +15,7 @@ class SAVE(StreamingSlices, PartialReducer):
     ----------
     n_components : int or "auto", default="auto"
         The number of directions. "auto" uses a test that is robust to heavy tails.
-    n_slices : int, default=4
+    n_slices : int or "auto", default=4
         Slices of a continuous y. Ties share a slice, and classes are never sliced.
     slice_edges : sequence of float, optional
         The edges between slices, in place of quantiles. A value on an edge is in the lower slice.
@@ -40,7 +40,7 @@ class SAVE(StreamingSlices, PartialReducer):
         self,
         n_components: int | str = "auto",
         *,
-        n_slices: int = 4,
+        n_slices: int | str = 4,
         slice_edges: Sequence[float] | None = None,
         response: str = "auto",
         rank_tol: float = 1e-12,
@@ -65,7 +65,7 @@ class DR(StreamingSlices, SlicedReducer):
     ----------
     n_components : int or "auto", default="auto"
         The number of directions. "auto" uses a test that is robust to heavy tails.
-    n_slices : int, default=5
+    n_slices : int or "auto", default=5
         Slices of a continuous y. Ties share a slice, and classes are never sliced.
     slice_edges : sequence of float, optional
         The edges between slices, in place of quantiles. A value on an edge is in the lower slice.
@@ -89,7 +89,7 @@ class DR(StreamingSlices, SlicedReducer):
         self,
         n_components: int | str = "auto",
         *,
-        n_slices: int = 5,
+        n_slices: int | str = 5,
         slice_edges: Sequence[float] | None = None,
         response: str = "auto",
         rank_tol: float = 1e-12,

@@ -2,21 +2,49 @@
 
 from typing import Any
 
-from suffice._arguments import choice, integer, integer_or_auto, number, number_or_auto
+import numpy as np
+
+from suffice._arguments import choice, integer, number, number_or_auto
 from suffice._local import LocalReducer
-from suffice._reducer import Reducer
+from suffice._map import Map
+from suffice._matrix import Floats
+from suffice._sliced import SlicedReducer
+from suffice._table import Section
 
 
-def _kernel_settings(estimator: "KernelSIR | PSVM") -> dict[str, Any]:
-    return {
-        "n_slices": integer_or_auto("n_slices", estimator.n_slices, 2),
-        "gamma": number_or_auto("gamma", estimator.gamma),
-        "ridge": number_or_auto("ridge", estimator.ridge),
-        "n_landmarks": integer("n_landmarks", estimator.n_landmarks, 2),
-    }
+class _KernelReducer(SlicedReducer):
+    """A reducer whose fit may be an expansion in landmarks, in place of directions."""
+
+    gamma: float | str
+    ridge: float | str
+    n_landmarks: int
+
+    gamma_: float
+    ridge_: float
+    _expansion: tuple[Floats, ...] | None = None
+
+    def _settings(self) -> dict[str, Any]:
+        return super()._settings() | {
+            "gamma": number_or_auto("gamma", self.gamma),
+            "ridge": number_or_auto("ridge", self.ridge),
+            "n_landmarks": integer("n_landmarks", self.n_landmarks, 2),
+        }
+
+    def _map(self) -> Map:
+        if self._expansion is None:
+            return super()._map()
+        return Map(self.mean_, np.empty((0, 0)), expansion=self._expansion)
+
+    def _facts(self) -> list[tuple[str, object]]:
+        if self._expansion is None:
+            return super()._facts()
+        return [*super()._facts(), ("gamma", self.gamma_), ("ridge", self.ridge_)]
+
+    def _sections(self, names: list[str]) -> list[Section]:
+        return super()._sections(names) if self._expansion is None else []
 
 
-class KernelSIR(Reducer):
+class KernelSIR(_KernelReducer):
     """SIR on smooth functions of X, so that the reduction need not be linear.
 
     Each output is a combination of ``exp(-gamma |x - l|^2 / p)`` over some landmarks l among the
@@ -79,11 +107,8 @@ class KernelSIR(Reducer):
         self.n_threads = n_threads
         self.verbose = verbose
 
-    def _settings(self) -> dict[str, Any]:
-        return super()._settings() | _kernel_settings(self)
 
-
-class PSVM(LocalReducer):
+class PSVM(_KernelReducer, LocalReducer):
     """Principal support vector machines: the normals of hyperplanes that part the rows by y.
 
     There is one for each cut between slices, or for each class against the rest. The linear form
@@ -149,7 +174,7 @@ class PSVM(LocalReducer):
         self.verbose = verbose
 
     def _settings(self) -> dict[str, Any]:
-        settings = super()._settings() | _kernel_settings(self)
+        settings = super()._settings()
         if choice("kernel", self.kernel, "linear", "rbf") == "rbf":
             settings["method"] = "KernelPSVM"
             settings["n_components"] = (

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from suffice._data import BasisArgument, basis_settings
 from suffice._matrix import Floats
@@ -21,6 +22,7 @@ class LikelihoodReducer(Reducer):
     _error_correlation: Floats | None
 
     def _delta(self) -> Floats:
+        check_is_fitted(self)
         deviations = self._error_deviations
         if self._error_correlation is None:
             return np.diag(deviations**2)

@@ -140,6 +140,8 @@ def as_matrix(values: Any, name: str) -> Matrix:
             "the estimators with partial_fit take one in fit. If it fits in memory, pass "
             f"{name}.compute()"
         )
+    if hasattr(values, "collect_schema") and not hasattr(values, "shape"):
+        raise ValueError(f"{name} is a lazy frame, but its rows are needed. Pass {name}.collect()")
     labels = _column_labels(values)
     names = [plain_text(label) for label in labels or []]
 

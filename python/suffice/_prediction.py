@@ -10,17 +10,19 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice import _core
 from suffice._arguments import choice, is_word
-from suffice._data import TREATMENTS, Data, read_data
-from suffice._estimator import aligned
+from suffice._data import MOST_AUTOMATIC_CLASSES, TREATMENTS, Data, read_data
+from suffice._map import aligned
 from suffice._matrix import Array, Floats, Matrix, as_array, as_doubles, is_dask
 from suffice._nlpfc import NLPFC
 from suffice._reducer import Reducer
 from suffice._run import running
 from suffice._saved import FORMAT_VERSION, Saved
+from suffice._table import Table
 
 
 class _Predicting(Saved):
     reducer: Reducer | None
+    rule: str
 
     reducer_: Reducer
     _rule: dict[str, Any]
@@ -44,6 +46,13 @@ class _Predicting(Saved):
         if hasattr(reducer, "feature_names_in_"):
             self.feature_names_in_ = reducer.feature_names_in_
 
+    def summary(self, *, show: bool = True) -> Table:
+        """The reducer's summary, with the rule of prediction. It is printed if `show` is true."""
+        check_is_fitted(self)
+        rule = getattr(self, "rule_", self.rule)
+        facts: list[tuple[str, object]] = [("reducer", self.reducer_._method), ("rule", rule)]
+        return self.reducer_._summary(type(self).__name__, facts, show)
+
     def to_json(self) -> str:
         """The fitted model as JSON, which the Rust crate's ``Model::from_json`` reads."""
         check_is_fitted(self)
@@ -53,20 +62,16 @@ class _Predicting(Saved):
             None if labels is None else [str(label) for label in labels],
         )
         return _core.to_json(
-            *names, reducer._map().aligned(), rule=_aligned(self._rule), classes=classes
+            *names, reducer._map().aligned(), rule=aligned(self._rule), classes=classes
         )
 
     def _predict(self, X: Any, probs: list[float] | None = None, classes: bool = False) -> Floats:
         check_is_fitted(self)
         reducer, width = self.reducer_, len(self._rule["values"] if classes else probs or [0])
         how = type(self).__name__, reducer.n_threads, reducer.verbose
-        predict = partial(_predict, reducer._reducer(), self._rule, probs, classes, how)
+        predict = partial(_predict, reducer._reduction(), self._rule, probs, classes, how)
         predictions: Floats = reducer._for_rows(X, predict, np.empty((0, width)))
         return predictions
-
-
-def _aligned(rule: dict[str, Any]) -> dict[str, Any]:
-    return {k: aligned(v) if isinstance(v, np.ndarray) else v for k, v in rule.items()}
 
 
 def _predict(
@@ -79,7 +84,7 @@ def _predict(
 ) -> Floats:
     reduced = reduce(x)
     with running(*how) as run:
-        return _core.predict(_aligned(rule), reduced, probs, classes, run)
+        return _core.predict(aligned(rule), reduced, probs, classes, run)
 
 
 class SufficientRegressor(RegressorMixin, _Predicting):  # type: ignore[misc]
@@ -188,4 +193,6 @@ class SufficientClassifier(ClassifierMixin, _Predicting):  # type: ignore[misc]
 
 def _looks_continuous(y: Floats) -> bool:
     finite = y[np.isfinite(y)]
-    return bool((finite != np.round(finite)).any()) and np.unique(finite).size > 10
+    return (
+        bool((finite != np.round(finite)).any()) and np.unique(finite).size > MOST_AUTOMATIC_CLASSES
+    )

@@ -1,4 +1,4 @@
-"""What every reducer shares."""
+"""The base of the estimators that transform X into its reduction."""
 
 from collections.abc import Callable
 from typing import Any, Self
@@ -9,7 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from suffice._arguments import integer_or_auto
 from suffice._data import Data, read_data
-from suffice._estimator import Adjustment, Estimator, Map, Quadratic
+from suffice._estimator import Estimator
+from suffice._map import Adjustment, Map, Quadratic
 from suffice._matrix import Array, Floats, Matrix, is_dask
 from suffice._table import Section, by_column, listed
 
@@ -25,6 +26,7 @@ class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
     response_: str | None
     classes_: Array | None
     slice_counts_: Floats | None
+    slice_edges_: Floats
     basis_size_: int
     _quadratic: Quadratic | None
     _adjustment: Adjustment | None
@@ -66,18 +68,16 @@ class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
         return np.array(names + [f"{prefix}_quadratic"] * bool(self._quadratic), dtype=object)
 
     def _map(self) -> Map:
-        if hasattr(self, "_expansion"):
-            return Map(self.mean_, np.empty((0, 0)), expansion=self._expansion)
         return Map(self.mean_, self.components_, self._quadratic, self._adjustment)
 
-    def _reducer(self, covariates: Any = None) -> Callable[[Matrix], Floats]:
+    def _reduction(self, covariates: Any = None) -> Callable[[Matrix], Floats]:
         check_is_fitted(self)
         return self._applier(self._map(), covariates)
 
     def _reduce(self, X: Any, covariates: Any = None) -> Floats:
         if covariates is not None and is_dask(X):
             raise ValueError("covariates need X in memory, but it is a Dask collection")
-        function = self._reducer(covariates)
+        function = self._reduction(covariates)
         reduced: Floats = self._for_rows(
             X, function, np.empty((0, self.n_components_ + bool(self._quadratic)))
         )
@@ -96,16 +96,12 @@ class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
             ("slice sizes", None if counts is None else listed(counts)),
             ("basis size", self.basis_size_ or None),
             ("shrinkage", getattr(self, "shrinkage_", None) or None),
-            ("gamma", getattr(self, "gamma_", None)),
-            ("ridge", getattr(self, "ridge_", None)),
             ("covariates", self._adjustment and len(self._adjustment[0])),
             ("dimension", self.dimension_),
             ("eigenvalues", listed([f"{value:.4g}" for value in self.eigenvalues_])),
         ]
 
     def _sections(self, names: list[str]) -> list[Section]:
-        if hasattr(self, "_expansion"):
-            return []
         outputs = self.get_feature_names_out()[: self.n_components_]
         return [by_column(["direction", *outputs], names, self.components_)] * bool(len(outputs))
 

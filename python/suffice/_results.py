@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from suffice._matrix import Floats
-from suffice._table import Section, Table
+from suffice._table import Section, Table, as_notes, listed
 
 
 def _tests(
@@ -41,6 +41,7 @@ class DimensionTest(Table):
         df: Floats | None,
         pvalue: Floats,
         criterion: Floats,
+        caveats: list[str],
     ) -> None:
         self.name, self.dimension, self.level, self.criterion = name, dimension, level, criterion
         self.statistic, self.df, self.pvalue = statistic, df, pvalue
@@ -50,7 +51,7 @@ class DimensionTest(Table):
         else:
             section = _tests("dimension", range(pvalue.size), statistic, df, pvalue)
             verdict = f"Chosen dimension at level {level:.3g}: {dimension}."
-        super().__init__(f"Choice of dimension by {name}", [section], [verdict])
+        super().__init__(f"Choice of dimension by {name}", [section], [verdict, *as_notes(caveats)])
 
 
 class QuadraticTest(Table):
@@ -85,7 +86,8 @@ class CoordinateTest(Table):
     Attributes
     ----------
     columns : list of str
-        The columns tested.
+        The columns tested. Those that are constant, or that earlier ones explain, are set aside
+        first: they have no test of their own, and the other tests are not given them.
     statistic, df, pvalue : float or ndarray
         Numbers if the columns were tested together, and otherwise an entry for each. A small
         p-value says that they are needed. For a weighted chi-square, df is the matched one.
@@ -96,7 +98,13 @@ class CoordinateTest(Table):
     pvalue: float | Floats
 
     def __init__(
-        self, columns: list[str], together: bool, statistic: Floats, df: Floats, pvalue: Floats
+        self,
+        columns: list[str],
+        unused: list[str],
+        together: bool,
+        statistic: Floats,
+        df: Floats,
+        pvalue: Floats,
     ) -> None:
         self.columns = columns
         self.statistic, self.df, self.pvalue = (
@@ -109,7 +117,10 @@ class CoordinateTest(Table):
                     "dropped", [", ".join(columns)] if together else columns, statistic, df, pvalue
                 )
             ],
-            ["A small p-value says that the predictors are needed, given the others."],
+            [
+                "A small p-value says that the predictors are needed, given the others.",
+                *as_notes([f"set aside as constant or redundant: {listed(unused)}"] * bool(unused)),
+            ],
         )
 
 
@@ -163,6 +174,7 @@ class Bootstrap(Table):
         self,
         names: list[str],
         confidence: float,
+        caveats: list[str],
         components: Floats,
         lower: Floats,
         upper: Floats,
@@ -187,6 +199,7 @@ class Bootstrap(Table):
             sections,
             [
                 f"Angle to the estimate: median {median_angle:.3g} degrees, "
-                f"and {percent} within {angle_bound:.3g}."
+                f"and {percent} within {angle_bound:.3g}.",
+                *as_notes(caveats),
             ],
         )

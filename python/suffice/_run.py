@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from suffice._arguments import integer
+from suffice._arguments import thread_count
 
 _most_threads: ContextVar[int | None] = ContextVar("most_threads", default=None)
 
@@ -29,7 +29,7 @@ def threads_limited(count: int) -> Iterator[None]:
 
 @contextmanager
 def running(title: str, n_threads: object, verbose: object) -> Iterator[Run]:
-    threads = None if n_threads is None else integer("n_threads", n_threads, 1, "None or ")
+    threads = thread_count(n_threads)
     if _most_threads.get():
         threads, verbose = _most_threads.get(), False
     simd = os.environ.get("SUFFICE_SIMD") or None

@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 from suffice._arguments import choice, integer, integer_or_auto, number, number_or_auto
 from suffice._covariates import Adjusting
 from suffice._data import BasisArgument, Data, basis_settings, read_data
-from suffice._estimator import Estimator, Map
+from suffice._estimator import Estimator
+from suffice._map import Map
 from suffice._matrix import Array, Floats, Matrix
 from suffice._reducer import Reducer
 from suffice._table import Section, by_column
@@ -95,13 +96,8 @@ class Screen(Adjusting, SelectorMixin, Estimator):  # type: ignore[misc]
     def transform(self, X: Any, covariates: Any = None) -> Array:
         """The kept columns as they are. They are not adjusted, so `covariates` is not used."""
         check_is_fitted(self)
-        # The pass that reduces rows is also the one that names a missing value.
-        check = self._applier(
-            Map(np.zeros(self.n_features_in_), np.zeros((1, self.n_features_in_)))
-        )
-        kept: Array = self._for_rows(
-            X, partial(_select, self.support_, check), np.empty((0, len(self.support_)))
-        )
+        select = partial(_select, self.support_, self._finite_check())
+        kept: Array = self._for_rows(X, select, np.empty((0, len(self.support_))))
         return kept
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Array:

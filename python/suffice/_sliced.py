@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from suffice._arguments import increasing, integer
+from suffice._arguments import increasing, integer_or_auto
 from suffice._data import Data
 from suffice._reducer import Reducer
 from suffice._streaming import Streaming
 
 
 class SlicedReducer(Reducer):
-    n_slices: int
+    n_slices: int | str
 
     def _settings(self) -> dict[str, Any]:
-        return super()._settings() | {"n_slices": integer("n_slices", self.n_slices, 2)}
+        return super()._settings() | {"n_slices": integer_or_auto("n_slices", self.n_slices, 2)}
 
 
 class StreamingSlices(Streaming):

@@ -1,6 +1,5 @@
 """Estimators that need only moments, and so can be fitted chunk by chunk."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from suffice._data import Data
 from suffice._estimator import Estimator
 from suffice._labels import encode
 from suffice._matrix import Array, Matrix
+from suffice._warnings import warn
 
 _FITTED_IN_PRIVATE = "_quadratic", "_adjustment", "_notes", "_error_deviations"
 
@@ -46,9 +46,7 @@ class Streaming(Estimator):
         if sums["sample_size"] == 0:
             return self
         if not stream and "format_version_" in self.__dict__:
-            warnings.warn(
-                "fit keeps no moments, so partial_fit starts afresh from this chunk", stacklevel=2
-            )
+            warn("fit keeps no moments, so partial_fit starts afresh from this chunk")
         columns = (
             stream["columns"] if stream else self._columns_of(X, data) | self._responses_of(y, data)
         )
@@ -57,6 +55,7 @@ class Streaming(Estimator):
         return self
 
     def __getattr__(self, name: str) -> Any:
+        # After `partial_fit`, the first look at a fitted attribute makes the fit.
         is_fitted_name = name in _FITTED_IN_PRIVATE or (name[0] != "_" and name[-1] == "_")
         is_pending = "_stream" in self.__dict__ and "_notes" not in self.__dict__
         if not (is_pending and is_fitted_name) or name == "feature_names_in_":

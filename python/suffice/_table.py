@@ -16,8 +16,8 @@ def cell(value: object) -> str:
     return plain_text(value)
 
 
-def column_names(names: list[str], count: int) -> list[str]:
-    return names or [f"x{j}" for j in range(count)]
+def as_notes(caveats: Iterable[str]) -> list[str]:
+    return [f"Note: {caveat}." for caveat in caveats]
 
 
 class Section(NamedTuple):

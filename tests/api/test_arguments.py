@@ -179,3 +179,10 @@ def test_subspace_angle():
     for bad in ([0, 0, 0, 0], [1, np.nan, 0, 0], [1, 0, 0]):
         with pytest.raises(ValueError, match="must be"):
             suffice.subspace_angle(plane, bad)
+
+
+@cases(lambda case: case.takes("n_slices"))
+def test_automatic_slices_are_the_default_number(case, X, y):
+    np.testing.assert_array_equal(
+        case.make(n_slices="auto").fit_transform(X, y), case.make().fit_transform(X, y)
+    )

@@ -236,7 +236,7 @@ def test_changed_unnamed_columns_at_transform(case, X, y):
     with pytest.raises(ValueError, match=r"5 features.*expecting 6"):
         case.make().fit(X, y).transform(X[:, :5])
     numbered = pd.DataFrame(X)
-    with pytest.raises(ValueError, match=r"columns \['5', '4'"):
+    with pytest.raises(ValueError, match="column 0 of X is '5', but the fit had '0'"):
         case.make().fit(numbered, y).transform(numbered.iloc[:, ::-1])
 
 

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from matplotlib import pyplot
 
@@ -141,3 +142,28 @@ def test_a_classifier_is_drawn_by_class_whatever_its_reducer():
     X, y = datasets.make_variance_only()
     model = suffice.SufficientClassifier(suffice.PC(2)).fit(X, y)
     assert len(plot.summary(model, X, y)[0].collections) == 2
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_classes_are_drawn_in_the_order_of_their_type(library, X, y):
+    levels = ["low", "mid", "high"]
+    labels = np.array(levels)[np.digitize(y, [-1, 1])]
+    given = (
+        pd.Series(pd.Categorical(labels, levels, ordered=True))
+        if library == "pandas"
+        else pl.Series(labels, dtype=pl.Enum(levels))
+    )
+    model = NLPFC(1).fit(X, given)
+    boxes, scales = plot.inverse_response(model, X, given)[0], plot.diagnostics(model, X, given)[1]
+    for axes in boxes, scales:
+        assert [tick.get_text() for tick in axes.get_xticklabels()] == levels
+    medians = [line.get_ydata()[0] for line in boxes.lines if line.get_linewidth() == 2]
+    assert_close(medians, [np.median(X[labels == level, 0]) for level in levels], 1e-14)
+    np.testing.assert_array_equal(scales.lines[0].get_ydata(), model.scale_[[1, 2, 0]])
+
+
+def test_inverse_response_uses_given_edges_and_needs_no_covariates(X, y):
+    model = SIR(1, slice_edges=[-1.5, 1.7]).fit(X[:, :5], y, covariates=X[:, 5])
+    grid, steps = plot.inverse_response(model, X[:, :5], y)[0].lines[0].get_data()
+    means = [X[np.digitize(y, [-1.5, 1.7]) == k, 0].mean() for k in range(3)]
+    assert_close(steps, np.take(means, np.digitize(grid, [-1.5, 1.7])), 1e-10)

@@ -97,3 +97,15 @@ def test_refusals(X, y):
 def test_integer_labels_held_as_objects_come_back_as_integers(X, y):
     labels = (y > np.median(y)).astype(int).astype(object)
     assert SufficientClassifier().fit(X, labels).predict(X).dtype.kind == "i"
+
+
+def test_a_predictor_has_a_summary(X, y):
+    text = str(SufficientRegressor(rule="forward").fit(X, y).summary(show=False))
+    assert text.split()[:6] == [
+        "SufficientRegressor",
+        "summary",
+        "reducer",
+        "NLPFC",
+        "rule",
+        "forward",
+    ]

@@ -155,7 +155,7 @@ def test_covariates_at_transform(kind, X, y, g):
         (None, r"fitted with 2 covariate\(s\), but 0 were given"),
         (g[:, 0], "but 1 were given"),
         (g[:9], "covariates has length 9"),
-        (frame[["dose", "age"]], r"covariates has columns \['dose', 'age'\]"),
+        (frame[["dose", "age"]], "covariates is 'dose', but the fit had 'age'"),
         (frame.mask(frame > 2), "covariates contains NaN"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -311,3 +311,8 @@ def test_bad_settings(X, y, model, message):
 def test_the_ising_model_needs_its_dimension(X, y):
     with pytest.raises(ValueError, match="n_components must be a number in the Ising model"):
         GeneralizedPFC(ising=True).fit(X > 0, y)
+
+
+def test_the_level_of_a_wide_generalized_test():
+    test = suffice.dimension_test(GeneralizedPFC(), *two_signals(24, 30), level=0.2)
+    assert test.level == 0.2

@@ -163,7 +163,7 @@ def machines(Z, y, d, loss, count):
 
 
 def standardised(column):
-    """By the values within 6 times the 95% point of the distances from the median that are not 0."""
+    """Leaves out values beyond 6 times the 95% point of the nonzero distances from the median."""
     distances = np.abs(column - np.median(column))
     others = np.sort(distances[distances > 0])
     tame = column[distances <= 6 * others[int(0.95 * len(others))]]

@@ -40,7 +40,7 @@ def label(axes: Any, x: str = "", y: str = "") -> None:
 
 
 def response_name(y: Any) -> str:
-    name = getattr(y, "name", None)
+    name = y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
     return "y" if name is None or name == "" else plain_text(name)
 
 
@@ -77,10 +77,25 @@ def smooth(axes: Any, x: Array, y: Array) -> None:
     axes.plot(centres, np.transpose([low, high]), color=ORANGE, linewidth=1, linestyle="--")
 
 
-def classes_of(data: Data) -> tuple[list[str], Array]:
+def class_order(labels: Array, y: Any) -> list[int]:
+    """The positions of the labels in the order of y's categories, if its type lists any."""
+    dtype = next(iter(y.dtypes)) if hasattr(y, "columns") else getattr(y, "dtype", None)
+    categories = getattr(dtype, "categories", [])
+    listed = categories if hasattr(categories, "__len__") else []
+    places = {category: place for place, category in enumerate(listed)}
+    return sorted(range(len(labels)), key=lambda k: places.get(labels[k], len(places)))
+
+
+def classes_of(data: Data, y: Any) -> tuple[list[str], Array]:
     """The name of each class, and each row's position among them."""
     values, codes = np.unique(np.asarray(data.y), return_inverse=True)
-    return [cell(name) for name in np.asarray(data.class_labels(values))], codes
+    labels = np.asarray(data.class_labels(values))
+    order = class_order(labels, y)
+    return [cell(name) for name in labels[order]], np.argsort(order)[codes]
+
+
+def note_empty(axes: Any, reason: str) -> None:
+    axes.text(0.5, 0.5, reason, ha="center", color=GREY, transform=axes.transAxes)
 
 
 def name_ticks(axis: Any, names: Iterable[str]) -> None:

@@ -7,11 +7,10 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
+from suffice._columns import column_names, positions
 from suffice._data import Data, basis_settings, read_data
-from suffice._inference import positions
 from suffice._matrix import Array, Matrix
 from suffice._reducer import Reducer
-from suffice._table import column_names
 from suffice.plot import _canvas as canvas
 
 # Thinning leaves a rare class this many rows.
@@ -28,18 +27,18 @@ def reducer_of(estimator: Any) -> Reducer:
     return reducer
 
 
-def read(estimator: Any, X: Any, y: Any, covariates: Any = None) -> tuple[Array, Data, bool]:
-    """The reduced rows, the data, and whether y is to be drawn as classes."""
+def read(estimator: Any, X: Any, y: Any) -> tuple[Data, bool]:
+    """The data, and whether y is to be drawn as classes."""
     reducer = reducer_of(estimator)
-    reduced = reducer._reduce(X, covariates)
-    data = read_data(X, y, None, "auto", "auto")
+    reducer._check_columns(X)
+    is_classes = is_classifier(estimator) or reducer.response_ == "categorical"
+    data = read_data(X, y, None, "categorical" if is_classes else "auto", "auto")
     rows, values = len(data.x.column(0)), np.asarray(data.y)
     if len(values) != rows:
         raise ValueError(f"y has length {len(values)}, but X has {rows} rows")
     if not np.isfinite(values).all():
         raise ValueError(f"y contains NaN or infinity at row {np.argmin(np.isfinite(values))}")
-    is_classes = is_classifier(estimator) or reducer.response_ == "categorical"
-    return reduced, data, is_classes or data.labels is not None
+    return data, is_classes or data.labels is not None
 
 
 def summary(
@@ -62,18 +61,19 @@ def summary(
     if kind not in ("auto", "box"):
         raise ValueError(f"kind must be 'auto' or 'box', but is {kind!r}")
     reducer = reducer_of(estimator)
-    reduced, data, is_classes = read(estimator, X, y, covariates)
+    reduced, (data, is_classes) = reducer._reduce(X, covariates), read(estimator, X, y)
     titles = [f"direction {j}" for j in range(reducer.n_components_)]
     if reducer._quadratic:
         titles.append("log quadratic part" if reducer._quadratic[2] else "quadratic part")
     columns = list(zip(titles, reduced.T, strict=True))[:MOST_PANELS]
     if is_classes and kind == "auto" and len(columns) > 1:
-        return _class_scatters(canvas.panels(ax, len(columns) - 1, (4.4, 3.8)), columns, data)
+        panels = canvas.panels(ax, len(columns) - 1, (4.4, 3.8))
+        return _class_scatters(panels, columns, *canvas.classes_of(data, y))
 
     panels = canvas.panels(ax, len(columns))
     for axes, (title, values) in zip(panels, columns, strict=True):
         if is_classes:
-            canvas.boxes(axes, values, *canvas.classes_of(data))
+            canvas.boxes(axes, values, *canvas.classes_of(data, y))
             canvas.label(axes, canvas.response_name(y), title)
         else:
             canvas.scatter(axes, values, np.asarray(data.y))
@@ -82,8 +82,10 @@ def summary(
     return panels
 
 
-def _class_scatters(panels: Array, columns: list[tuple[str, Array]], data: Data) -> Array:
-    (names, codes), (first_title, first) = canvas.classes_of(data), columns[0]
+def _class_scatters(
+    panels: Array, columns: list[tuple[str, Array]], names: list[str], codes: Array
+) -> Array:
+    first_title, first = columns[0]
     drawn = canvas.drawn_rows(len(first))
     for rare in np.flatnonzero(np.bincount(codes[drawn], minlength=len(names)) < FEWEST_OF_CLASS):
         drawn = np.union1d(drawn, np.flatnonzero(codes == rare)[:FEWEST_OF_CLASS])
@@ -123,7 +125,8 @@ def inverse_response(
     ax : Axes or sequence of Axes, optional
     """
     reducer = reducer_of(estimator)
-    _, data, is_classes = read(estimator, X, y)
+    data, is_classes = read(estimator, X, y)
+    reducer._finite_check()(data.x)
     names = column_names(data.x.names, data.x.width)
     chosen = list(range(len(names)))[:MOST_PANELS] if columns is None else positions(columns, names)
     if not chosen:
@@ -133,7 +136,7 @@ def inverse_response(
     curves = None if is_classes else _curves(reducer, values, y)
     for k, (axes, j) in enumerate(zip(panels, chosen, strict=True)):
         if curves is None:
-            canvas.boxes(axes, values[k], *canvas.classes_of(data))
+            canvas.boxes(axes, values[k], *canvas.classes_of(data, y))
         else:
             canvas.scatter(axes, np.asarray(data.y), values[k])
             axes.plot(curves["values"], curves["fitted"][k], color=canvas.ORANGE, linewidth=2)
@@ -146,6 +149,8 @@ def _curves(reducer: Reducer, columns: list[Array], y: Any) -> dict[str, Any]:
     sliced = slices is not None and not hasattr(reducer, "basis")
     settings = ("slices", [len(np.asarray(slices))]) if sliced else basis_settings(basis)
     data = read_data(columns[0][:, np.newaxis], y, None, "continuous", basis)
+    if sliced and getattr(reducer, "slice_edges", None) is not None:
+        data = data._replace(breaks=reducer.slice_edges_.tolist())
     return reducer._perform(
         "inverse_response", data._replace(x=Matrix(columns, [])), basis=settings
     )

@@ -53,7 +53,7 @@ def loadings(result: Bootstrap, *, scale: Any = None, ax: Any = None) -> Array:
         by_name = {plain_text(name): value for name, value in scale.items()}
         if set(by_name) == set(result.columns):
             scale = [by_name[name] for name in result.columns]
-    factors = np.ones(len(result.columns)) if scale is None else np.asarray(scale, dtype=float)
+    factors = np.ones(len(result.columns)) if scale is None else np.ravel(scale).astype(float)
     if factors.shape != (len(result.columns),) or not (factors >= 0).all():
         raise ValueError(f"scale must hold {len(result.columns)} numbers that are not negative")
     widths = np.maximum(result.upper - result.lower, np.finfo(float).tiny)
@@ -81,13 +81,13 @@ def diagnostics(estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Array:
     model = reducer_of(estimator)
     if not isinstance(model, NLPFC):
         raise TypeError(f"these diagnostics are for NLPFC, but the reducer is {model!r}")
-    (_, data, is_classes), name = read(estimator, X, y), canvas.response_name(y)
+    (data, is_classes), name = read(estimator, X, y), canvas.response_name(y)
     fitted = model._read(X, y, None)._replace(treatment=str(model.response_))
     weights = model._perform("row_weights", fitted, n_components=model.dimension_)["weights"]
     weight_axes, scale_axes, path_axes = panels = canvas.panels(ax, 3)
 
     if is_classes:
-        canvas.boxes(weight_axes, weights, *canvas.classes_of(data))
+        canvas.boxes(weight_axes, weights, *canvas.classes_of(data, y))
     else:
         canvas.scatter(weight_axes, np.asarray(data.y), weights)
     weight_axes.set_yscale("log")
@@ -99,9 +99,12 @@ def diagnostics(estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Array:
         curve = np.exp(np.interp(grid, model.knots_, np.log(model.scale_)))
         scale_axes.plot(grid, curve, "-", model.knots_, model.scale_, "o", color=canvas.BLUE)
     elif model.classes_ is not None and len(model.scale_) > 1:
-        scale_axes.plot(model.scale_, "o", color=canvas.BLUE)
-        canvas.name_ticks(scale_axes.xaxis, map(cell, model.classes_))
+        order = canvas.class_order(model.classes_, y)
+        scale_axes.plot(model.scale_[order], "o", color=canvas.BLUE)
+        canvas.name_ticks(scale_axes.xaxis, map(cell, model.classes_[order]))
         scale_axes.set_xlim(-0.5, len(model.scale_) - 0.5)
+    else:
+        canvas.note_empty(scale_axes, "this model has no scale\nthat changes with y")
     scale_axes.axhline(1, color=canvas.GREY, linestyle=":")
     scale_axes.set_ylim(bottom=0)
     canvas.label(scale_axes, name, "scale c(y)")
@@ -110,6 +113,8 @@ def diagnostics(estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Array:
     path_axes.plot(2 + np.flatnonzero(gains > 0), gains[gains > 0], "o-", color=canvas.BLUE)
     if (gains > 0).any():
         path_axes.set_yscale("log")
+    else:
+        canvas.note_empty(path_axes, "this fit records no\ngains in an objective")
     path_axes.locator_params(axis="x", integer=True)
     canvas.label(path_axes, "iteration", "gain in the objective")
     return panels

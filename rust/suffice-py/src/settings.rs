@@ -106,7 +106,12 @@ impl<'py> Settings<'py> {
             .gamma(self.get("gamma")?)
             .ridge(self.get("ridge")?)
             .landmarks(self.get("n_landmarks")?);
-        Ok(self.get::<Option<usize>>("n_slices")?.into_iter().fold(method, Nystrom::slices))
+        self.sliced(method, Nystrom::slices)
+    }
+
+    /// "auto" leaves the method its own number of slices.
+    pub fn sliced<M>(&self, method: M, slices: fn(M, usize) -> M) -> PyResult<M> {
+        Ok(self.get::<Option<usize>>("n_slices")?.into_iter().fold(method, slices))
     }
 
     pub fn screen(&self) -> PyResult<Screen> {

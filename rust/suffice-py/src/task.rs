@@ -26,7 +26,6 @@ pub struct Task<'a, 'py> {
 impl<'py> Task<'_, 'py> {
     pub fn perform(&self) -> Answer<'py> {
         let settings = self.settings;
-        let slices = || settings.get("n_slices");
         match (settings.get::<String>("method")?.as_str(), settings.get::<String>("task")?.as_str())
         {
             ("PFC", "quadratic_test") => self.call(settings.pfc()?, |method, data, execution| {
@@ -52,8 +51,10 @@ impl<'py> Task<'_, 'py> {
             ("PFC", task) => self.streaming(task, settings.pfc()?),
             ("NLPFC", task) => self.shared(task, settings.nlpfc()?),
             ("PC", task) => self.streaming(task, Pc::default()),
-            ("SIR", task) => self
-                .streaming(task, Sir::default().slices(slices()?).shrinkage(settings.shrinkage()?)),
+            ("SIR", task) => self.streaming(
+                task,
+                settings.sliced(Sir::default(), Sir::slices)?.shrinkage(settings.shrinkage()?),
+            ),
             ("OPG", task) => self.local(task, Opg::default().subspace(settings.subspace()?)),
             ("MAVE", task) => self.local(task, Mave::default().subspace(settings.subspace()?)),
             ("ContourRegression", task) => self.local(
@@ -67,10 +68,7 @@ impl<'py> Task<'_, 'py> {
             }
             ("PSVM", task) => self.local(
                 task,
-                settings
-                    .get::<Option<usize>>("n_slices")?
-                    .into_iter()
-                    .fold(Psvm::default().loss(settings.loss()?), Psvm::slices),
+                settings.sliced(Psvm::default(), Psvm::slices)?.loss(settings.loss()?),
             ),
             ("KernelPSVM", task) => {
                 self.shared(task, settings.nystrom(KernelPsvm::default().loss(settings.loss()?))?)
@@ -83,35 +81,36 @@ impl<'py> Task<'_, 'py> {
                 self.answer(|data, execution| method.fit_with(data, execution))
             }
             ("PIR", task) => self.streaming(task, Pir::default().basis(settings.basis()?)),
-            ("SAVE", task) => self.streaming(task, Save::default().slices(slices()?)),
-            ("DR", task) => self.streaming(task, Dr::default().slices(slices()?)),
+            ("SAVE", task) => self.streaming(task, settings.sliced(Save::default(), Save::slices)?),
+            ("DR", task) => self.streaming(task, settings.sliced(Dr::default(), Dr::slices)?),
             ("PHD", task) => self.streaming(task, Phd::default().kind(settings.hessians()?)),
             ("IHT", task) => {
                 self.shared(task, Iht::default().scale_columns(settings.get("scale_columns")?))
             }
             ("IRE", task) => self.shared(
                 task,
-                Ire::default().slices(slices()?).reweightings(settings.get("n_reweightings")?),
+                settings
+                    .sliced(Ire::default(), Ire::slices)?
+                    .reweightings(settings.get("n_reweightings")?),
             ),
-            ("LAD", task) => {
-                let method =
-                    Lad::default().shrinkage(settings.get("shrinkage")?).starts(settings.starts()?);
-                match settings.get("n_slices")? {
-                    Some(slices) => self.streaming(task, method.slices(slices)),
-                    None => self.streaming(task, method),
-                }
-            }
+            ("LAD", task) => self.streaming(
+                task,
+                settings
+                    .sliced(Lad::default(), Lad::slices)?
+                    .shrinkage(settings.get("shrinkage")?)
+                    .starts(settings.starts()?),
+            ),
             ("CORE", task) => self.streaming(
                 task,
-                Core::default()
-                    .slices(slices()?)
+                settings
+                    .sliced(Core::default(), Core::slices)?
                     .shrinkage(settings.get("shrinkage")?)
                     .starts(settings.starts()?),
             ),
             ("CommonPC", task) => self.shared(
                 task,
-                CommonPc::default()
-                    .slices(slices()?)
+                settings
+                    .sliced(CommonPc::default(), CommonPc::slices)?
                     .random_starts(settings.get("n_random_starts")?, settings.get("start_seed")?),
             ),
             ("EnvelopePFC", task) => self.streaming(task, settings.envelope_pfc()?),

@@ -7,7 +7,7 @@ use crate::inference::{ScoreSums, SpreadSums};
 use crate::methods::{CountOffPlane, Measure};
 use crate::moments::job::{self, Header, Job};
 use crate::moments::{
-    Fetch, Find, FindExtremes, GroupSums, Hashes, Origins, ProductSums, SecondSums,
+    Fetch, Find, FindExtremes, FindFarthest, GroupSums, Hashes, Origins, ProductSums, SecondSums,
 };
 
 type Replies<'a> = &'a [&'a [u8]];
@@ -25,6 +25,7 @@ const fn handler<J: Job>() -> Handler {
 static JOBS: &[Handler] = &[
     handler::<Origins>(),
     handler::<FindExtremes>(),
+    handler::<FindFarthest>(),
     handler::<Fetch>(),
     handler::<Find>(),
     handler::<Hashes>(),

@@ -67,8 +67,9 @@ pub enum Error {
 
     /// The weights, which are frequencies, stand for too few rows or absurdly many.
     #[error(
-        "sample_weight sums to {total:.3e}, but weights count rows and this fit needs a sum \
-         between {least} and 1e18. Rescale them, for example to average 1"
+        "sample_weight sums to {:?}, but weights count rows and this fit needs a sum \
+         between {least} and 1e18. Rescale them, for example to average 1",
+        if (1e-3..1e9).contains(total) { (total * 1e6).round() / 1e6 } else { *total }
     )]
     WeightTotal { total: f64, least: usize },
 
@@ -179,7 +180,7 @@ pub enum Error {
 
     /// The method needs amounts, but y holds more than two class labels.
     #[error(
-        "{method} needs a numeric y or two classes, but y holds {classes} class labels. Use SAVE or DR, or the central subspace"
+        "{method} needs a numeric y or two classes, but y holds {classes} class labels. Use SAVE or DR, or OPG or MAVE with subspace='central'"
     )]
     MethodNeedsNumbers { method: &'static str, classes: usize },
 
@@ -275,7 +276,7 @@ pub enum Error {
     Resamples { failed: usize, resamples: usize, cause: Box<Error> },
 
     /// The test has no meaning for this model or these data.
-    #[error("this test cannot be run: {0}")]
+    #[error("this test or bootstrap cannot be run: {0}")]
     Untestable(&'static str),
 
     /// A row's reduction is beyond the range of `f64`.

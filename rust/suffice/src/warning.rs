@@ -78,6 +78,13 @@ pub enum Warning {
     )]
     Leverage { row: usize, leverage: f64 },
 
+    /// One value holds most of its column's variance.
+    #[error(
+        "X at row {row}, {column} holds {:.0}% of that column's variance, which hides the other rows from \
+         this method. Correct the value, transform the column, or use NLPFC with t errors", 100.0 * share
+    )]
+    DominantValue { row: usize, column: Column, share: f64 },
+
     /// The residual covariance is singular.
     #[error(
         "{column} of X, alone or with other columns, is an exact function of y, so tests and \
@@ -87,10 +94,12 @@ pub enum Warning {
 
     /// NLPFC was refitted with normal errors, because the heavy-tailed fit does not exist.
     #[error(
-        "the heavy-tailed fit is unbounded, because nearly all rows lie on one hyperplane (as \
-         with a sparse 0/1 column); this was seen after {iterations} iterations. Refitted with normal errors"
+        "the heavy-tailed fit is unbounded, because nearly all rows lie on one hyperplane, as with a \
+         sparse 0/1 column or one that was computed from y{}; this was seen after {iterations} iterations. \
+         Refitted with normal errors, which errors='normal' gives at once",
+        column.as_ref().map_or(String::new(), |column| format!(" (look at {column})"))
     )]
-    Unbounded { iterations: usize },
+    Unbounded { iterations: usize, column: Option<Column> },
 
     /// NLPFC was refitted with normal errors, because the t fit did not settle.
     #[error(

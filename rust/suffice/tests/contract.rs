@@ -209,3 +209,34 @@ fn bad_settings_get_a_typed_error() {
         );
     }
 }
+
+#[test]
+fn groups_are_refused_where_they_would_be_ignored() {
+    let ((x, _), groups) = (sample(50, 4), Array1::from_shape_fn(50, |row| row % 2));
+    let fit = Pc::default().fit(&Data::without_response(x.view()).groups(groups.view()));
+    assert!(matches!(fit, Err(Error::Unsupported { .. })));
+}
+
+#[test]
+fn partitions_are_refused_where_rows_are_needed() {
+    #[derive(Debug)]
+    struct Elsewhere;
+
+    impl Partitions for Elsewhere {
+        fn heights(&self) -> &[usize] {
+            &[50]
+        }
+
+        fn single_precision(&self) -> &[bool] {
+            &[false; 4]
+        }
+
+        fn run(&self, _: Vec<(usize, Vec<u8>)>) -> Result<Vec<u8>> {
+            Err(Error::Interrupted)
+        }
+    }
+
+    let (x, (_, y)) = (|| Matrix::partitioned(&Elsewhere), sample(50, 4));
+    assert!(matches!(Family::check(&[Family::Bernoulli], x()), Err(Error::NeedsRows(_))));
+    assert!(matches!(Screen::default().fit(&Data::new(x(), y.view())), Err(Error::NeedsRows(_))));
+}

@@ -56,3 +56,11 @@ fn different_plans_refuse_to_merge() {
     let fit = Pfc::default().fit_moments(&sums, &Execution::default());
     assert_eq!(fit.err(), Some(Error::DifferentPlans));
 }
+
+#[test]
+fn bytes_whose_shapes_disagree_are_damaged() {
+    let mut bytes = with_rows(suffice::Pc::default().accumulator(), 0..100, None).to_bytes();
+    // This byte is the number of columns.
+    bytes[2] += 1;
+    assert!(matches!(Accumulator::from_bytes(&bytes), Err(Error::Damaged(_))));
+}

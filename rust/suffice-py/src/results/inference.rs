@@ -26,6 +26,7 @@ impl Report for DimensionTest {
         to.set_item("name", self.name)?;
         to.set_item("dimension", self.dimension)?;
         to.set_item("level", self.level)?;
+        self.warnings.write(to)?;
         to.set_item("criterion", self.criterion.into_pyarray(to.py()))?;
         self.tests.write(to)
     }
@@ -34,6 +35,7 @@ impl Report for DimensionTest {
 impl Report for CoordinateTest {
     fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
         to.set_item("columns", self.columns)?;
+        to.set_item("dropped_columns", self.dropped_columns)?;
         self.tests.write(to)
     }
 }
@@ -60,6 +62,7 @@ impl Report for Bootstrap {
         to.set_item("angles", self.angles.mapv(f64::to_degrees).into_pyarray(py))?;
         to.set_item("median_angle", self.median_angle.to_degrees())?;
         to.set_item("angle_bound", self.angle_bound.to_degrees())?;
+        self.warnings.write(to)?;
         to.set_item("n_failed", self.failures)
     }
 }

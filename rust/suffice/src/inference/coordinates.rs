@@ -42,11 +42,14 @@ pub struct CoordinateTest {
     pub columns: Vec<Vec<usize>>,
     /// The test of each hypothesis. A small p-value says that its columns are needed.
     pub tests: Vec<Test>,
+    /// The columns that were set aside first, as constant or explained by earlier ones.
+    pub dropped_columns: Vec<usize>,
 }
 
 /// Sets of columns, as the subspaces of z that a direction must avoid if it is not to use them.
 pub(crate) struct Hypotheses {
     columns: Vec<Vec<usize>>,
+    dropped_columns: Vec<usize>,
     /// Orthonormal bases H, side by side.
     pub bases: DMatrix<f64>,
     /// The columns of `bases` that belong to each hypothesis.
@@ -61,10 +64,12 @@ impl Hypotheses {
     ) -> Result<Self> {
         // A direction u has coefficients W u, so row j of W must be orthogonal to it.
         let rows = scale_columns(whitened.whitening.matrix.transpose(), &whitened.deviations());
+        let dropped_columns = regression.describe(&whitened.places, None).dropped_columns;
         let Some(columns) = &query.columns else {
             let lengths = column_norms(&rows).map(f64::recip);
             return Ok(Self {
                 columns: whitened.places.iter().map(|place| vec![place.source]).collect(),
+                dropped_columns,
                 bases: scale_columns(rows, &lengths),
                 spans: (0..whitened.rank()).map(|j| j..j + 1).collect(),
             });
@@ -87,6 +92,7 @@ impl Hypotheses {
         let bases = orthonormal_columns(&rows.select_columns(&positions), positions.len());
         Ok(Self {
             columns: vec![columns],
+            dropped_columns,
             bases,
             spans: std::iter::once(0..positions.len()).collect(),
         })
@@ -99,6 +105,7 @@ impl Hypotheses {
     pub(crate) fn answer(&self, test: impl FnMut(usize) -> Result<Test>) -> Result<CoordinateTest> {
         Ok(CoordinateTest {
             columns: self.columns.clone(),
+            dropped_columns: self.dropped_columns.clone(),
             tests: (0..self.spans.len()).map(test).collect::<Result<_>>()?,
         })
     }

@@ -3,6 +3,7 @@
 use super::distributions::Test;
 use super::resampling::Resampling;
 use crate::error::{Error, Result, require};
+use crate::warning::Warning;
 
 /// The number of linear directions to fit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -108,6 +109,8 @@ pub struct DimensionTest {
     pub level: f64,
     /// Entry d is the criterion at dimension d. Empty if tests are used instead.
     pub criterion: Vec<f64>,
+    /// Caveats of the fits behind the evidence, such as NLPFC's fallback to normal errors.
+    pub warnings: Vec<Warning>,
 }
 
 /// A request to choose the dimension.
@@ -161,6 +164,7 @@ impl Question {
             tests,
             level: self.level,
             criterion: Vec::new(),
+            warnings: Vec::new(),
         })
     }
 
@@ -174,6 +178,7 @@ impl Question {
             tests: Vec::new(),
             level: self.level,
             criterion,
+            warnings: Vec::new(),
         }
     }
 

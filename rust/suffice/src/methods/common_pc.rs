@@ -109,6 +109,10 @@ impl Method for CommonPc {
         Self { rank_tolerance, ..self }
     }
 
+    fn warnings(fit: &CommonPcFit) -> &[Warning] {
+        &fit.warnings
+    }
+
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<CommonPcFit> {
         check_rank_tolerance(self.rank_tolerance)?;
         require(self.dimension != Dimension::Fixed(0), "n_components", "at least 1", 0)?;

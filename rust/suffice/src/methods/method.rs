@@ -8,6 +8,7 @@ use crate::inference::{
     Resampling, bootstrap,
 };
 use crate::reduction::Reduction;
+use crate::warning::Warning;
 
 /// The settings of a method. Each call that reads data fails, with an [`Error`] that names the
 /// cause, if a setting or the data are unusable or if the method lacks the test that is asked for.
@@ -34,6 +35,11 @@ pub trait Method: Clone + Sync {
     #[must_use]
     fn settled(&self, fit: &Self::Fit) -> Self {
         self.clone().dimension(fit.as_ref().components().nrows())
+    }
+
+    /// The caveats of a fit, which a program should show to its user.
+    fn warnings(_fit: &Self::Fit) -> &[Warning] {
+        &[]
     }
 
     /// Fits the method.
@@ -77,13 +83,14 @@ pub trait Method: Clone + Sync {
     ) -> Result<Bootstrap> {
         let fit = self.fit_with(data, execution)?;
         let method = self.settled(&fit);
-        bootstrap(
+        let spread = bootstrap(
             data,
             (fit.as_ref(), Self::FINDS_AXES),
             resampling,
             confidence,
             execution,
             |data, execution| Ok(method.fit_with(data, execution)?.as_ref().clone()),
-        )
+        )?;
+        Ok(Bootstrap { warnings: Self::warnings(&fit).to_vec(), ..spread })
     }
 }

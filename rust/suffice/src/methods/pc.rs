@@ -13,6 +13,7 @@ use crate::memory;
 use crate::moments::{DEFAULT_RANK_TOLERANCE, Regression, Survey, check_rank_tolerance};
 use crate::reduction::{Reduction, units_of};
 use crate::response::Sample;
+use crate::warning::Warning;
 
 /// Principal components: the leading eigenvectors of cov(X), with unit length. They ignore y, and
 /// depend on the units of the columns. The dimension must be given; the default is 1.
@@ -38,6 +39,10 @@ impl Method for Pc {
 
     fn rank_tolerance(self, rank_tolerance: f64) -> Self {
         Self { rank_tolerance, ..self }
+    }
+
+    fn warnings(fit: &MomentFit) -> &[Warning] {
+        &fit.warnings
     }
 
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<MomentFit> {

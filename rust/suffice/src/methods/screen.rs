@@ -100,6 +100,7 @@ impl Screen {
     /// As for `fit`.
     pub fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<ScreenFit> {
         require(self.fdr > 0.0 && self.fdr <= 1.0, "fdr", "above 0 and at most 1", self.fdr)?;
+        data.x.check_at_hand("Screen")?;
         let sample = Sample::with_covariates(data, execution)?;
         let regression = Regression::new(&sample, self.basis, execution)?.adjusted()?;
         let survey = survey(&regression.pass(), Extent::Diagonal)?;

@@ -293,7 +293,7 @@ impl<'a> Shrunk<'a> {
             (0..count)
                 .for_each(|j| held_out[(rows.original(row), j)] = scores[(i, j)] / z.roots[i]);
         }
-        let mut warnings = regression.warnings_at(dimension);
+        let mut warnings = regression.warnings_at(dimension, &z.survey)?;
         let (best, share) =
             row_squares(&z.survey.moments.correlations(regression.design.rank())?).argmax();
         let column = || regression.column_name(z.survey.places[best]);

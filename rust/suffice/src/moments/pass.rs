@@ -47,6 +47,8 @@ pub(crate) struct Moments {
     pub mean: DVector<f64>,
     /// The diagonal of x x' before centring.
     pub squares: DVector<f64>,
+    /// The most that one chunk of rows adds to each of those.
+    pub peaks: DVector<f64>,
     /// Centred x x'. It is empty if only the diagonal was asked for.
     pub scatter: DMatrix<f64>,
     /// f x' with x centred: a row per function.
@@ -92,6 +94,7 @@ impl Moments {
             weight: self.weight,
             mean: self.mean.select_rows(columns),
             squares: self.squares.select_rows(columns),
+            peaks: self.peaks.select_rows(columns),
             scatter,
             cross: self.cross.select_columns(columns),
             products: self.products.clone(),
@@ -109,6 +112,8 @@ pub(crate) struct Sums<G = Gram> {
     squares: Vec<f64>,
     cross: Vec<f64>,
     products: Products,
+    /// The largest sum of squares of each column in a chunk.
+    peaks: Vec<f64>,
 }
 
 impl Sums {
@@ -119,6 +124,7 @@ impl Sums {
             squares: self.squares,
             cross: self.cross,
             products: self.products,
+            peaks: self.peaks,
         }
     }
 }
@@ -131,6 +137,7 @@ impl<G: Merge> Merge for Sums<G> {
         self.squares.merge(later.squares);
         self.cross.merge(later.cross);
         self.products.merge(later.products);
+        self.peaks.iter_mut().zip(later.peaks).for_each(|(peak, later)| *peak = peak.max(later));
     }
 }
 
@@ -166,7 +173,7 @@ impl<'a> Pass<'a> {
 
     fn centre(&self, sums: Sums<DMatrix<f64>>, p: usize) -> Moments {
         let width = self.design.width();
-        let Sums { gram, squares, cross, mut products } = sums;
+        let Sums { gram, squares, cross, mut products, peaks } = sums;
         let mut squares = DVector::from_vec(squares);
         let mut cross = DMatrix::from_vec(cross.len() / p.max(1), p, cross);
         let mut scatter = DMatrix::zeros(0, 0);
@@ -191,7 +198,8 @@ impl<'a> Pass<'a> {
         if !scatter.is_empty() {
             scatter.ger(-weight, &mean, &mean, 1.0);
         }
-        Moments { weight, mean, squares: squares / self.total, scatter, cross, products }
+        let peaks = DVector::from_vec(peaks) / self.total;
+        Moments { weight, mean, peaks, squares: squares / self.total, scatter, cross, products }
     }
 }
 
@@ -245,6 +253,7 @@ impl Job for SecondSums {
             let joined = panels.0.into_iter().reduce(|mut all, next| {
                 all.squares.extend(next.squares);
                 all.cross.extend(next.cross);
+                all.peaks.extend(next.peaks);
                 all
             });
             return Ok(joined.expect("there is a panel").unpack());
@@ -283,6 +292,7 @@ impl Task<'_> {
             squares: vec![0.0; if full { 0 } else { p }],
             cross: vec![0.0; if gram_covers_f { 0 } else { p * width }],
             products: self.design.no_products(),
+            peaks: Vec::new(),
         };
         let mut roots = [1.0; BLOCK_ROWS];
         for rows in blocks(chunk, x.capacity()) {
@@ -331,6 +341,10 @@ impl Task<'_> {
                 }
             }
         }
+        sums.peaks = match &sums.gram {
+            Some(gram) => gram.diagonal().take(p).collect(),
+            None => sums.squares.clone(),
+        };
         sums
     }
 }

@@ -10,13 +10,14 @@ use super::design::design_of;
 use super::group_means::group_centres;
 use super::pass::Pass;
 use super::probe::Probe;
+use super::survey::Survey;
 use super::whiten::{DEFAULT_RANK_TOLERANCE, Whitened};
 use crate::data::{Centres, Matrix, blocks};
 use crate::error::{Column, Error, Result};
 use crate::exec::Execution;
 use crate::linalg::kernels::{BLOCK_ROWS, Placement};
 use crate::response::{
-    Basis, Design, Functions, Groups, Products, Sample, cells, functions, knots_at,
+    Basis, Design, Functions, Groups, Products, Sample, cells, functions, knots_at, refuse_groups,
 };
 use crate::warning::Warning;
 
@@ -198,12 +199,7 @@ impl<'a> Regression<'a> {
         tolerance: f64,
         execution: &'a Execution<'a>,
     ) -> Result<Self> {
-        if sample.groups.is_some() {
-            return Err(Error::Unsupported {
-                feature: "reduction within groups",
-                method: "methods other than SIR and SAVE",
-            });
-        }
+        refuse_groups(sample.data)?;
         if sample.data.from_covariances {
             return Err(Error::Unsupported {
                 feature: "fitting covariance matrices",
@@ -294,9 +290,10 @@ impl<'a> Regression<'a> {
     }
 
     /// The caveats of a linear fit of this dimension, before the method adds its own.
-    pub(crate) fn warnings_at(&self, dimension: usize) -> Vec<Warning> {
+    pub(crate) fn warnings_at(&self, dimension: usize, survey: &Survey) -> Result<Vec<Warning>> {
         let no_evidence = (dimension == 0).then_some(Warning::NoEvidence);
-        self.warnings.iter().cloned().chain(no_evidence).collect()
+        let dominance = self.dominance_warning(survey)?;
+        Ok(self.warnings.iter().cloned().chain(dominance).chain(no_evidence).collect())
     }
 
     /// A placed column, as messages name it.

@@ -29,7 +29,7 @@ impl DistinctRows {
                 let others = [&data.basis_values, &data.covariates].map(|matrix| {
                     matrix.as_ref().map_or(0, |matrix| sample.rows.of(matrix).row_hash(row, 1))
                 });
-                let group = sample.groups.as_ref().map(|groups| groups.labels[row]);
+                let group = sample.group_of(row);
                 Ok((x.row_hash(row, step), (sample.y[row] + 0.0).to_bits(), others, group))
             };
             (0..x.rows()).map(key).collect()

@@ -20,7 +20,7 @@ pub(crate) use design::{Design, DesignReader};
 pub(crate) use groups::{Groups, distinct, few_distinct};
 pub(crate) use knots::Knots;
 pub(crate) use products::Products;
-pub(crate) use sample::{MOST_AUTOMATIC_CLASSES, Sample, read_response};
+pub(crate) use sample::{MOST_AUTOMATIC_CLASSES, Sample, read_response, refuse_groups};
 pub(crate) use scale::ScaleBasis;
 pub(crate) use slices::slice;
 pub(crate) use smooth::splines;

@@ -70,6 +70,7 @@ impl<'a> Sample<'a> {
     /// The rows that count, with an empty y.
     pub(crate) fn without_response(data: &'a Data<'a>) -> Result<Self> {
         refuse_covariates(data)?;
+        refuse_groups(data)?;
         let rows = checked_rows(data)?;
         Ok(Self { rows, y: Cow::Borrowed(&[]), classes: None, numeric: true, groups: None, data })
     }
@@ -87,6 +88,19 @@ impl<'a> Sample<'a> {
         )
     }
 
+    pub(crate) fn group_of(&self, row: usize) -> Option<u32> {
+        self.groups.as_ref().map(|groups| groups.labels[row])
+    }
+
+    /// The data, with y held to its present treatment however few values some of its rows have.
+    pub(crate) fn settled_data(&self) -> Data<'a> {
+        let mut data = self.data.clone();
+        if let (Some(Response::Auto(y)), None) = (data.y, &self.classes) {
+            data.y = Some(Response::Continuous(y));
+        }
+        data
+    }
+
     pub(crate) fn x(&self) -> Source<'_> {
         self.rows.of(&self.data.x)
     }
@@ -102,8 +116,15 @@ fn refuse_covariates(data: &Data<'_>) -> Result<()> {
     data.covariates.as_ref().map_or(Ok(()), |_| {
         Err(Error::Unsupported {
             feature,
-            method: "anything but the reductions of PFC and SIR, and Screen",
+            method: "this method or test; the reductions of PFC and SIR, and Screen, have it",
         })
+    })
+}
+
+pub(crate) fn refuse_groups(data: &Data<'_>) -> Result<()> {
+    let feature = "reduction within groups";
+    data.groups.map_or(Ok(()), |_| {
+        Err(Error::Unsupported { feature, method: "methods other than SIR and SAVE" })
     })
 }
 

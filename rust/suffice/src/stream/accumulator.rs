@@ -107,7 +107,15 @@ impl Accumulator {
     /// # Errors
     /// If these are not the bytes of an accumulator.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        postcard::from_bytes(bytes).map_err(|cause| Error::Damaged(cause.to_string()))
+        let sums: Self =
+            postcard::from_bytes(bytes).map_err(|cause| Error::Damaged(cause.to_string()))?;
+        let columns = sums.layout.map_or(0, |layout| layout.columns);
+        let is_whole = sums.cells.first().is_none_or(|(_, first)| {
+            (1..=first.origin.len()).contains(&columns)
+                && sums.noise.len() == columns
+                && sums.cells.iter().all(|(_, cell)| cell.has_shape_of(first))
+        });
+        if is_whole { Ok(sums) } else { Err(Error::Damaged("its shapes disagree".into())) }
     }
 
     /// Adds a chunk, which may be empty.

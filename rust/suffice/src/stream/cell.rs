@@ -112,6 +112,14 @@ impl Cell {
         Ok(survey)
     }
 
+    pub(super) fn has_shape_of(&self, other: &Self) -> bool {
+        let (width, count) = (other.origin.len(), other.third.len());
+        [&self.origin, &self.offset, &self.deviations].iter().all(|vector| vector.len() == width)
+            && self.correlation.shape() == (width, width)
+            && count <= width
+            && self.third.iter().map(DMatrix::shape).eq((0..count).map(|k| (width - k, width - k)))
+    }
+
     /// The root mean square of a column.
     pub(super) fn size(&self, column: usize) -> f64 {
         (self.origin[column] + self.offset[column]).hypot(self.deviations[column])

@@ -12,6 +12,7 @@ use crate::linalg::{
 };
 use crate::reduction::Reduction;
 use crate::response::Sample;
+use crate::warning::Warning;
 
 /// How a reduction's directions vary from sample to sample.
 ///
@@ -39,6 +40,8 @@ pub struct Bootstrap {
     pub angle_bound: f64,
     /// The number of resamples that could not be fitted, and are left out.
     pub failures: usize,
+    /// The caveats of the estimate.
+    pub warnings: Vec<Warning>,
 }
 
 /// `refit` must give as many directions as `estimate` has.
@@ -71,7 +74,7 @@ pub(crate) fn bootstrap(
     let aligned =
         resampling.run("resampling", &sample, components.len(), execution, |rng, execution| {
             let counts = rows.draw(rng);
-            let refitted = refit(&rows.data().weights(counts.view()), execution)?;
+            let refitted = refit(&sample.settled_data().weights(counts.view()), execution)?;
             if are_axes {
                 Ok(match_axes(refitted.components(), components))
             } else {
@@ -102,6 +105,7 @@ pub(crate) fn bootstrap(
         failures: resampling.resamples - aligned.len(),
         angles: angles.into(),
         samples,
+        warnings: Vec::new(),
     })
 }
 

@@ -7,7 +7,6 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::Binomial;
 
-use crate::data::{Data, Response};
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::memory;
@@ -72,8 +71,7 @@ impl<'a> SortedRows<'a> {
         // Codes that stand in for precomputed values follow the order of the rows, so they cannot sort them.
         let y = sample.data.y.map(|_| &*sample.y).filter(|y| !y.is_empty());
         let compare = |&a: &usize, &b: &usize| {
-            let group = |row: usize| sample.groups.as_ref().map(|groups| groups.labels[row]);
-            (group(a).cmp(&group(b)))
+            (sample.group_of(a).cmp(&sample.group_of(b)))
                 .then_with(|| y.map_or(Ordering::Equal, |y| y[a].total_cmp(&y[b])))
                 .then_with(|| {
                     basis
@@ -106,14 +104,5 @@ impl<'a> SortedRows<'a> {
             (draws, mass) = (draws - count, mass - frequency);
         }
         counts
-    }
-
-    /// The sample's data, with y held to its present treatment however few values a resample has.
-    pub(super) fn data(&self) -> Data<'a> {
-        let mut data = self.sample.data.clone();
-        if let (Some(Response::Auto(y)), None) = (data.y, &self.sample.classes) {
-            data.y = Some(Response::Continuous(y));
-        }
-        data
     }
 }

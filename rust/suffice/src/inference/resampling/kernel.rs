@@ -68,7 +68,7 @@ pub(crate) fn permutation_test(
     )?;
     let (z, rows) = (eigen_coordinates(regression, whitened, spectrum)?, SortedRows::new(sample));
     memory::require(z.len() as f64, || "a permuted copy of X".into())?;
-    let group = |row: usize| sample.groups.as_ref().map(|groups| groups.labels[row]);
+    let group = |row: usize| sample.group_of(row);
     question.until_answered().sequential(spectrum.directions.ncols(), |d| {
         let tail = |spectrum: &KernelSpectrum| spectrum.sizes.iter().skip(d).sum::<f64>();
         let tails = resampling.run("permuting", sample, 1, execution, |rng, execution| {
@@ -82,7 +82,10 @@ pub(crate) fn permutation_test(
                     .slice_mut(s![sample.rows.original(row), d..])
                     .assign(&z.slice(s![sample.rows.original(donor), d..]));
             }
-            Ok(tail(&refit(&Data { x: permuted.view().into(), ..rows.data() }, execution)?))
+            Ok(tail(&refit(
+                &Data { x: permuted.view().into(), ..sample.settled_data() },
+                execution,
+            )?))
         })?;
         let as_large =
             tails.iter().filter(|&&permuted| permuted >= tail(spectrum) * (1.0 - 1e-10)).count();
@@ -122,7 +125,8 @@ pub(crate) fn ladle(
         |rng, execution| {
             let counts = rows.draw(rng);
             let refitted = refit(
-                &Data { x: z.view().into(), ..rows.data() }.weights(counts.view()),
+                &Data { x: z.view().into(), ..regression.sample.settled_data() }
+                    .weights(counts.view()),
                 execution,
             )?;
             if refitted.root.ncols() < p {

@@ -41,6 +41,12 @@ impl Gram {
         dispatch(self.simd, Update { block, sums: &mut self.sums, lookahead });
     }
 
+    pub(crate) fn diagonal(&self) -> impl Iterator<Item = f64> {
+        let tile = self.tile;
+        (0..self.columns)
+            .map(move |j| self.sums[tile_start(tile, j / tile, j / tile) + j % tile * (tile + 1)])
+    }
+
     pub(crate) fn to_matrix(&self) -> DMatrix<f64> {
         let tile = self.tile;
         let places: Vec<_> = (0..self.columns).map(|j| (j / tile, j % tile)).collect();

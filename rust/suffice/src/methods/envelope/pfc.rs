@@ -178,6 +178,10 @@ impl Method for EnvelopePfc {
         Self { rank_tolerance, ..self }
     }
 
+    fn warnings(fit: &EnvelopePfcFit) -> &[Warning] {
+        &fit.warnings
+    }
+
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<EnvelopePfcFit> {
         self.solve(data, execution, |mut problem| {
             let (u, d) = self.dimensions(&mut problem)?;
@@ -219,7 +223,7 @@ impl Method for EnvelopePfc {
 
             let (places, scales) = (&whitened.places, units_of(&whitened.places));
             let units = Units { places, means: &survey.means };
-            let mut warnings = regression.warnings_at(d);
+            let mut warnings = regression.warnings_at(d, &survey)?;
             warnings.extend(optimum.convergence.warning());
             Ok(EnvelopePfcFit {
                 reduction: Reduction::of_whitened(

@@ -166,9 +166,12 @@ impl<'a> Envelopes<'a> {
     ) -> Result<DimensionTest> {
         let (p, r) = self.fitted.shape();
         match question.rule {
-            DimensionRule::Default => question.first_minimum(p, |u| {
-                Ok(adjust(self.likelihood(u, r)?).bic + u as f64 * (p as f64).ln())
-            }),
+            DimensionRule::Default => {
+                let test = question.first_minimum(p, |u| {
+                    Ok(adjust(self.likelihood(u, r)?).bic + u as f64 * (p as f64).ln())
+                })?;
+                Ok(DimensionTest { name: "the envelope's charged BIC", ..test })
+            }
             DimensionRule::LikelihoodRatio | DimensionRule::Aic | DimensionRule::Bic => {
                 compare_likelihoods(
                     &(0..=p)

@@ -43,6 +43,7 @@ impl Family {
     /// Naming the first value that does not belong, or if there are too many or too few families.
     pub fn check<'a>(families: &[Self], x: impl Into<Matrix<'a>>) -> Result<()> {
         let x = x.into();
+        x.check_at_hand("checking the families")?;
         Self::check_rows(families, Source::new(&x, None))
     }
 

@@ -176,6 +176,10 @@ impl Method for GeneralizedPfc {
         self.clone().dimension(fit.reduction.outputs()).families(fit.families.clone())
     }
 
+    fn warnings(fit: &GeneralizedPfcFit) -> &[Warning] {
+        &fit.warnings
+    }
+
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<GeneralizedPfcFit> {
         self.solve(data, execution, |model| {
             let limits = [
@@ -185,7 +189,9 @@ impl Method for GeneralizedPfc {
             let dimension = match self.dimension.checked(&limits)? {
                 Some(dimension) => dimension,
                 None => {
-                    model.dimension_test(Question::automatic(model.z.regression.total()))?.dimension
+                    model
+                        .dimension_test(Question::automatic(model.z.regression.total()), None)?
+                        .dimension
                 }
             };
             model.fit(dimension)
@@ -200,7 +206,7 @@ impl Method for GeneralizedPfc {
         execution: &Execution<'_>,
     ) -> Result<DimensionTest> {
         self.solve(data, execution, |model| {
-            model.dimension_test(Question::new(rule, level, model.z.regression.total())?)
+            model.dimension_test(Question::new(rule, level, model.z.regression.total())?, level)
         })
     }
 }

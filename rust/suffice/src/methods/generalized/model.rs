@@ -5,7 +5,9 @@ use nalgebra::{DMatrix, DVector};
 use super::newton::{Estimate, Problem};
 use super::{Family, GeneralizedPfc, GeneralizedPfcFit};
 use crate::error::{Error, Result};
-use crate::inference::{DimensionRule, DimensionTest, Likelihood, Question, compare_likelihoods};
+use crate::inference::{
+    DimensionRule, DimensionTest, Likelihood, Question, Rotations, compare_likelihoods,
+};
 use crate::linalg::{cross_product, left_singular, scale_rows, side_by_side, symmetric_eigen};
 use crate::memory;
 use crate::methods::Method;
@@ -105,7 +107,12 @@ impl<'a> Model<'a> {
         )
     }
 
-    pub(super) fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
+    /// `level` is the one that was given, since the rotation test has its own default.
+    pub(super) fn dimension_test(
+        &self,
+        question: Question,
+        level: Option<f64>,
+    ) -> Result<DimensionTest> {
         if self.settings.ising {
             return Err(Error::Setting {
                 name: "n_components",
@@ -116,7 +123,7 @@ impl<'a> Model<'a> {
         let (largest, likelihood) =
             (self.starts.ncols(), |d| Ok(self.likelihood(&self.maximise(d)?.0)));
         match question.rule {
-            DimensionRule::Default => self.default_test(question),
+            DimensionRule::Default => self.default_test(question, level),
             DimensionRule::Aic | DimensionRule::Bic | DimensionRule::LikelihoodRatio => {
                 compare_likelihoods(
                     &(0..=largest).map(likelihood).collect::<Result<Vec<_>>>()?,
@@ -127,7 +134,7 @@ impl<'a> Model<'a> {
         }
     }
 
-    fn default_test(&self, question: Question) -> Result<DimensionTest> {
+    fn default_test(&self, question: Question, level: Option<f64>) -> Result<DimensionTest> {
         let (z, largest) = (self.z, self.starts.ncols());
         let (regression, p) = (z.regression, z.columns());
         if !has_observations(
@@ -136,7 +143,8 @@ impl<'a> Model<'a> {
             2 * p + regression.fitted_count(),
             regression.execution,
         )? {
-            let test = rotation_test(regression, &z.survey, Question { level: 0.05, ..question })?;
+            let level = Rotations::question(question.rule, level)?.level;
+            let test = rotation_test(regression, &z.survey, Question { level, ..question })?;
             return Ok(DimensionTest { dimension: test.dimension.min(largest), ..test });
         }
         // Counts that vary more than Poisson ones gain that much more likelihood by chance.
@@ -172,7 +180,7 @@ impl<'a> Model<'a> {
             _ => z.deviations[j] / places[j].scale,
         });
         let exact = estimate.columns.iter().position(|column| column.dispersion < 1e-12);
-        let mut warnings = regression.warnings_at(dimension);
+        let mut warnings = regression.warnings_at(dimension, &z.survey)?;
         warnings.extend((!converged).then_some(Warning::NotConverged { iterations }));
         warnings
             .extend(exact.map(|j| Warning::ExactFit { column: regression.column_name(places[j]) }));

@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::points::{Anchors, Points};
-use crate::data::{Data, Response, blocks};
+use crate::data::blocks;
 use crate::error::{Error, Result};
 use crate::exec::InOrder;
 use crate::inference::{DimensionTest, Question};
@@ -53,11 +53,7 @@ pub(super) fn choose(
 /// Whether the mean, the shape or the spread of X changes with y. Data that are too few to tell count.
 fn depends_on_x(points: &Points<'_>) -> Result<bool> {
     let (sample, execution) = (points.regression.sample, points.regression.execution);
-    let y = match sample.data.y {
-        Some(Response::Auto(y)) if sample.classes.is_none() => Some(Response::Continuous(y)),
-        y => y,
-    };
-    let data = Data { y, ..sample.data.clone() };
+    let data = sample.settled_data();
     let fit = match Dr::default().fit_with(&data, execution) {
         Err(Error::LoneRow { .. }) => Pir::default().fit_with(&data, execution),
         fit => fit,

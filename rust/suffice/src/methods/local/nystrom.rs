@@ -211,6 +211,10 @@ impl<const PSVM: bool> Method for Nystrom<PSVM> {
         self.gamma(Some(fit.gamma)).ridge(Some(fit.ridge))
     }
 
+    fn warnings(fit: &KernelFit) -> &[Warning] {
+        &fit.warnings
+    }
+
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<KernelFit> {
         let d = self.check()?;
         require(data.basis_values.is_none(), "y", "one column of numbers or labels", "a basis")?;

@@ -193,6 +193,10 @@ impl<K: Kernel> Method for MomentMethod<K> {
         method
     }
 
+    fn warnings(fit: &MomentFit) -> &[Warning] {
+        &fit.warnings
+    }
+
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<MomentFit> {
         let if_shrunk = |shrunk: &Shrunk<'_>| {
             let ShrunkFit { reduction, dimension, held_out, description, warnings } =
@@ -214,9 +218,8 @@ impl<K: Kernel> Method for MomentMethod<K> {
                 &whitened.whitening.matrix * spectrum.vectors.columns(0, dimension.max(1));
             let reduction =
                 Reduction::of_whitened(survey, whitened, directions)?.restored(regression)?;
-            let mut warnings = regression.warnings.clone();
+            let mut warnings = regression.warnings_at(dimension, survey)?;
             warnings.extend(regression.exact_fit_warning(whitened, canonical)?);
-            warnings.extend((dimension == 0).then_some(Warning::NoEvidence));
 
             let description =
                 regression.describe(&whitened.places, Some(whitened.condition_number()));

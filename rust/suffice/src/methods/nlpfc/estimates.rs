@@ -67,6 +67,10 @@ impl State {
         let (model, scale) = (&self.model, &problem.scale_model(self.family.scale).basis);
         let units = Units { places: &model.whitened.places, means: &problem.survey.means };
         let centre = self.centre(problem);
+        let dominance = match self.family.errors {
+            Errors::Normal => problem.regression.dominance_warning(&problem.survey)?,
+            _ => None,
+        };
         let quadratic = (model.dimension < problem.rank()).then(|| Quadratic {
             factor: units.coefficients(&self.quadratic_factor(problem.settings.quadratic)),
             offset: units.point(&centre).1,
@@ -97,7 +101,7 @@ impl State {
                 .regression
                 .describe(&model.whitened.places, Some(problem.whitened.condition_number())),
             objective: self.objective.into(),
-            warnings: self.warnings,
+            warnings: self.warnings.into_iter().chain(dominance).collect(),
         })
     }
 

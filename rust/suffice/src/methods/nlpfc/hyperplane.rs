@@ -10,9 +10,9 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Chunks, Frame, FrameReader, blocks, median, weights_of};
-use crate::error::Result;
+use crate::error::{Column, Result};
 use crate::linalg::kernels::{BLOCK_ROWS, Projector};
-use crate::linalg::{scale_both, scale_rows, symmetric_eigen};
+use crate::linalg::{row_squares, scale_both, scale_rows, symmetric_eigen};
 use crate::moments::job::{Job, Part};
 use crate::moments::{Extent, Pass, Regression, Survey};
 use crate::response::Design;
@@ -21,13 +21,14 @@ use crate::response::Design;
 const FLAT_VARIANCE: f64 = 1e-13;
 const ON_PLANE: f64 = 1e-16;
 
-/// `growth` is each row's distance m over its value one iteration earlier.
-pub(super) fn is_unbounded(
+/// The column that leans most on the normals of such a plane, if there is one. `growth` is each row's
+/// distance m over its value one iteration earlier.
+pub(super) fn unbounded_along(
     regression: &Regression<'_>,
     survey: &Survey,
     growth: &[f64],
     nu: f64,
-) -> Result<bool> {
+) -> Result<Option<Column>> {
     let pass = regression.pass();
     let cut = median(growth, pass.weights, pass.total);
     let weights: Vec<f64> = growth
@@ -45,19 +46,22 @@ pub(super) fn is_unbounded(
         if square > 0.0 { square } else { variance }.sqrt().recip()
     });
     let Ok((variances, directions)) = symmetric_eigen(&scale_both(steady.scatter, &factors)) else {
-        return Ok(false);
+        return Ok(None);
     };
     let p = variances.len();
     let codimension = variances.iter().filter(|&&variance| variance < FLAT_VARIANCE).count();
     if codimension == 0 {
-        return Ok(false);
+        return Ok(None);
     }
-    let normals: DMatrix<f64> =
-        scale_rows(directions.columns(p - codimension, codimension).into(), &factors);
+    let normals: DMatrix<f64> = directions.columns(p - codimension, codimension).into();
+    let main = regression.column_name(survey.places[row_squares(&normals).imax()]);
+    let normals = scale_rows(normals, &factors);
     let heights = Projector::new(&normals, (-normals.tr_mul(&steady.mean)).as_slice());
     let off_plane =
         Pass { design: &Design::Constant, ..pass }.run(&CountOffPlane { frame, heights })?;
-    Ok(off_plane > 0.0 && off_plane / pass.total * (nu + p as f64) < codimension as f64)
+    let is_unbounded =
+        off_plane > 0.0 && off_plane / pass.total * (nu + p as f64) < codimension as f64;
+    Ok(is_unbounded.then_some(main))
 }
 
 #[derive(Serialize, Deserialize)]

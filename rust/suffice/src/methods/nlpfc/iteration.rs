@@ -6,7 +6,7 @@ use nalgebra::DVector;
 use super::rows::Rows;
 use super::scale::ScaleModel;
 use super::{Errors, Nlpfc, Scale, hyperplane, tail};
-use crate::error::{Error, Result};
+use crate::error::{Column, Error, Result};
 use crate::inference::{Test, score_test};
 use crate::methods::rank_limited::RankLimited;
 use crate::moments::{Canonical, Probe, Regression, Survey, Whitened, settle};
@@ -74,7 +74,8 @@ pub(super) struct State {
 enum Ending {
     Finished,
     OutOfIterations,
-    Degenerate,
+    /// With the column to blame, if it is known.
+    Degenerate(Option<Column>),
 }
 
 impl<'a> Problem<'a> {
@@ -169,7 +170,7 @@ impl<'a> Problem<'a> {
             let mut rows = Rows::new(self.regression, self.rank());
             let mut ending = self.iterate(&mut state, &mut rows, purpose)?;
             if family.errors != self.family.errors && self.scale_has_collapsed(&state)? {
-                ending = Ending::Degenerate;
+                ending = Ending::Degenerate(None);
             }
             let iterations = state.iterations;
             let (warning, fallback) = match (ending, family.errors, family.scale) {
@@ -180,12 +181,14 @@ impl<'a> Problem<'a> {
                 (Ending::OutOfIterations, ..) => {
                     (Some(Warning::SlowTails { iterations }), Some(family.scale))
                 }
-                (Ending::Degenerate, Errors::Normal, Scale::Constant) => return Err(Error::Range),
-                (Ending::Degenerate, Errors::Normal, _) => {
+                (Ending::Degenerate(_), Errors::Normal, Scale::Constant) => {
+                    return Err(Error::Range);
+                }
+                (Ending::Degenerate(_), Errors::Normal, _) => {
                     (Some(Warning::VanishingScale), Some(Scale::Constant))
                 }
-                (Ending::Degenerate, ..) => {
-                    (Some(Warning::Unbounded { iterations }), Some(self.settings.scale))
+                (Ending::Degenerate(column), ..) => {
+                    (Some(Warning::Unbounded { iterations, column }), Some(self.settings.scale))
                 }
             };
             warnings.extend(warning);
@@ -238,7 +241,7 @@ impl<'a> Problem<'a> {
             state.iterations = iteration;
             if iteration > 1 {
                 let Some(model) = self.weighted_pfc(rows, &state.model)? else {
-                    return Ok(Ending::Degenerate);
+                    return Ok(Ending::Degenerate(None));
                 };
                 state.model = model;
             }
@@ -247,7 +250,7 @@ impl<'a> Problem<'a> {
             let earlier_nu = state.nu;
             let change = self.reweight(rows, state)?;
             if !change.is_finite() {
-                return Ok(Ending::Degenerate);
+                return Ok(Ending::Degenerate(None));
             }
             let foreseen = iteration > 3
                 && regression.total() >= FORESIGHT_ROWS
@@ -276,8 +279,9 @@ impl<'a> Problem<'a> {
                     .for_each(|(earlier, now)| *earlier = now / earlier.max(f64::MIN_POSITIVE));
                 // The per-row rule weights outlying rows as t errors would with nu = 0.
                 let nu = if state.family.errors == Errors::PerRow { 0.0 } else { state.nu };
-                if hyperplane::is_unbounded(regression, &self.survey, &growth, nu)? {
-                    return Ok(Ending::Degenerate);
+                let column = hyperplane::unbounded_along(regression, &self.survey, &growth, nu)?;
+                if column.is_some() {
+                    return Ok(Ending::Degenerate(column));
                 }
             }
         }

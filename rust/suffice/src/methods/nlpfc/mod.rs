@@ -8,6 +8,8 @@ mod rows;
 mod scale;
 mod tail;
 
+use std::mem::discriminant;
+
 use ndarray::Array1;
 
 pub use self::estimates::NlpfcFit;
@@ -19,12 +21,13 @@ use crate::data::Data;
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::inference::{
-    Dimension, DimensionRule, DimensionTest, QuadraticTest, Question, compare_likelihoods,
-    default_level,
+    Dimension, DimensionRule, DimensionTest, Likelihood, QuadraticTest, Question,
+    compare_likelihoods, default_level,
 };
 use crate::methods::{Method, Pfc};
 use crate::moments::{DEFAULT_RANK_TOLERANCE, Regression, check_rank_tolerance};
 use crate::response::{Basis, Sample};
+use crate::warning::Warning;
 
 /// The distribution of X about its centre.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -260,6 +263,10 @@ impl Method for Nlpfc {
         Self { rank_tolerance, ..self }
     }
 
+    fn warnings(fit: &NlpfcFit) -> &[Warning] {
+        &fit.warnings
+    }
+
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<NlpfcFit> {
         self.solve(data, execution, |problem| self.chosen(problem)?.into_fit(problem))
     }
@@ -272,19 +279,39 @@ impl Method for Nlpfc {
         execution: &Execution<'_>,
     ) -> Result<DimensionTest> {
         self.solve(data, execution, |problem| {
-            let (question, largest) = (Question::new(rule, level, problem.regression.total())?, problem.largest_dimension());
-            match rule {
-                DimensionRule::Default => question.sequential(largest, |dimension| Ok(problem.fit(dimension, Purpose::Test)?.score.expect("a tested fit has a score"))),
-                DimensionRule::LikelihoodRatio | DimensionRule::Aic | DimensionRule::Bic => {
-                    let fits: Vec<_> = (0..=largest).map(|dimension| problem.fit(dimension, Purpose::Estimate)).collect::<Result<_>>()?;
-                    if fits.iter().any(|fit| fit.family != fits[0].family) {
-                        return Err(Error::Untestable("only some dimensions fall back to normal errors, so their likelihoods are not nested"));
+            let question = Question::new(rule, level, problem.regression.total())?;
+            let (largest, mut warnings) = (problem.largest_dimension(), Vec::<Warning>::new());
+            let mut fit = |dimension: usize, purpose: Purpose| {
+                let state = problem.fit(dimension, purpose)?;
+                for warning in &state.warnings {
+                    if warnings.iter().all(|known| discriminant(known) != discriminant(warning)) {
+                        warnings.push(warning.clone());
                     }
-                    let path: Option<Vec<_>> = fits.iter().map(|fit| fit.likelihood(problem)).collect();
-                    compare_likelihoods(&path.ok_or(Error::Untestable("the per-row rule has no likelihood"))?, question)
+                }
+                Ok(state)
+            };
+            let test = match rule {
+                DimensionRule::Default => question.sequential(largest, |dimension| {
+                    Ok(fit(dimension, Purpose::Test)?.score.expect("a tested fit has a score"))
+                }),
+                DimensionRule::LikelihoodRatio | DimensionRule::Aic | DimensionRule::Bic => {
+                    let fits = (0..=largest).map(|dimension| fit(dimension, Purpose::Estimate));
+                    let fits: Vec<State> = fits.collect::<Result<_>>()?;
+                    compare_likelihoods(&nested_likelihoods(problem, &fits)?, question)
                 }
                 _ => question.unsupported(Self::NAME),
-            }
+            }?;
+            Ok(DimensionTest { warnings, ..test })
         })
     }
+}
+
+fn nested_likelihoods(problem: &Problem<'_>, fits: &[State]) -> Result<Vec<Likelihood>> {
+    if fits.iter().any(|fit| fit.family != fits[0].family) {
+        return Err(Error::Untestable(
+            "only some dimensions fall back to normal errors, so their likelihoods are not nested",
+        ));
+    }
+    let path: Option<_> = fits.iter().map(|fit| fit.likelihood(problem)).collect();
+    path.ok_or(Error::Untestable("the per-row rule has no likelihood"))
 }

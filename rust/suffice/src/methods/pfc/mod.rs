@@ -263,6 +263,10 @@ impl Method for Pfc {
             .shrinkage(Shrinkage::Fixed(fit.shrinkage))
     }
 
+    fn warnings(fit: &PfcFit) -> &[Warning] {
+        &fit.warnings
+    }
+
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<PfcFit> {
         let if_shrunk = |shrunk: &Shrunk<'_>| {
             let ShrunkFit { reduction, dimension, held_out, description, warnings } =
@@ -288,7 +292,7 @@ impl Method for Pfc {
         self.solve(data, execution, if_shrunk, |problem| {
             let dimension = problem.dimension()?;
             let mut fit = problem.fit(self.covariance, dimension)?;
-            fit.warnings.extend(problem.regression.warnings_at(dimension));
+            fit.warnings.extend(problem.regression.warnings_at(dimension, &problem.survey)?);
             Ok(fit)
         })
     }

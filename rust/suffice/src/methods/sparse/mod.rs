@@ -160,6 +160,10 @@ impl Method for SparsePfc {
         Self { rank_tolerance, ..self }
     }
 
+    fn warnings(fit: &SparsePfcFit) -> &[Warning] {
+        &fit.warnings
+    }
+
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<SparsePfcFit> {
         self.check()?;
         let sample = Sample::new(data, execution)?;
@@ -237,7 +241,7 @@ impl Method for SparsePfc {
         let mut loadings = DMatrix::zeros(z.columns(), lengths.len());
         refit.columns.iter().zip(chosen.row_iter()).for_each(|(&j, row)| loadings.set_row(j, &row));
         let source = |j: usize| z.survey.places[j].source;
-        let mut warnings = regression.warnings_at(dimension);
+        let mut warnings = regression.warnings_at(dimension, &z.survey)?;
         warnings.extend(
             (!refit.converged)
                 .then_some(Warning::NotConverged { iterations: GroupLasso::MOST_SWEEPS }),

@@ -1,0 +1,20 @@
+"""Warnings that point at the user's own line, however deep the call."""
+
+import inspect
+import warnings
+
+from sklearn.exceptions import ConvergenceWarning
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("suffice", "sklearn"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def issue(caveats: list[tuple[str, bool]]) -> list[str]:
+    """Warn of each of Rust's caveats, and return their messages."""
+    for message, concerns_convergence in caveats:
+        warn(message, ConvergenceWarning if concerns_convergence else UserWarning)
+    return [message for message, _ in caveats]

@@ -1,0 +1,124 @@
+//! Finding a value that holds most of its column's variance. Moments then describe that one row, and
+//! say little about how the rest of the column goes with y.
+
+use serde::{Deserialize, Serialize};
+
+use super::job::{Job, Part};
+use super::pass::{Extent, Pass};
+use super::regression::Regression;
+use super::survey::{self, Survey};
+use crate::data::{Chunks, Frame, FrameReader, blocks, weights_of};
+use crate::error::Result;
+use crate::exec::Merge;
+use crate::response::Design;
+use crate::warning::Warning;
+
+/// The share of the variance that is too much for one row. Ordinary heavy tails seldom reach it.
+const DOMINANT_SHARE: f64 = 0.9;
+/// In standard deviations of the other rows. It spares small samples and rows that are merely heavy.
+const LEAST_DISTANCE: f64 = 50.0;
+/// With fewer other rows away from its usual value, a column is a rare indicator, and has nothing to hide.
+const FEWEST_UNUSUAL: f64 = 10.0;
+
+impl Regression<'_> {
+    /// Only a column in which one chunk of the first pass stood out is read again.
+    pub(crate) fn dominance_warning(&self, survey: &Survey) -> Result<Option<Warning>> {
+        let (data, columns) = (self.sample.data, survey.places.len());
+        // Made-up rows mean nothing, and one column among more than there are rows means little.
+        if data.summed.is_some() || data.from_covariances || columns >= self.sample.rows.count() {
+            return Ok(None);
+        }
+        if self.pass().x.centres().is_none() || suspects(survey).is_empty() {
+            return self.dominant_in(survey);
+        }
+        // Centring within groups or covariates disguises a rare indicator, so X is judged as it is stored.
+        self.dominant_in(&survey::survey(&self.plain_pass(), Extent::Diagonal)?)
+    }
+
+    fn plain_pass(&self) -> Pass<'_> {
+        Pass { x: self.sample.x(), design: &Design::Constant, ..self.pass() }
+    }
+
+    fn dominant_in(&self, survey: &Survey) -> Result<Option<Warning>> {
+        let (Survey { places, moments, .. }, suspects) = (survey, suspects(survey));
+        if suspects.is_empty() {
+            return Ok(None);
+        }
+        let (variances, n) = (moments.variances(), self.total());
+        let frame = Frame::plain(suspects.iter().map(|&j| places[j]).collect());
+        let found = self.plain_pass().run(&FindFarthest(frame))?;
+        Ok(suspects.iter().zip(found).find_map(|(&j, Farthest { row, value, unusual, .. })| {
+            let weight = self.sample.rows.frequency(row);
+            // The row's distance from the mean of the others, and the variance between it and them.
+            let gap = (value - moments.mean[j]) * n / (n - weight);
+            let between = gap * gap * weight * (n - weight) / (n * n);
+            let of_others = (variances[j] - between) * n / (n - weight);
+            let is_dominant = between > DOMINANT_SHARE * variances[j]
+                && gap * gap > LEAST_DISTANCE.powi(2) * of_others
+                && unusual - weight >= FEWEST_UNUSUAL;
+            is_dominant.then(|| Warning::DominantValue {
+                row: self.sample.rows.original(row),
+                column: self.column_name(places[j]),
+                share: (between / variances[j]).min(1.0),
+            })
+        }))
+    }
+}
+
+fn suspects(Survey { moments, .. }: &Survey) -> Vec<usize> {
+    let variances = moments.variances();
+    (0..variances.len()).filter(|&j| moments.peaks[j] > 0.5 * variances[j]).collect()
+}
+
+/// The row that adds most to a placed column's sum of squares.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Farthest {
+    row: usize,
+    value: f64,
+    square: f64,
+    /// The weight of the rows that are not at the origin, which is a typical value.
+    unusual: f64,
+}
+
+impl Merge for Farthest {
+    fn merge(&mut self, later: Self) {
+        let unusual = self.unusual + later.unusual;
+        if later.square > self.square {
+            *self = later;
+        }
+        self.unusual = unusual;
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FindFarthest(Frame);
+
+impl Job for FindFarthest {
+    const NAME: &'static str = "farthest";
+    type Sums = Vec<Farthest>;
+
+    fn run(&self, Part { pass, first, .. }: Part<'_>) -> Result<Self::Sums> {
+        let (x, frequencies, width) = (pass.x, pass.weights, self.0.width());
+        let simd = pass.execution.instructions();
+        pass.execution.fold(
+            Chunks::new(x.rows(), width).ranges(),
+            || FrameReader::narrow(x, &self.0, 0, simd),
+            |reader, chunk| {
+                let mut found = vec![Farthest::default(); width];
+                for rows in blocks(&chunk, reader.capacity()) {
+                    reader.read(&rows);
+                    let weights = weights_of(frequencies, &rows);
+                    for (j, farthest) in found.iter_mut().enumerate() {
+                        let values = reader.block.column(j);
+                        for ((row, &value), &weight) in rows.clone().zip(values).zip(weights) {
+                            let unusual = if value == 0.0 { 0.0 } else { weight };
+                            let square = weight * value * value;
+                            farthest.merge(Farthest { row: first + row, value, square, unusual });
+                        }
+                    }
+                }
+                found
+            },
+        )
+    }
+}
