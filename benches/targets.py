@@ -18,11 +18,12 @@ PATHS = [path for path in _core.simd_paths() if path != "portable"] or ["portabl
 
 
 def row(label, call, unit, target):
-    """The unit is a time, or a call to be timed on the same instruction set."""
+    """The call and its unit take turns, so that a slow spell of the machine spoils neither."""
     ratios = []
     for path in PATHS:
         os.environ["SUFFICE_SIMD"] = path
-        ratios.append(best_time(call) / (best_time(unit) if callable(unit) else unit))
+        ours, theirs = np.min([[best_time(call, 4), best_time(unit, 4)] for _ in range(3)], axis=0)
+        ratios.append(ours / theirs)
     del os.environ["SUFFICE_SIMD"]
     cells = "".join(f"{ratio:>10.2f}" for ratio in ratios)
     print(f"{label:<44}{target:>8}{cells}{'' if ratios[0] <= target else '  missed'}", flush=True)
@@ -34,12 +35,11 @@ def fit(name, X, y, d=1, **options):
 
 def shape(n, p):
     X, y = standard_data(n, p)
-    unit = gram(X)
     print(
-        f"\n{f'{n:,} x {p}: 1 gram = {1e3 * unit:.3g} ms':<44}{'target':>8}"
+        f"\n{f'{n:,} x {p}: 1 gram = {1e3 * gram(X):.3g} ms':<44}{'target':>8}"
         + "".join(f"{path:>10}" for path in PATHS)
     )
-    return X, y, unit
+    return X, y, lambda: X.T @ X
 
 
 def main_shape(n, p):
@@ -59,7 +59,7 @@ def main_shape(n, p):
     row(
         "SIR's transform, over NumPy's product",
         partial(sir.transform, X),
-        best_time(lambda: X @ sir.components_.T),
+        lambda: X @ sir.components_.T,
         1.2,
     )
     row("NLPFC's transform", partial(fit("NLPFC", X, y)().transform, X), unit, 1)
@@ -79,5 +79,9 @@ if __name__ == "__main__":
         X, y, unit = shape(*size)
         row("SIR", fit("SIR", X, y), unit, target)
     X, y, _ = shape(500, 10)
-    twin = best_time(lambda: nlpfc.nlpfc(X, bases.automatic(y), bases.hats(y), 1), runs=20)
-    row("NLPFC, over its NumPy twin", fit("NLPFC", X, y), twin, 0.25)
+    row(
+        "NLPFC, over its NumPy twin",
+        fit("NLPFC", X, y),
+        lambda: nlpfc.nlpfc(X, bases.automatic(y), bases.hats(y), 1),
+        0.25,
+    )

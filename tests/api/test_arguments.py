@@ -7,7 +7,7 @@ import pytest
 import suffice
 from suffice import NLPFC, PFC
 from suffice.basis import Fourier, Polynomial, Slices, Spline
-from support import assert_close, assert_same, cases, quietly
+from support import assert_close, assert_same, cases, quietly, two_signals
 
 BAD_VALUES = {
     "n_components": [-1, 1.5, True, None, "all"],
@@ -186,3 +186,13 @@ def test_automatic_slices_are_the_default_number(case, X, y):
     np.testing.assert_array_equal(
         case.make(n_slices="auto").fit_transform(X, y), case.make().fit_transform(X, y)
     )
+
+
+@pytest.mark.parametrize("errors", ["t", "normal", "per-row"])
+def test_a_large_fit_that_stops_by_extrapolation_is_within_its_tolerance(errors):
+    X, y = two_signals(120_000, 40)
+    quick, exact = (NLPFC(2, errors=errors, tol=tol).fit(X, y) for tol in (1e-6, 1e-11))
+    for name in ("components_", "scatter_", "scale_"):
+        assert_close(getattr(quick, name), getattr(exact, name), 1e-6)
+    assert quick.nu_ == pytest.approx(exact.nu_, rel=1e-6)
+    assert quick.loglik_ == pytest.approx(exact.loglik_, rel=1e-9)

@@ -1,5 +1,8 @@
 //! Weighted order statistics without sorting the rows.
 
+use crate::linalg::kernels::{BLOCK_ROWS, fetch_following, vectorize};
+use crate::simd::Simd;
+
 /// The power of two that brings `size` into [1, 2), as far as normal numbers allow.
 pub(crate) fn power_of_two_scale(size: f64) -> f64 {
     2.0_f64.powi(-(size.log2().floor().clamp(-1022.0, 1022.0) as i32))
@@ -26,13 +29,15 @@ pub(crate) fn order_statistics(values: &[f64], weights: Option<&[f64]>, ranks: &
     // Buckets of equal width in the bits suit any scale, but are wasted on the tiny numbers around 0.
     if low < 0.0 && high > 0.0 && density.is_normal() {
         let last = f64::from((1 << bits) - 1);
-        return by_buckets(values, weights, ranks, bits, |value| {
-            (((value - low) * density).min(last) as u32) as usize
+        return by_buckets(values, weights, ranks, bits, move |value| {
+            // Adding 2^52 rounds to a whole number, and leaves it in the low bits.
+            let place = ((value - low) * density).max(0.0).min(last) + (1_u64 << 52) as f64;
+            place.to_bits() as u32 as usize
         });
     }
     let (least, greatest) = (key(low), key(high));
     let shift = (u64::BITS - (greatest - least).leading_zeros()).saturating_sub(bits);
-    by_buckets(values, weights, ranks, bits, |value| {
+    by_buckets(values, weights, ranks, bits, move |value| {
         ((key(value).clamp(least, greatest) - least) >> shift) as usize
     })
 }
@@ -43,11 +48,11 @@ fn by_buckets(
     weights: Option<&[f64]>,
     ranks: &[f64],
     bits: u32,
-    bucket: impl Fn(f64) -> usize,
+    bucket: impl Fn(f64) -> usize + Copy,
 ) -> Vec<f64> {
     let weight = |i: usize| weights.map_or(1.0, |weights| weights[i]);
     let mut cumulative = vec![0.0; 1 << bits];
-    values.iter().enumerate().for_each(|(i, &value)| cumulative[bucket(value)] += weight(i));
+    for_each_bucket(values, &bucket, |i, bucket| cumulative[bucket] += weight(i));
     let last = cumulative.iter().rposition(|&mass| mass > 0.0).unwrap_or(0);
     (1..cumulative.len()).for_each(|b| cumulative[b] += cumulative[b - 1]);
     // Sums of fractional weights carry rounding that depends on row order; it must not decide a tie.
@@ -57,12 +62,14 @@ fn by_buckets(
     let mut wanted = vec![false; cumulative.len()];
     ranks.iter().for_each(|&rank| wanted[bucket_of(rank)] = true);
     let mut members: Vec<(f64, f64)> = Vec::new();
-    for (i, &value) in values.iter().enumerate().filter(|&(_, &value)| wanted[bucket(value)]) {
-        match members.last_mut() {
-            Some((previous, mass)) if *previous == value => *mass += weight(i),
-            _ => members.push((value, weight(i))),
+    for_each_bucket(values, &bucket, |i, bucket| {
+        if wanted[bucket] {
+            match members.last_mut() {
+                Some((previous, mass)) if *previous == values[i] => *mass += weight(i),
+                _ => members.push((values[i], weight(i))),
+            }
         }
-    }
+    });
     members.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
 
     let select = |&rank: &f64| {
@@ -81,6 +88,25 @@ fn by_buckets(
         found
     };
     ranks.iter().map(select).collect()
+}
+
+/// Visits each position with its bucket. The buckets of a block are found first, in vectors.
+fn for_each_bucket(
+    values: &[f64],
+    bucket: &(impl Fn(f64) -> usize + Copy),
+    mut visit: impl FnMut(usize, usize),
+) {
+    let (mut buckets, simd) = ([0; BLOCK_ROWS], Simd::default());
+    for (block, values) in values.chunks(BLOCK_ROWS).enumerate() {
+        fetch_following(simd, values);
+        let (bucket, to) = (*bucket, &mut buckets);
+        vectorize(
+            simd,
+            #[inline(always)]
+            move || to.iter_mut().zip(values).for_each(|(to, &value)| *to = bucket(value)),
+        );
+        (block * BLOCK_ROWS..).zip(&buckets[..values.len()]).for_each(|(i, &own)| visit(i, own));
+    }
 }
 
 /// A quantile: `fraction` of the way from one order statistic to the next.

@@ -15,7 +15,8 @@ use crate::warning::Warning;
 
 /// From here up, t errors differ from normal ones by less than their own rounding.
 const NORMAL_NU: f64 = 1e8;
-/// With this many rows, an iteration is not run just to confirm that a quickly falling change is small enough.
+/// With this many rows, the last model's distances are not measured just to confirm that a quickly falling
+/// change is small enough.
 const FORESIGHT_ROWS: f64 = 1e5;
 /// The largest believable ratio of scales if most rows of X are repeats.
 const WIDEST_DISCRETE_SCALE: f64 = 30.0;
@@ -252,11 +253,7 @@ impl<'a> Problem<'a> {
             if !change.is_finite() {
                 return Ok(Ending::Degenerate(None));
             }
-            let foreseen = iteration > 3
-                && regression.total() >= FORESIGHT_ROWS
-                && change < 0.1 * watch.change;
-            let next = if foreseen { change * change / watch.change } else { change };
-            let converged = next < self.settings.tolerance.max(state.model.distance_rounding());
+            let tolerance = self.settings.tolerance.max(state.model.distance_rounding());
             let earlier_score = state.score;
             if purpose != Purpose::Estimate {
                 let is_testable = dimension < self.largest_dimension();
@@ -267,7 +264,16 @@ impl<'a> Problem<'a> {
             let is_rejected = purpose == Purpose::Choose
                 && change < 5e-3_f64.min(0.2 * watch.change)
                 && earlier_score.zip(state.score).is_some_and(plainly_rejected);
-            if converged || is_rejected {
+            if change < tolerance || is_rejected {
+                return Ok(Ending::Finished);
+            }
+            let is_foreseen = iteration > 2
+                && regression.total() >= FORESIGHT_ROWS
+                && change < 0.1 * watch.change
+                && change * change / watch.change < tolerance;
+            if is_foreseen && let Some(model) = self.weighted_pfc(rows, &state.model)? {
+                // The weights carry the level, so the scatter that they give needs none.
+                (state.model, state.level) = (model, 1.0);
                 return Ok(Ending::Finished);
             }
             watch.record(iteration, change);
