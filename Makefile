@@ -39,7 +39,7 @@ figures: build
 	for script in examples/*_figures.py; do $(VENV)/bin/python $$script docs/figures || exit; done
 
 compare: build
-	$(VENV)/bin/python benches/accuracy.py
+	$(VENV)/bin/python benches/compare.py
 
 bench-rust:
 	cargo bench --locked --package suffice
