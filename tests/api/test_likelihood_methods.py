@@ -172,3 +172,8 @@ def test_an_unusable_random_start_is_passed_over():
 def test_an_envelope_needs_a_direction():
     with pytest.raises(ValueError, match="at least 1 if envelope_dim is"):
         EnvelopePFC(0, envelope_dim=2).fit(*load_iris(return_X_y=True))
+
+
+def test_a_start_of_another_dimension_does_not_stop_the_bootstrap(X, y):
+    result = bootstrap(LAD(init=np.eye(6)[:4]), X, y, n_resamples=5)
+    assert (len(result.components), result.n_failed) == (LAD().fit(X, y).dimension_, 0)

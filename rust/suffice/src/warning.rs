@@ -3,6 +3,7 @@
 use crate::error::Column;
 
 /// A caveat about a fit. Its `Display` form is a full message.
+// Some serde formats save a variant by its position, so new ones go last.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[cfg_attr(
     feature = "serde",
@@ -78,13 +79,6 @@ pub enum Warning {
     )]
     Leverage { row: usize, leverage: f64 },
 
-    /// One value holds most of its column's variance.
-    #[error(
-        "X at row {row}, {column} holds {:.0}% of that column's variance, which hides the other rows from \
-         this method. Correct the value, transform the column, or use NLPFC with t errors", 100.0 * share
-    )]
-    DominantValue { row: usize, column: Column, share: f64 },
-
     /// The residual covariance is singular.
     #[error(
         "{column} of X, alone or with other columns, is an exact function of y, so tests and \
@@ -99,7 +93,12 @@ pub enum Warning {
          Refitted with normal errors, which errors='normal' gives at once",
         column.as_ref().map_or(String::new(), |column| format!(" (look at {column})"))
     )]
-    Unbounded { iterations: usize, column: Option<Column> },
+    Unbounded {
+        iterations: usize,
+        /// A hint for the message, and no part of the saved form.
+        #[cfg_attr(feature = "serde", serde(skip))]
+        column: Option<Column>,
+    },
 
     /// NLPFC was refitted with normal errors, because the t fit did not settle.
     #[error(
@@ -114,6 +113,13 @@ pub enum Warning {
     /// The last iterate is returned.
     #[error("the fit did not converge in {iterations} iterations; the last iterate is returned")]
     NotConverged { iterations: usize },
+
+    /// One value holds most of its column's variance.
+    #[error(
+        "X at row {row}, {column} holds {:.0}% of that column's variance, which hides the other rows from \
+         this method. Correct the value, transform the column, or use NLPFC with t errors", 100.0 * share
+    )]
+    DominantValue { row: usize, column: Column, share: f64 },
 }
 
 impl Warning {

@@ -130,7 +130,8 @@ fn on_slices<'a>(
 
 impl<E: Estimator> Kernel for Local<E> {
     const NAME: &'static str = E::NAME;
-    const RESAMPLED_BY: (bool, bool) = (false, false);
+    const HAS_PERMUTATION_TEST: bool = false;
+    const HAS_LADLE: bool = false;
 
     fn regression<'a>(
         &self,

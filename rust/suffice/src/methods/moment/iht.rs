@@ -33,7 +33,7 @@ impl Iht {
 
 impl Kernel for IhtKernel {
     const NAME: &'static str = "IHT";
-    const RESAMPLED_BY: (bool, bool) = (false, true);
+    const HAS_PERMUTATION_TEST: bool = false;
 
     fn regression<'a>(
         &self,

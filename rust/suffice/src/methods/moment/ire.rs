@@ -57,7 +57,8 @@ impl Ire {
 
 impl Kernel for IreKernel {
     const NAME: &'static str = "IRE";
-    const RESAMPLED_BY: (bool, bool) = (false, false);
+    const HAS_PERMUTATION_TEST: bool = false;
+    const HAS_LADLE: bool = false;
 
     fn regression<'a>(
         &self,

@@ -8,6 +8,7 @@ use crate::exec::Execution;
 use crate::inference::{
     CoordinateQuery, CoordinateTest, Dimension, DimensionTest, Hypotheses, Question,
 };
+use crate::methods::ExtraStarts;
 use crate::methods::shrinkage::Shrinkage;
 use crate::moments::{Canonical, Regression, Survey, Sweep, Whitened};
 use crate::response::Sample;
@@ -57,14 +58,19 @@ pub(crate) trait Kernel: Clone + Default + Sync {
     const NAME: &'static str;
     /// Whether the eigenvalues have signs, so that their squares measure their sizes.
     const SIGNED: bool = false;
-    /// Whether the permutation test, and whether the ladle, apply.
-    const RESAMPLED_BY: (bool, bool) = (true, true);
+    const HAS_PERMUTATION_TEST: bool = true;
+    const HAS_LADLE: bool = true;
 
     /// Whether the method adjusts for covariates.
     const ADJUSTS: bool = false;
 
     /// The setting, if the method can shrink the covariance of X.
     fn shrinkage(&mut self) -> Option<&mut Shrinkage> {
+        None
+    }
+
+    /// The setting, if the method searches.
+    fn starts(&mut self) -> Option<&mut ExtraStarts> {
         None
     }
 

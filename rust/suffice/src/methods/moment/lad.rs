@@ -88,7 +88,12 @@ pub(crate) fn default_slices(n: f64, p: usize) -> usize {
 
 impl<const FREE_MEANS: bool> Kernel for LikelihoodKernel<FREE_MEANS> {
     const NAME: &'static str = if FREE_MEANS { "CORE" } else { "LAD" };
-    const RESAMPLED_BY: (bool, bool) = (false, false);
+    const HAS_PERMUTATION_TEST: bool = false;
+    const HAS_LADLE: bool = false;
+
+    fn starts(&mut self) -> Option<&mut ExtraStarts> {
+        Some(&mut self.starts)
+    }
 
     fn regression<'a>(
         &self,

@@ -190,6 +190,10 @@ impl<K: Kernel> Method for MomentMethod<K> {
         if let (Some(setting), Some(amount)) = (method.kernel.shrinkage(), fit.shrinkage) {
             *setting = Shrinkage::Fixed(amount);
         }
+        // A start for another dimension is allowed only while the dimension is automatic.
+        if let Some(starts) = method.kernel.starts() {
+            starts.directions.take_if(|given| given.nrows() != fit.reduction.outputs());
+        }
         method
     }
 
@@ -246,16 +250,18 @@ impl<K: Kernel> Method for MomentMethod<K> {
             let refit = |data: &Data<'_>, execution: &Execution<'_>| {
                 solve(self, data, execution, None, kernel_spectrum::<K>)
             };
-            match (rule, K::RESAMPLED_BY) {
-                (DimensionRule::Permutation(resampling), (true, _)) => permutation_test(
-                    regression,
-                    whitened,
-                    &kernel_spectrum::<K>(setup, analysis)?,
-                    question,
-                    resampling,
-                    refit,
-                ),
-                (DimensionRule::Ladle(resampling), (_, true)) => ladle(
+            match rule {
+                DimensionRule::Permutation(resampling) if K::HAS_PERMUTATION_TEST => {
+                    permutation_test(
+                        regression,
+                        whitened,
+                        &kernel_spectrum::<K>(setup, analysis)?,
+                        question,
+                        resampling,
+                        refit,
+                    )
+                }
+                DimensionRule::Ladle(resampling) if K::HAS_LADLE => ladle(
                     regression,
                     whitened,
                     &kernel_spectrum::<K>(setup, analysis)?,

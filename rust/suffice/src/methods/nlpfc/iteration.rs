@@ -3,7 +3,7 @@
 
 use nalgebra::DVector;
 
-use super::rows::Rows;
+use super::rows::RowValues;
 use super::scale::ScaleModel;
 use super::{Errors, Nlpfc, Scale, hyperplane, tail};
 use crate::error::{Column, Error, Result};
@@ -33,7 +33,7 @@ pub(super) enum Purpose {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Family {
+pub(super) struct ErrorFamily {
     pub errors: Errors,
     pub scale: Scale,
 }
@@ -45,7 +45,7 @@ pub(super) struct Problem<'a> {
     pub survey: Survey,
     pub whitened: Whitened,
     canonical: Canonical,
-    family: Family,
+    family: ErrorFamily,
     exact_fit: Option<Warning>,
     constant: ScaleModel<'a>,
     varying: Option<ScaleModel<'a>>,
@@ -53,7 +53,7 @@ pub(super) struct Problem<'a> {
 
 /// Where an iteration stands.
 pub(super) struct State {
-    pub family: Family,
+    pub family: ErrorFamily,
     /// Weighted PFC, whose Delta is still to be multiplied by `level`.
     pub model: RankLimited,
     pub level: f64,
@@ -86,12 +86,14 @@ impl<'a> Problem<'a> {
         let exact_fit = regression.exact_fit_warning(&whitened, &canonical)?;
         let family = match settings.errors {
             // Reweighting needs residuals.
-            _ if exact_fit.is_some() => Family { errors: Errors::Normal, scale: Scale::Constant },
-            Errors::PerRow => Family { errors: Errors::PerRow, scale: Scale::Constant },
-            Errors::FixedT(nu) if nu >= NORMAL_NU => {
-                Family { errors: Errors::Normal, scale: settings.scale }
+            _ if exact_fit.is_some() => {
+                ErrorFamily { errors: Errors::Normal, scale: Scale::Constant }
             }
-            errors => Family { errors, scale: settings.scale },
+            Errors::PerRow => ErrorFamily { errors: Errors::PerRow, scale: Scale::Constant },
+            Errors::FixedT(nu) if nu >= NORMAL_NU => {
+                ErrorFamily { errors: Errors::Normal, scale: settings.scale }
+            }
+            errors => ErrorFamily { errors, scale: settings.scale },
         };
         let (sample, execution) = (regression.sample, regression.execution);
         let model = |basis: ScaleBasis<'a>| -> Result<_> {
@@ -168,7 +170,7 @@ impl<'a> Problem<'a> {
             self.regression.warnings.iter().chain(&self.exact_fit).cloned().collect();
         loop {
             let mut state = self.start(family, dimension);
-            let mut rows = Rows::new(self.regression, self.rank());
+            let mut rows = RowValues::new(self.regression, self.rank());
             let mut ending = self.iterate(&mut state, &mut rows, purpose)?;
             if family.errors != self.family.errors && self.scale_has_collapsed(&state)? {
                 ending = Ending::Degenerate(None);
@@ -194,7 +196,7 @@ impl<'a> Problem<'a> {
             };
             warnings.extend(warning);
             match fallback {
-                Some(scale) => family = Family { errors: Errors::Normal, scale },
+                Some(scale) => family = ErrorFamily { errors: Errors::Normal, scale },
                 None => return Ok(State { warnings, weights: rows.weights, ..state }),
             }
         }
@@ -208,7 +210,7 @@ impl<'a> Problem<'a> {
             && Probe::new(sample.x(), self.regression.execution).distinct_rows(half + 1)? <= half)
     }
 
-    fn start(&self, family: Family, dimension: usize) -> State {
+    fn start(&self, family: ErrorFamily, dimension: usize) -> State {
         let nu = match family.errors {
             Errors::T => tail::least_nu(self.regression.total(), self.rank(), dimension).max(4.0),
             Errors::FixedT(nu) => nu,
@@ -234,7 +236,12 @@ impl<'a> Problem<'a> {
         }
     }
 
-    fn iterate(&self, state: &mut State, rows: &mut Rows<'_>, purpose: Purpose) -> Result<Ending> {
+    fn iterate(
+        &self,
+        state: &mut State,
+        rows: &mut RowValues<'_>,
+        purpose: Purpose,
+    ) -> Result<Ending> {
         let (regression, dimension) = (self.regression, state.model.dimension);
         let mut watch = Watch::default();
         for iteration in 1..=self.settings.max_iterations {
@@ -295,7 +302,11 @@ impl<'a> Problem<'a> {
     }
 
     /// The next model, or `None` if its residual scatter is singular.
-    fn weighted_pfc(&self, rows: &Rows<'_>, last: &RankLimited) -> Result<Option<RankLimited>> {
+    fn weighted_pfc(
+        &self,
+        rows: &RowValues<'_>,
+        last: &RankLimited,
+    ) -> Result<Option<RankLimited>> {
         let pass = rows.pass();
         // A user's tolerance picks the columns. Only the noise of storage, without the margin that
         // the rank rule adds, makes a fit singular. A column of mostly zeros has no such noise, and
@@ -319,7 +330,7 @@ impl<'a> Problem<'a> {
     }
 
     /// Updates the scale, the tail and the weights; returns the root mean square change in log w.
-    fn reweight(&self, rows: &mut Rows<'_>, state: &mut State) -> Result<f64> {
+    fn reweight(&self, rows: &mut RowValues<'_>, state: &mut State) -> Result<f64> {
         let (n, p) = (self.regression.total(), self.rank() as f64);
         let log_likelihood = |misfit: f64, state: &State| {
             n * (tail::log_constant(state.nu, p)
@@ -327,9 +338,9 @@ impl<'a> Problem<'a> {
                 - misfit / 2.0
         };
         match state.family {
-            Family { errors: Errors::PerRow, .. } => return rows.reweight_per_row(),
+            ErrorFamily { errors: Errors::PerRow, .. } => return rows.reweight_per_row(),
             // Plain PFC, whose distances average p.
-            Family { errors: Errors::Normal, scale: Scale::Constant } => {
+            ErrorFamily { errors: Errors::Normal, scale: Scale::Constant } => {
                 state.log_likelihood = log_likelihood(n * p, state);
                 state.objective.push(state.log_likelihood);
                 return Ok(0.0);

@@ -29,7 +29,7 @@ pub(super) struct ScaleSums {
     pub curvature: Products,
 }
 
-pub(super) struct Rows<'a> {
+pub(super) struct RowValues<'a> {
     regression: &'a Regression<'a>,
     p: f64,
     /// m: the squared distance of each row from its centre.
@@ -62,7 +62,7 @@ fn misfit(z: f64, p: f64, inverse_nu: f64) -> f64 {
     if inverse_nu == 0.0 { z } else { heavy }
 }
 
-impl<'a> Rows<'a> {
+impl<'a> RowValues<'a> {
     /// Starts from w = 1.
     pub(super) fn new(regression: &'a Regression<'a>, rank: usize) -> Self {
         let rows = &regression.sample.rows;

@@ -2,7 +2,7 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::rows::Rows;
+use super::rows::RowValues;
 use crate::error::Result;
 use crate::linalg::{cholesky, invert_upper};
 use crate::response::ScaleBasis;
@@ -51,7 +51,7 @@ impl<'a> ScaleModel<'a> {
     /// Raises J in theta, and leaves the rows at the result.
     pub(super) fn ascend(
         &self,
-        rows: &mut Rows<'_>,
+        rows: &mut RowValues<'_>,
         theta: &mut DVector<f64>,
         nu: f64,
     ) -> Result<()> {
@@ -83,7 +83,7 @@ impl<'a> ScaleModel<'a> {
         Ok(())
     }
 
-    fn evaluate(&self, rows: &mut Rows<'_>, theta: &DVector<f64>, nu: f64) -> Result<Point> {
+    fn evaluate(&self, rows: &mut RowValues<'_>, theta: &DVector<f64>, nu: f64) -> Result<Point> {
         let sums = rows.try_scale(&self.basis.design, &self.basis.coefficients(theta), nu)?;
         let (pulls, count) = (self.pulls(theta), theta.len() as f64);
         // With C = I - 11'/K, the penalty adds C e to the gradient and C diag(e) C to the curvature.

@@ -4,7 +4,7 @@ use std::f64::consts::{PI, TAU};
 
 use statrs::function::gamma::{digamma, ln_gamma};
 
-use super::rows::Rows;
+use super::rows::RowValues;
 use crate::error::Result;
 
 const MOST_NU: f64 = 1000.0;
@@ -30,7 +30,7 @@ pub(super) fn log_constant(nu: f64, p: f64) -> f64 {
 ///
 /// s (nu + p)^2 is nearly linear in 1/nu both for nu far below p and far above it, so Newton's
 /// method on that function needs one to four sweeps. A bracket keeps it safe.
-pub(super) fn ascend(rows: &Rows<'_>, mut nu: f64, least: f64, p: f64) -> Result<f64> {
+pub(super) fn ascend(rows: &RowValues<'_>, mut nu: f64, least: f64, p: f64) -> Result<f64> {
     let (mut low, mut high) = (0.0, f64::INFINITY);
     for _ in 0..100 {
         let [score, slope] = rows.try_tail(nu)?;
