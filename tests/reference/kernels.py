@@ -117,6 +117,7 @@ def ire(z, labels, d, reweightings=0):
             xtol=1e-14,
             ftol=1e-15,
             gtol=1e-14,
+            max_nfev=20_000,
         )
         B = np.linalg.qr(B + rest @ best.x.reshape(-1, d))[0]
         fitted = B @ B.T @ zeta
