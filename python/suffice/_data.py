@@ -167,10 +167,14 @@ def _flatten(y: Array) -> Array:
     return y
 
 
+def dtype_of(y: Any) -> Any:
+    """The user's own type of a series or of a one-column frame, or None if y has none."""
+    return next(iter(y.dtypes)) if hasattr(y, "columns") else getattr(y, "dtype", None)
+
+
 def _holds_labels(y: Any, values: Array, treatment: str) -> bool:
     """Whether y names classes, so that the sizes of its values mean nothing or cannot be kept."""
-    dtypes = list(y.dtypes) if hasattr(y, "columns") else [getattr(y, "dtype", None)]
-    if str(dtypes[0]) == "category":
+    if str(dtype_of(y)) == "category":
         return True
     kind = values.dtype.kind
     if kind == "O":

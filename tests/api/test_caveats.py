@@ -19,7 +19,7 @@ def test_a_value_that_hides_its_column_is_named(case, X, y):
     X[7, 2] = 999
     with pytest.warns(UserWarning) as caught:  # noqa: PT030
         case.make().fit(pd.DataFrame(X, columns=NAMES), y)
-    assert "row 7, column 2 ('c') holds " in " ".join(str(item.message) for item in caught)
+    assert "row 7, column 2 ('c') holds 100%" in " ".join(str(item.message) for item in caught)
 
 
 @pytest.mark.parametrize("hold", [np.asarray, lambda X: da.from_array(X, (30_000, 6))])

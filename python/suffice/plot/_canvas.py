@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice._data import Data
+from suffice._data import Data, dtype_of
 from suffice._matrix import Array, plain_text
 from suffice._table import cell
 
@@ -79,8 +79,7 @@ def smooth(axes: Any, x: Array, y: Array) -> None:
 
 def class_order(labels: Array, y: Any) -> list[int]:
     """The positions of the labels in the order of y's categories, if its type lists any."""
-    dtype = next(iter(y.dtypes)) if hasattr(y, "columns") else getattr(y, "dtype", None)
-    categories = getattr(dtype, "categories", [])
+    categories = getattr(dtype_of(y), "categories", [])
     listed = categories if hasattr(categories, "__len__") else []
     places = {category: place for place, category in enumerate(listed)}
     return sorted(range(len(labels)), key=lambda k: places.get(labels[k], len(places)))

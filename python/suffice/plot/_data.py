@@ -66,14 +66,15 @@ def summary(
     if reducer._quadratic:
         titles.append("log quadratic part" if reducer._quadratic[2] else "quadratic part")
     columns = list(zip(titles, reduced.T, strict=True))[:MOST_PANELS]
-    if is_classes and kind == "auto" and len(columns) > 1:
+    classes = canvas.classes_of(data, y) if is_classes else None
+    if classes and kind == "auto" and len(columns) > 1:
         panels = canvas.panels(ax, len(columns) - 1, (4.4, 3.8))
-        return _class_scatters(panels, columns, *canvas.classes_of(data, y))
+        return _class_scatters(panels, columns, *classes)
 
     panels = canvas.panels(ax, len(columns))
     for axes, (title, values) in zip(panels, columns, strict=True):
-        if is_classes:
-            canvas.boxes(axes, values, *canvas.classes_of(data, y))
+        if classes:
+            canvas.boxes(axes, values, *classes)
             canvas.label(axes, canvas.response_name(y), title)
         else:
             canvas.scatter(axes, values, np.asarray(data.y))
@@ -133,10 +134,11 @@ def inverse_response(
         raise ValueError("columns is empty")
     values = [data.x.column(j) for j in chosen]
     panels = canvas.panels(ax, len(chosen), (3.0, 2.5))
-    curves = None if is_classes else _curves(reducer, values, y)
+    classes = canvas.classes_of(data, y) if is_classes else None
+    curves = {} if classes else _curves(reducer, values, y)
     for k, (axes, j) in enumerate(zip(panels, chosen, strict=True)):
-        if curves is None:
-            canvas.boxes(axes, values[k], *canvas.classes_of(data, y))
+        if classes:
+            canvas.boxes(axes, values[k], *classes)
         else:
             canvas.scatter(axes, np.asarray(data.y), values[k])
             axes.plot(curves["values"], curves["fitted"][k], color=canvas.ORANGE, linewidth=2)

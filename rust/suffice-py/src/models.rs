@@ -12,7 +12,7 @@ use crate::settings::Settings;
 type Vector<'py> = PyReadonlyArray1<'py, f64>;
 type Table<'py> = PyReadonlyArray2<'py, f64>;
 
-/// `suffice._estimator.Map`.
+/// `suffice._map.Map`.
 #[derive(FromPyObject)]
 pub struct MapArgument<'py> {
     mean: Vector<'py>,

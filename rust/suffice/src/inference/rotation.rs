@@ -22,7 +22,7 @@ use crate::error::{Error, Result, require};
 use crate::exec::{Execution, InOrder};
 use crate::linalg::{
     cholesky, cross_product, invert_upper, largest_eigenvalue, outer_eigen, residuals, row_squares,
-    scale_columns, scale_rows,
+    scale_columns, weighted_products,
 };
 
 const BATCHES: usize = 9;
@@ -105,10 +105,6 @@ impl Rotations {
     pub(crate) fn question(rule: DimensionRule, level: Option<f64>) -> Result<Question> {
         Question::new(rule, level.or(Some(LEVEL)), 1.0)
     }
-}
-
-fn weighted_products(matrix: &DMatrix<f64>, weights: &DVector<f64>) -> DMatrix<f64> {
-    cross_product(matrix, &scale_rows(matrix.clone(), weights))
 }
 
 fn statistics(h: &DMatrix<f64>, shares: &[DVector<f64>; 2]) -> Result<[f64; 2]> {

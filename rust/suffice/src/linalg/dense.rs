@@ -95,6 +95,11 @@ pub(crate) fn residuals(mut a: DMatrix<f64>, basis: &DMatrix<f64>) -> DMatrix<f6
     a
 }
 
+/// A' diag(weights) A.
+pub(crate) fn weighted_products(matrix: &DMatrix<f64>, weights: &DVector<f64>) -> DMatrix<f64> {
+    cross_product(matrix, &scale_rows(matrix.clone(), weights))
+}
+
 /// diag(factors) A.
 pub(crate) fn scale_rows(mut matrix: DMatrix<f64>, factors: &DVector<f64>) -> DMatrix<f64> {
     matrix.column_iter_mut().for_each(|mut column| column.component_mul_assign(factors));

@@ -36,7 +36,7 @@ impl Regression<'_> {
     }
 
     fn plain_pass(&self) -> Pass<'_> {
-        Pass { x: self.sample.x(), design: &Design::Constant, ..self.pass() }
+        Pass::new(self.sample.x(), &Design::Constant, &self.sample.rows, self.execution)
     }
 
     fn dominant_in(&self, survey: &Survey) -> Result<Option<Warning>> {

@@ -1,7 +1,7 @@
 //! Cutting a continuous y into slices.
 
 use super::groups::Groups;
-use crate::data::{Rows, order_statistics};
+use crate::data::{Extremes, Rows, order_statistics};
 use crate::error::{Error, Result, require};
 
 /// At most `count` slices, as equal in size as ties allow. They depend on the order of y alone.
@@ -38,7 +38,7 @@ pub(crate) fn slice(y: &[f64], rows: &Rows<'_>, count: usize) -> Result<Groups> 
 
 /// The slices between these edges that hold any row.
 pub(super) fn between(y: &[f64], rows: &Rows<'_>, edges: &[f64]) -> Result<Groups> {
-    let greatest = y.iter().copied().fold(f64::MIN, f64::max);
+    let greatest = Extremes::of(y).greatest;
     let Groups { mut bounds, sizes, .. } =
         Groups::from_bounds(y, rows, [edges, &[greatest]].concat());
     let mut sizes = sizes.iter();

@@ -7,7 +7,7 @@ use crate::data::{Chunks, Frame, FrameReader, Matrix, Source, blocks, weights_of
 use crate::error::{Error, Result};
 use crate::exec::{Execution, RESULTS_PER_THREAD};
 use crate::linalg::kernels::{BLOCK_ROWS, Placement};
-use crate::linalg::{cross_product, scale_both, scale_columns, scale_rows, symmetric_eigen};
+use crate::linalg::{scale_both, scale_columns, scale_rows, symmetric_eigen, weighted_products};
 use crate::memory;
 use crate::moments::{Extent, Pass, Probe, Survey, survey};
 use crate::response::Design;
@@ -258,10 +258,7 @@ fn third_moments(
                 }
                 let shares = DVector::from_column_slice(weights_of(weights, &rows)) / total;
                 for sum in &mut sums {
-                    *sum += cross_product(
-                        &u,
-                        &scale_rows(u.clone(), &shares.component_mul(&u.column(0))),
-                    );
+                    *sum += weighted_products(&u, &shares.component_mul(&u.column(0)));
                     u = u.remove_column(0);
                 }
             }

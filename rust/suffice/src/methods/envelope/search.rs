@@ -11,8 +11,8 @@ use nalgebra::{DMatrix, DVector};
 use crate::error::{Error, Result};
 use crate::inference::{DimensionRule, DimensionTest, Likelihood, Question, compare_likelihoods};
 use crate::linalg::{
-    column_norms, cross_product, decreasing_order, graded_left_singular, scale_columns, scale_rows,
-    symmetric_eigen,
+    column_norms, cross_product, decreasing_order, graded_left_singular, scale_columns,
+    symmetric_eigen, weighted_products,
 };
 use crate::methods::ExtraStarts;
 use crate::moments::{Canonical, Regression, Whitened};
@@ -186,7 +186,7 @@ impl<'a> Envelopes<'a> {
 
     /// G'SG.
     pub(super) fn variance_within(&self, basis: &DMatrix<f64>) -> DMatrix<f64> {
-        cross_product(basis, &scale_rows(basis.clone(), &self.variances))
+        weighted_products(basis, &self.variances)
     }
 
     /// The envelope's basis turned to the eigenvectors of G'SG.

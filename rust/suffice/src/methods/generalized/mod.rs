@@ -13,7 +13,7 @@ use super::rank_limited::basis_limit;
 use crate::data::Data;
 use crate::error::{Result, require};
 use crate::exec::Execution;
-use crate::inference::{Dimension, DimensionRule, DimensionTest, Likelihood, Question};
+use crate::inference::{Dimension, DimensionRule, DimensionTest, Likelihood, Question, Rotations};
 use crate::moments::{
     DEFAULT_RANK_TOLERANCE, Description, Regression, Standardised, check_rank_tolerance,
 };
@@ -190,7 +190,10 @@ impl Method for GeneralizedPfc {
                 Some(dimension) => dimension,
                 None => {
                     model
-                        .dimension_test(Question::automatic(model.z.regression.total()), None)?
+                        .dimension_test(
+                            Question::automatic(model.z.regression.total()),
+                            Rotations::AUTOMATIC,
+                        )?
                         .dimension
                 }
             };
@@ -206,7 +209,10 @@ impl Method for GeneralizedPfc {
         execution: &Execution<'_>,
     ) -> Result<DimensionTest> {
         self.solve(data, execution, |model| {
-            model.dimension_test(Question::new(rule, level, model.z.regression.total())?, level)
+            model.dimension_test(
+                Question::new(rule, level, model.z.regression.total())?,
+                Rotations::question(rule, level)?,
+            )
         })
     }
 }

@@ -5,10 +5,10 @@ use nalgebra::{DMatrix, DVector};
 use super::newton::{Estimate, Problem};
 use super::{Family, GeneralizedPfc, GeneralizedPfcFit};
 use crate::error::{Error, Result};
-use crate::inference::{
-    DimensionRule, DimensionTest, Likelihood, Question, Rotations, compare_likelihoods,
+use crate::inference::{DimensionRule, DimensionTest, Likelihood, Question, compare_likelihoods};
+use crate::linalg::{
+    cross_product, left_singular, scale_rows, side_by_side, symmetric_eigen, weighted_products,
 };
-use crate::linalg::{cross_product, left_singular, scale_rows, side_by_side, symmetric_eigen};
 use crate::memory;
 use crate::methods::Method;
 use crate::methods::rank_limited::mean_parameters;
@@ -107,11 +107,11 @@ impl<'a> Model<'a> {
         )
     }
 
-    /// `level` is the one that was given, since the rotation test has its own default.
+    /// `rotation` is the question if it falls to the rotation test.
     pub(super) fn dimension_test(
         &self,
         question: Question,
-        level: Option<f64>,
+        rotation: Question,
     ) -> Result<DimensionTest> {
         if self.settings.ising {
             return Err(Error::Setting {
@@ -123,7 +123,7 @@ impl<'a> Model<'a> {
         let (largest, likelihood) =
             (self.starts.ncols(), |d| Ok(self.likelihood(&self.maximise(d)?.0)));
         match question.rule {
-            DimensionRule::Default => self.default_test(question, level),
+            DimensionRule::Default => self.default_test(question, rotation),
             DimensionRule::Aic | DimensionRule::Bic | DimensionRule::LikelihoodRatio => {
                 compare_likelihoods(
                     &(0..=largest).map(likelihood).collect::<Result<Vec<_>>>()?,
@@ -134,7 +134,7 @@ impl<'a> Model<'a> {
         }
     }
 
-    fn default_test(&self, question: Question, level: Option<f64>) -> Result<DimensionTest> {
+    fn default_test(&self, question: Question, rotation: Question) -> Result<DimensionTest> {
         let (z, largest) = (self.z, self.starts.ncols());
         let (regression, p) = (z.regression, z.columns());
         if !has_observations(
@@ -143,8 +143,7 @@ impl<'a> Model<'a> {
             2 * p + regression.fitted_count(),
             regression.execution,
         )? {
-            let level = Rotations::question(question.rule, level)?.level;
-            let test = rotation_test(regression, &z.survey, Question { level, ..question })?;
+            let test = rotation_test(regression, &z.survey, rotation)?;
             return Ok(DimensionTest { dimension: test.dimension.min(largest), ..test });
         }
         // Counts that vary more than Poisson ones gain that much more likelihood by chance.
@@ -173,8 +172,7 @@ impl<'a> Model<'a> {
             estimate.columns[j].coefficients[problem.controls.ncols() + k]
         });
         let weights = DVector::from_vec(problem.mean_weights(&estimate, regression.execution)?);
-        let (eigenvalues, rotation) =
-            symmetric_eigen(&cross_product(&slopes, &scale_rows(slopes.clone(), &weights)))?;
+        let (eigenvalues, rotation) = symmetric_eigen(&weighted_products(&slopes, &weights))?;
         let per_deviation = DVector::from_fn(places.len(), |j, _| match problem.families[j] {
             Family::Normal => estimate.columns[j].dispersion.recip(),
             _ => z.deviations[j] / places[j].scale,

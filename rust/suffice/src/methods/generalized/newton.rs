@@ -9,7 +9,7 @@ use super::family::Family;
 use crate::error::{Error, Result};
 use crate::exec::{Execution, InOrder};
 use crate::linalg::kernels::{add_combination, dot};
-use crate::linalg::{cross_product, orthonormal_columns, scale_rows, side_by_side};
+use crate::linalg::{orthonormal_columns, side_by_side, weighted_products};
 use crate::moments::RESIDUAL_FLOOR;
 use crate::simd::Simd;
 
@@ -185,7 +185,7 @@ impl Problem {
     fn eliminate(&self, j: usize, design: &DMatrix<f64>, column: &Column) -> Option<Elimination> {
         let (scores, weights) = self.derivatives(j, design, column);
         let mut gradient = design.tr_mul(&scores);
-        let mut curvature = cross_product(design, &scale_rows(design.clone(), &weights));
+        let mut curvature = weighted_products(design, &weights);
         for k in 1..design.ncols() {
             gradient[k] -= self.ridge(j) * column.coefficients.get(k).unwrap_or(&0.0);
             curvature[(k, k)] += self.ridge(j);

@@ -6,7 +6,7 @@ use nalgebra::{DMatrix, DVector};
 
 use crate::data::{median, power_of_two_scale};
 use crate::error::Result;
-use crate::linalg::{cross_product, inverse_cholesky, row_squares, scale_rows};
+use crate::linalg::{inverse_cholesky, row_squares, scale_rows, weighted_products};
 use crate::moments::{Regression, has_observations};
 use crate::response::DistinctRows;
 
@@ -182,7 +182,7 @@ impl<'a> Points<'a> {
         for mut column in self.z.column_iter_mut() {
             column.add_scalar_mut(-column.dot(&shares));
         }
-        let root = inverse_cholesky(&cross_product(&scale_rows(self.z.clone(), &shares), &self.z))?;
+        let root = inverse_cholesky(&weighted_products(&self.z, &shares))?;
         self.z = &self.z * &root;
         Some(root)
     }
