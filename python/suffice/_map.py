@@ -8,7 +8,8 @@ from suffice import _core
 from suffice._matrix import Floats, Matrix
 from suffice._run import running
 
-Quadratic = tuple[Floats, Floats, bool]
+Quadratic = tuple[Floats, Floats, bool, tuple[Floats, Floats] | None]
+"""The factor, the offset, whether the logarithm is taken, and any diagonal part."""
 Adjustment = tuple[Floats, Floats]
 
 

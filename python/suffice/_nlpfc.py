@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from suffice._arguments import choice, integer, number
+from sklearn.utils.validation import check_is_fitted
+
+from suffice._arguments import choice, integer, number, shrinkage_setting
+from suffice._columns import column_names
 from suffice._data import BasisArgument
 from suffice._likelihood import LikelihoodReducer
 from suffice._matrix import Array, Floats
-from suffice._table import Section
+from suffice._table import Section, listed
 
 
 class NLPFC(LikelihoodReducer):
@@ -17,22 +20,30 @@ class NLPFC(LikelihoodReducer):
     ``q = (x - mu)' Delta^-1 (x - mu) - |L|^2`` carry all that x says about y. `transform` gives L,
     and then the quadratic column unless the dimension equals the rank of X.
 
+    A column is discrete if one value holds at least half of the rows, as in a dummy. The heavy
+    tails, c(y) and q belong to the continuous columns given the discrete ones; L uses all columns.
+
     Parameters
     ----------
     n_components : int or "auto", default="auto"
-        The number of linear directions. "auto" takes the first dimension that a score test does
-        not reject. At dimension 0 only the quadratic column remains.
+        The number of linear directions. "auto" takes the first dimension that a score test, or
+        after shrinkage a rotation test, does not reject. At dimension 0 only the quadratic column
+        remains, with a warning unless that column changes with y.
     basis : "auto", "precomputed", suffice.basis object or callable, default="auto"
         The functions f(y), as for `PFC`.
     errors : {"t", "normal", "per-row"}, default="t"
         "per-row" is the rule of Bura and Forzani's paper, with a floor; it has no likelihood. If
-        the t fit does not exist, as with sparse 0/1 columns, it warns and uses normal errors.
+        the t fit does not exist, it warns and uses normal errors.
     nu : float, optional
         Fixed degrees of freedom for ``errors="t"``. By default they are estimated.
     scale : {"varying", "constant"}, default="varying"
         Whether c depends on y. The per-row rule does not use this.
     quadratic : {"log", "residual", "mahalanobis"}, default="log"
         The last column: ``log(max(q, 1e-12))``, ``q``, or ``q + |L|^2``.
+    shrinkage : "auto", "always" or float, default="auto"
+        What is added to the diagonal of X's weighted correlation matrix. "always" chooses it by
+        leave-one-out error. "auto" does so only with fewer than about two distinct rows for each
+        column, and otherwise adds nothing. After shrinkage, q ignores the columns' correlations.
     max_iter : int, default=200
     tol : float, default=1e-6
         Stop when the root mean square change in the rows' log weights is below this. From
@@ -49,7 +60,13 @@ class NLPFC(LikelihoodReducer):
     dimension_ : int
         The dimension given or found; the same as ``n_components_``.
     errors_ : str
-        The errors that were fitted, which are "normal" after a fallback.
+        The errors that were fitted. They are "normal" after a fallback, or if all columns are
+        discrete.
+    discrete_columns_ : ndarray of int
+        The positions of the discrete columns, and of any columns in an equation that most rows
+        satisfy exactly.
+    shrinkage_ : float
+        The amount used.
     nu_ : float or None
         The degrees of freedom: infinite for normal errors, None for the per-row rule.
     scale_ : ndarray
@@ -57,11 +74,12 @@ class NLPFC(LikelihoodReducer):
     knots_ : ndarray or None
         The values of a continuous y between which log c is linear.
     scatter_ : ndarray of shape (rank_, rank_)
-        Delta, over the columns that were not dropped.
+        Delta, over the columns that were not dropped. It is None after shrinkage.
     objective_path_ : ndarray of shape (n_iter_,)
-        The penalised log likelihood after each iteration; empty for the per-row rule.
+        The penalised log likelihood after each iteration; empty if there is no likelihood.
     eigenvalues_, loglik_, n_params_, aic_, bic_, n_iter_
-        As for `PFC`. The likelihood and its criteria are None for the per-row rule.
+        As for `PFC`. The likelihood and its criteria are None for the per-row rule, and after
+        shrinkage.
     rank_, dropped_columns_, condition_number_, response_, classes_, slice_counts_, basis_size_
         What was made of the data.
 
@@ -79,6 +97,8 @@ class NLPFC(LikelihoodReducer):
     _dimension_rules = ("auto", "lrt", "aic", "bic")
 
     errors_: str
+    discrete_columns_: Array
+    shrinkage_: float
     nu_: float | None
     scale_: Floats
     knots_: Floats | None
@@ -93,6 +113,7 @@ class NLPFC(LikelihoodReducer):
         nu: float | None = None,
         scale: str = "varying",
         quadratic: str = "log",
+        shrinkage: float | str = "auto",
         max_iter: int = 200,
         tol: float = 1e-6,
         response: str = "auto",
@@ -106,6 +127,7 @@ class NLPFC(LikelihoodReducer):
         self.nu = nu
         self.scale = scale
         self.quadratic = quadratic
+        self.shrinkage = shrinkage
         self.max_iter = max_iter
         self.tol = tol
         self.response = response
@@ -114,9 +136,10 @@ class NLPFC(LikelihoodReducer):
         self.verbose = verbose
 
     @property
-    def scatter_(self) -> Floats:
+    def scatter_(self) -> Floats | None:
         """Delta, over the columns that were not dropped. With t errors it is not a covariance."""
-        return self._delta()
+        check_is_fitted(self)
+        return None if self.shrinkage_ > 0 else self._delta()
 
     def _settings(self) -> dict[str, Any]:
         return super()._settings() | {
@@ -124,13 +147,16 @@ class NLPFC(LikelihoodReducer):
             "nu": None if self.nu is None else number("nu", self.nu),
             "scale": choice("scale", self.scale, "varying", "constant"),
             "quadratic": choice("quadratic", self.quadratic, "log", "residual", "mahalanobis"),
+            "shrinkage": shrinkage_setting(self.shrinkage),
             "max_iter": integer("max_iter", self.max_iter, 1),
             "tol": number("tol", self.tol),
         }
 
     def _facts(self) -> list[tuple[str, object]]:
         nu = self.nu_ if self.errors_ == "t" else None
-        return [*super()._facts(), ("errors", self.errors_), ("nu", nu)]
+        names = column_names(self._column_names, self.n_features_in_)
+        discrete = listed([names[j] for j in self.discrete_columns_]) or None
+        return [*super()._facts(), ("discrete", discrete), ("errors", self.errors_), ("nu", nu)]
 
     def _sections(self, names: list[str]) -> list[Section]:
         places: Array | None = self.knots_ if self.classes_ is None else self.classes_

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 
 from suffice import _core
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """The layout of a fitted estimator's attributes. Raise it, and migrate, when that changes."""
 
 
@@ -34,7 +34,21 @@ class Saved(BaseEstimator):  # type: ignore[misc]
         state = dict(state)
         if state.pop("checksum", None) != _checksum(state):
             raise ValueError("this saved model is damaged: its values do not match their checksum")
-        super().__setstate__(state)
+        super().__setstate__(_migrated(type(self), state))
+
+
+def _migrated(kind: type, state: dict[str, Any]) -> dict[str, Any]:
+    """The state in the current format. In format 1, NLPFC never shrank and had no discrete part."""
+    if getattr(kind, "_method", None) == "NLPFC" and "shrinkage" not in state:
+        state["shrinkage"] = "auto"
+        if "format_version_" in state:
+            fitted = {"shrinkage_": 0.0, "discrete_columns_": np.empty(0, np.intp)}
+            state |= fitted | {"_fitted_names": [*state["_fitted_names"], *fitted]}
+            if state["_quadratic"]:
+                state["_quadratic"] = (*state["_quadratic"], None)
+    if "format_version_" in state:
+        state["format_version_"] = FORMAT_VERSION
+    return state
 
 
 def _checksum(state: dict[str, Any]) -> int:

@@ -2,7 +2,7 @@
 
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use suffice::{Adjustment, Expansion, Model, Predictor, Quadratic, Reduction, Rule};
+use suffice::{Adjustment, Diagonal, Expansion, Model, Predictor, Quadratic, Reduction, Rule};
 
 use crate::arrays::MatrixArgument;
 use crate::predictors;
@@ -11,13 +11,14 @@ use crate::settings::Settings;
 
 type Vector<'py> = PyReadonlyArray1<'py, f64>;
 type Table<'py> = PyReadonlyArray2<'py, f64>;
+type QuadraticArgument<'py> = (Table<'py>, Vector<'py>, bool, Option<(Vector<'py>, Table<'py>)>);
 
 /// `suffice._map.Map`.
 #[derive(FromPyObject)]
 pub struct MapArgument<'py> {
     mean: Vector<'py>,
     components: Table<'py>,
-    quadratic: Option<(Table<'py>, Vector<'py>, bool)>,
+    quadratic: Option<QuadraticArgument<'py>>,
     adjustment: Option<(Vector<'py>, Table<'py>)>,
     expansion: Option<(Vector<'py>, Table<'py>, Table<'py>, Vector<'py>)>,
 }
@@ -34,10 +35,14 @@ impl MapArgument<'_> {
             return Reduction::expanded(self.mean.to_owned_array(), expansion)
                 .map_err(to_exception);
         }
-        let quadratic = self.quadratic.map(|(factor, offset, log)| Quadratic {
+        let quadratic = self.quadratic.map(|(factor, offset, log, diagonal)| Quadratic {
             factor: factor.to_owned_array(),
             offset: offset.to_owned_array(),
             log,
+            diagonal: diagonal.map(|(scales, removed)| Diagonal {
+                scales: scales.to_owned_array(),
+                removed: removed.to_owned_array(),
+            }),
         });
         let plain =
             Reduction::new(self.mean.to_owned_array(), self.components.to_owned_array(), quadratic);

@@ -156,6 +156,7 @@ impl<'py> Settings<'py> {
                 )?,
             )
             .quadratic(self.choice("quadratic", &QUADRATIC_FORMS)?)
+            .shrinkage(self.shrinkage()?)
             .max_iterations(self.get("max_iter")?)
             .tolerance(self.get("tol")?))
     }

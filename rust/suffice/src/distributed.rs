@@ -4,10 +4,11 @@ use crate::data::Matrix;
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::inference::{ScoreSums, SpreadSums};
-use crate::methods::{CountOffPlane, Measure};
+use crate::methods::Measure;
 use crate::moments::job::{self, Header, Job};
 use crate::moments::{
-    Fetch, Find, FindExtremes, FindFarthest, GroupSums, Hashes, Origins, ProductSums, SecondSums,
+    CountValues, Fetch, Find, FindExtremes, FindFarthest, GroupSums, Hashes, Origins, ProductSums,
+    SecondSums,
 };
 
 type Replies<'a> = &'a [&'a [u8]];
@@ -29,13 +30,13 @@ static JOBS: &[Handler] = &[
     handler::<Fetch>(),
     handler::<Find>(),
     handler::<Hashes>(),
+    handler::<CountValues>(),
     handler::<SecondSums>(),
     handler::<GroupSums>(),
     handler::<ProductSums>(),
     handler::<ScoreSums>(),
     handler::<SpreadSums>(),
     handler::<Measure>(),
-    handler::<CountOffPlane>(),
 ];
 
 fn handler_of(message: &[u8]) -> Result<&'static Handler> {

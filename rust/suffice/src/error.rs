@@ -100,7 +100,7 @@ pub enum Error {
     #[error(
         "too few rows: n = {rows} distinct rows, but X has rank {rank} or more and f(y) has \
          {basis_size} function(s), so any y would be fitted perfectly below n = {}. Use more rows, \
-         fewer classes or a smaller basis, or Screen the columns first. PFC and SIR with their default shrinkage, \
+         fewer classes or a smaller basis, or Screen the columns first. NLPFC, PFC and SIR with their default shrinkage, \
          SparsePFC and GeneralizedPFC fit more columns than rows",
         rank + basis_size + 1
     )]
@@ -212,7 +212,7 @@ pub enum Error {
 
     /// Cook's rule was asked of a reducer without a density.
     #[error(
-        "the inverse rule needs a model of X given y, which {method} lacks. Use NLPFC, LAD or PFC without shrinkage, or the default rule"
+        "the inverse rule needs a model of X given y, which {method} lacks. Use NLPFC, LAD or PFC, without shrinkage, or the default rule"
     )]
     NoInverseModel { method: &'static str },
 

@@ -77,7 +77,7 @@ pub use moments::Description;
 pub use ndarray;
 pub use optim::{Convergence, LocalMinimum, Stop, minimise_log_determinants};
 pub use predict::*;
-pub use reduction::{Adjustment, Expansion, Quadratic, Reduction};
+pub use reduction::{Adjustment, Diagonal, Expansion, Quadratic, Reduction};
 pub use response::Basis;
 pub use simd::Simd;
 pub use stream::{Accumulator, Streaming};

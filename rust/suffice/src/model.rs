@@ -61,7 +61,7 @@ struct Versioned<'a> {
 
 impl Model {
     /// The layout of the JSON. Older layouts go on being read.
-    pub const FORMAT_VERSION: u64 = 1;
+    pub const FORMAT_VERSION: u64 = 2;
 
     /// A model with no names and no rule.
     pub fn new(method: &str, reduction: Reduction) -> Self {

@@ -88,8 +88,8 @@ pub enum Warning {
 
     /// NLPFC was refitted with normal errors, because the heavy-tailed fit does not exist.
     #[error(
-        "the heavy-tailed fit is unbounded, because nearly all rows lie on one hyperplane, as with a \
-         sparse 0/1 column or one that was computed from y{}; this was seen after {iterations} iterations. \
+        "the heavy-tailed fit is unbounded, because many rows satisfy one equation in the continuous \
+         columns{}; this was seen after {iterations} iterations. \
          Refitted with normal errors, which errors='normal' gives at once",
         column.as_ref().map_or(String::new(), |column| format!(" (look at {column})"))
     )]
@@ -117,9 +117,16 @@ pub enum Warning {
     /// One value holds most of its column's variance.
     #[error(
         "X at row {row}, {column} holds {:.0}% of that column's variance, which hides the other rows from \
-         this method. Correct the value, transform the column, or use NLPFC with t errors", 100.0 * share
+         this method. Correct the value, or transform the column. NLPFC with t errors resists such values in continuous columns", 100.0 * share
     )]
     DominantValue { row: usize, column: Column, share: f64 },
+
+    /// NLPFC's dimension is 0, and its quadratic part is not informative either.
+    #[error(
+        "no evidence was found that y depends on a linear combination of X: the dimension is 0. \
+         Nor does the spread of X change with y, so the quadratic column may be noise"
+    )]
+    NoQuadraticEvidence,
 }
 
 impl Warning {

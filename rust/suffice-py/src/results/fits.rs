@@ -33,8 +33,11 @@ impl Report for Reduction {
         to.set_item("n_components_", self.outputs() - usize::from(self.quadratic().is_some()))?;
         to.set_item(
             "_quadratic",
-            self.quadratic()
-                .map(|form| (form.factor.to_pyarray(py), form.offset.to_pyarray(py), form.log)),
+            self.quadratic().map(|form| {
+                let diagonal = (form.diagonal.as_ref())
+                    .map(|part| (part.scales.to_pyarray(py), part.removed.to_pyarray(py)));
+                (form.factor.to_pyarray(py), form.offset.to_pyarray(py), form.log, diagonal)
+            }),
         )?;
         to.set_item(
             "_adjustment",
@@ -88,6 +91,17 @@ impl Report for Scatter {
     }
 }
 
+impl Report for Option<Scatter> {
+    fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
+        match self {
+            Some(scatter) => scatter.write(to),
+            None => ["_error_deviations", "_error_correlation"]
+                .into_iter()
+                .try_for_each(|name| to.set_item(name, to.py().None())),
+        }
+    }
+}
+
 impl Report for Vec<Warning> {
     fn write(self, to: &Bound<'_, PyDict>) -> PyResult<()> {
         to.set_item(
@@ -124,12 +138,7 @@ impl Report for PfcFit {
         to.set_item("n_factors_", loadings.map(Array2::ncols))?;
         to.set_item("factor_loadings_", loadings.map(|loadings| loadings.to_pyarray(to.py())))?;
         to.set_item("shrinkage_", self.shrinkage)?;
-        match self.covariance {
-            Some(scatter) => scatter.write(to)?,
-            None => ["_error_deviations", "_error_correlation"]
-                .into_iter()
-                .try_for_each(|name| to.set_item(name, to.py().None()))?,
-        }
+        self.covariance.write(to)?;
         self.likelihood.write(to)?;
         self.description.write(to)?;
         self.warnings.write(to)
@@ -204,6 +213,8 @@ impl Report for NlpfcFit {
         to.set_item("eigenvalues_", self.eigenvalues.into_pyarray(py))?;
         to.set_item("errors_", errors)?;
         to.set_item("nu_", self.nu)?;
+        to.set_item("shrinkage_", self.shrinkage)?;
+        to.set_item("discrete_columns_", indices(self.discrete_columns).into_pyarray(py))?;
         to.set_item("scale_", self.scale.into_pyarray(py))?;
         to.set_item("knots_", self.knots.map(|knots| knots.into_pyarray(py)))?;
         to.set_item("objective_path_", self.objective.into_pyarray(py))?;

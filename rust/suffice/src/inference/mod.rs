@@ -25,5 +25,5 @@ pub(crate) use quadratic::test_quadratic;
 pub use resampling::{Bootstrap, Resampling};
 pub(crate) use resampling::{KernelSpectrum, bootstrap, ladle, permutation_test};
 pub(crate) use rotation::Rotations;
-pub(crate) use score::{ScoreSums, score_test, score_tests, test_mean_rank};
+pub(crate) use score::{ScoreSums, score_per_coordinate, score_test, score_tests, test_mean_rank};
 pub(crate) use spread::{SpreadSums, spread_test};

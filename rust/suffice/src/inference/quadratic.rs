@@ -3,8 +3,10 @@
 //! Under plain PFC with normal errors, the ratio q / (n (1 - h) - s) is unrelated to y and to
 //! s = |L - v(y)|^2, where h is the leverage of (1, v(y)). Its normal scores are regressed on
 //! flexible functions of L, and an F test asks whether g(y) and the scores of s / (1 - h) add to them.
+//!
+//! With discrete columns, q and s are those of the continuous columns given the discrete ones, and h
+//! is the leverage of (1, v(y)) and the discrete columns together.
 
-use nalgebra::DMatrix;
 use ndarray::{Array2, ShapeBuilder};
 
 use super::distributions::{f_tail, normal_quantile};
@@ -13,7 +15,8 @@ use crate::error::{Error, Result};
 use crate::linalg::kernels::BLOCK_ROWS;
 use crate::memory;
 use crate::moments::{
-    Canonical, Coordinates, DEFAULT_RANK_TOLERANCE, Pass, Regression, Whitened, whiten,
+    Canonical, ColumnShapes, Conditional, DEFAULT_RANK_TOLERANCE, Pass, Regression, Whitened,
+    whiten,
 };
 use crate::response::{Design, Knots, ScaleBasis};
 
@@ -127,35 +130,35 @@ fn residuals(
 ) -> Result<Residuals> {
     let Pass { x, design, total, weights, execution } = regression.pass();
     let simd = execution.instructions();
-    let coordinates =
-        Coordinates::new(whitened, &DMatrix::from(canonical.directions.columns(0, dimension)));
+    let is_discrete = ColumnShapes::new(regression, &whitened.places)?.is_discrete;
+    let whole = Conditional::whole(whitened, canonical, dimension).distances(whitened);
+    let continuous = Conditional::of_quadratic(whitened, canonical, dimension, &is_discrete)?
+        .distances(whitened);
     // Each row's record is q, s and h, then L scaled to variance 1.
     let width = 3 + dimension;
     let mut records = vec![0.0; x.rows() * width];
     execution.fold(
         Chunks::new(x.rows(), whitened.rank()).with_output(&mut records),
-        || (coordinates.reader(x, simd), design.reader(x.rows(), simd)),
-        |(z, f), (chunk, records)| {
+        || (whole.reader(x, design, simd), continuous.reader(x, design, simd)),
+        |(whole, continuous), (chunk, records)| {
             for (rows, records) in
                 blocks(&chunk, BLOCK_ROWS).zip(records.chunks_mut(BLOCK_ROWS * width))
             {
-                z.read(&rows);
-                f.read(&rows);
+                whole.read(&rows);
+                continuous.read(&rows);
+                for (i, record) in records.chunks_mut(width).enumerate() {
+                    let (q, s) = (continuous.q()[i], continuous.s[i]);
+                    let distance_of_discrete = (whole.q()[i] - q) + (whole.s[i] - s);
+                    record[..3].copy_from_slice(&[q, s, (1.0 + distance_of_discrete) / total]);
+                }
                 let fitted = &mut [0.0; BLOCK_ROWS][..rows.len()];
                 for j in 0..dimension {
-                    z.remove(j);
-                    f.combine(canonical.coefficients.column(j).as_slice(), fitted);
-                    for ((record, &value), &fitted) in
-                        records.chunks_mut(width).zip(z.leading.column(j)).zip(&*fitted)
-                    {
-                        record[1] += (value - fitted).powi(2) / canonical.unexplained[j];
-                        record[2] +=
-                            fitted * fitted / canonical.explained[j].max(f64::MIN_POSITIVE);
-                        record[3 + j] = value;
+                    whole.f.combine(canonical.coefficients.column(j).as_slice(), fitted);
+                    let sum_of_squares = total * canonical.explained[j].max(f64::MIN_POSITIVE);
+                    for (i, record) in records.chunks_mut(width).enumerate() {
+                        record[2] += fitted[i] * fitted[i] / sum_of_squares;
+                        record[3 + j] = whole.z.leading.column(j)[i];
                     }
-                }
-                for (record, &q) in records.chunks_mut(width).zip(&z.remainder) {
-                    (record[0], record[2]) = (q, (1.0 + record[2]) / total);
                 }
             }
         },

@@ -26,18 +26,28 @@ pub(crate) fn score_test(
     spread: &Products,
     dimension: usize,
 ) -> Result<Test> {
+    let remaining = (whitened.rank() - dimension) as f64;
+    Ok(Test::chi_square(
+        remaining * score_per_coordinate(regression, whitened, cross, spread, dimension)?,
+        remaining * (regression.basis_size() - dimension) as f64,
+    ))
+}
+
+/// The statistic of [`score_test`] divided by the number of coordinates in E.
+pub(crate) fn score_per_coordinate(
+    regression: &Regression<'_>,
+    whitened: &Whitened,
+    cross: &DMatrix<f64>,
+    spread: &Products,
+    dimension: usize,
+) -> Result<f64> {
     // Restricting M to F0 and inverting it is the same as taking the residuals of the remaining
     // columns of f z' on the constant's and the first d, in the metric of M^-1.
     let sums = side_by_side(&regression.fixed_sums(whitened), cross);
     let factor =
         triangular_factor(&spread.inverse_root(regression.design.rank())?.orthonormalise(sums));
     let kept = regression.group_count() + dimension;
-    let residual = factor.view_range(kept.., kept..).norm() * regression.total();
-    let remaining = (whitened.rank() - dimension) as f64;
-    Ok(Test::chi_square(
-        residual * residual * remaining,
-        remaining * (regression.basis_size() - dimension) as f64,
-    ))
+    Ok((factor.view_range(kept.., kept..).norm() * regression.total()).powi(2))
 }
 
 /// The default choice of the rank of the mean function, which is by the score test. Sums that hide how

@@ -54,6 +54,13 @@ pub(crate) fn cross_product(a: &DMatrix<f64>, b: &DMatrix<f64>) -> DMatrix<f64> 
     product
 }
 
+/// AB.
+pub(crate) fn product(a: &DMatrix<f64>, b: &DMatrix<f64>) -> DMatrix<f64> {
+    let mut product = DMatrix::zeros(a.nrows(), b.ncols());
+    multiply(&mut product, Accum::Replace, view(a), view(b), 1.0);
+    product
+}
+
 /// `to += AB`.
 pub(crate) fn add_product(to: &mut DMatrix<f64>, a: &DMatrix<f64>, b: &DMatrix<f64>) {
     multiply(to, Accum::Add, view(a), view(b), 1.0);

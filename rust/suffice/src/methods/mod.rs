@@ -26,7 +26,7 @@ pub use local::{
 pub use method::Method;
 pub use moment::{Core, Dr, Hessians, Iht, Ire, Lad, MomentFit, MomentMethod, Phd, Pir, Save, Sir};
 pub(crate) use moment::{MOST_DEFAULT_SLICES, default_slices};
-pub(crate) use nlpfc::{CountOffPlane, Measure};
+pub(crate) use nlpfc::Measure;
 pub use nlpfc::{Errors, Nlpfc, NlpfcFit, QuadraticForm, Scale};
 pub use pc::Pc;
 pub use pfc::{Covariance, Pfc, PfcFit, StructureTest};

@@ -4,7 +4,7 @@
 //! Z. All follows from the eigenpairs (e, U) of ZZ' and from A = U'Q, with w = lambda / (e + lambda).
 
 use nalgebra::{DMatrix, DVector};
-use ndarray::Array2;
+use ndarray::{Array1, Array2};
 
 use super::rank_limited::checked_dimension;
 use crate::error::{Error, Result, require};
@@ -43,6 +43,11 @@ pub(super) enum Prepared<'a> {
 impl Shrinkage {
     pub(super) const NONE: Self = Self::Fixed(0.0);
 
+    /// The amount, unless it is to be chosen.
+    pub(super) fn amount(self) -> Option<f64> {
+        if let Self::Fixed(amount) = self { Some(amount) } else { None }
+    }
+
     /// Whitens X, or shrinks it instead.
     pub(super) fn prepare<'a>(
         self,
@@ -61,7 +66,7 @@ impl Shrinkage {
         if self == Self::NONE || is_ample(p, p)? {
             return Ok(Prepared::Whitened(regression.whiten(tolerance)?.into()));
         }
-        let amount = if let Self::Fixed(amount) = self { Some(amount) } else { None };
+        let amount = self.amount();
         if let Some(amount) = amount {
             require((0.0..=1e12).contains(&amount), "shrinkage", "between 0 and 1e12", amount)?;
         }
@@ -104,8 +109,7 @@ pub(super) fn rotation_test(
     survey: &Survey,
     question: Question,
 ) -> Result<DimensionTest> {
-    Shrunk::new(Ridge::new(Standardised::of(regression, survey.clone())?)?, None)?
-        .dimension_test(question)
+    Shrunk::of(Standardised::of(regression, survey.clone())?, None)?.dimension_test(question)
 }
 
 /// The ridge regressions of Q on Z, for every lambda.
@@ -210,6 +214,25 @@ pub(super) struct ShrunkFit {
 }
 
 impl<'a> Shrunk<'a> {
+    /// The fit to these rows at this lambda, or else at the one of least leave-one-out error.
+    pub(super) fn of(z: Standardised<'a>, amount: Option<f64>) -> Result<Self> {
+        Self::new(Ridge::new(z)?, amount)
+    }
+
+    pub(super) fn standardised(&self) -> &Standardised<'a> {
+        &self.ridge.z
+    }
+
+    /// The eigenvalues of the fitted covariance relative to the shrunk residual one.
+    pub(super) fn eigenvalues(&self) -> Array1<f64> {
+        self.explained.component_div(&self.unexplained).iter().copied().collect()
+    }
+
+    /// QT: the `count` orthonormal functions of y that Z predicts best.
+    pub(super) fn leading_functions(&self, count: usize) -> DMatrix<f64> {
+        &self.ridge.z.functions * self.rotation.columns(0, count)
+    }
+
     fn new(ridge: Ridge<'a>, amount: Option<f64>) -> Result<Self> {
         let amount = amount.map_or_else(|| ridge.best_amount(), Ok)?;
         let gains = ridge.values.map(|value| (value / (value + amount)).sqrt());
@@ -264,40 +287,65 @@ impl<'a> Shrunk<'a> {
         .test(question, z.regression.execution)
     }
 
-    pub(super) fn fit(&self, dimension: Dimension, unit: UnitOf) -> Result<ShrunkFit> {
+    /// The dimension that was asked for, or else that of the rotation test.
+    pub(super) fn dimension(&self, asked: Dimension) -> Result<usize> {
+        match checked_dimension(asked, self.ridge.values.len(), self.ridge.z.regression)? {
+            Some(dimension) => Ok(dimension),
+            None => Ok(self.dimension_test(Rotations::AUTOMATIC)?.dimension),
+        }
+    }
+
+    /// The directions as coefficients on Z, and the factor by which each is a multiple of the ridge
+    /// regression of its function of y. There is one even at dimension 0.
+    pub(super) fn directions(
+        &self,
+        dimension: usize,
+        unit: UnitOf,
+    ) -> Result<(DMatrix<f64>, DVector<f64>)> {
         let Ridge { z, values, vectors, overlap, .. } = &self.ridge;
-        let regression = z.regression;
-        let dimension = match checked_dimension(dimension, values.len(), regression)? {
-            Some(dimension) => dimension,
-            None => self.dimension_test(Rotations::AUTOMATIC)?.dimension,
-        };
         let count = dimension.max(1);
-        let leading: DMatrix<f64> = self.rotation.columns(0, count).into();
-        let dual =
-            scale_rows(overlap * &leading, &values.map(|value| (value + self.amount).recip()));
+        let inverses = values.map(|value| (value + self.amount).recip());
+        let dual = scale_rows(overlap * self.rotation.columns(0, count), &inverses);
         let lengths = match unit {
             UnitOf::Variance => column_norms(&scale_rows(dual.clone(), values)),
             UnitOf::Errors => DVector::from_fn(count, |j, _| {
                 (self.explained[j] * if j < dimension { self.unexplained[j] } else { 1.0 }).sqrt()
             }),
         };
-        let mut factors = lengths.map(f64::recip);
-        regression.execution.enter("forming the directions", 0);
-        let loadings = z.cross(&(vectors * scale_columns(dual, &factors)))?;
-        factors.component_mul_assign(&Units::signs(&loadings));
-        let scores =
-            scale_columns((&z.functions - self.ridge.left_out(self.amount)) * leading, &factors);
+        let factors = lengths.map(f64::recip);
+        z.regression.execution.enter("forming the directions", 0);
+        Ok((z.cross(&(vectors * scale_columns(dual, &factors)))?, factors))
+    }
+
+    /// The caveat for a single column that is an exact function of y.
+    pub(super) fn exact_fit_warning(&self) -> Result<Option<Warning>> {
+        let Standardised { regression, survey, .. } = &self.ridge.z;
+        let correlations = survey.moments.correlations(regression.design.rank())?;
+        let (best, share) = row_squares(&correlations).argmax();
+        let column = regression.column_name(survey.places[best]);
+        Ok((share > 1.0 - 1e-12).then_some(Warning::ExactFit { column }))
+    }
+
+    pub(super) fn fit(&self, dimension: Dimension, unit: UnitOf) -> Result<ShrunkFit> {
+        let z = &self.ridge.z;
+        let regression = z.regression;
+        let dimension = self.dimension(dimension)?;
+        let (loadings, factors) = self.directions(dimension, unit)?;
+        let count = loadings.ncols();
+        let predictions = &z.functions - self.ridge.left_out(self.amount);
+        let scores = scale_columns(
+            predictions * self.rotation.columns(0, count),
+            &factors.component_mul(&Units::signs(&loadings)),
+        );
         let rows = &regression.sample.rows;
         let mut held_out = Array2::zeros((regression.sample.data.x.shape().0, count));
         for (row, &i) in z.rows.positions.iter().enumerate() {
-            (0..count)
-                .for_each(|j| held_out[(rows.original(row), j)] = scores[(i, j)] / z.roots[i]);
+            for j in 0..count {
+                held_out[(rows.original(row), j)] = scores[(i, j)] / z.roots[i];
+            }
         }
         let mut warnings = regression.warnings_at(dimension, &z.survey)?;
-        let (best, share) =
-            row_squares(&z.survey.moments.correlations(regression.design.rank())?).argmax();
-        let column = || regression.column_name(z.survey.places[best]);
-        warnings.extend((share > 1.0 - 1e-12).then(|| Warning::ExactFit { column: column() }));
+        warnings.extend(self.exact_fit_warning()?);
         Ok(ShrunkFit {
             reduction: Reduction::of_standardised(z, loadings)?,
             dimension,

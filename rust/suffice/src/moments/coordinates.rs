@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::whiten::Whitened;
 use crate::data::{Frame, FrameReader, Source};
 use crate::linalg::kernels::{BLOCK_ROWS, Block, Projector, vectorize};
+use crate::linalg::product;
 use crate::simd::Simd;
 
 /// The maps from a row to |z|^2 and to U'z, for orthonormal directions U of the whitened row z.
@@ -20,11 +21,23 @@ pub(crate) struct Coordinates {
 
 impl Coordinates {
     pub(crate) fn new(whitened: &Whitened, directions: &DMatrix<f64>) -> Self {
-        let matrix = &whitened.whitening.matrix;
+        Self::of(whitened, &whitened.whitening.matrix, directions)
+    }
+
+    /// `new`, with |N'z|^2 in place of |z|^2 for an orthonormal `basis` N.
+    pub(crate) fn within(
+        whitened: &Whitened,
+        basis: &DMatrix<f64>,
+        directions: &DMatrix<f64>,
+    ) -> Self {
+        Self::of(whitened, &product(&whitened.whitening.matrix, basis), directions)
+    }
+
+    fn of(whitened: &Whitened, all: &DMatrix<f64>, directions: &DMatrix<f64>) -> Self {
         Self {
             frame: Frame::plain(whitened.places.clone()),
-            all: whitened.centred_projector(matrix),
-            leading: whitened.centred_projector(&(matrix * directions)),
+            all: whitened.centred_projector(all),
+            leading: whitened.centred_projector(&(&whitened.whitening.matrix * directions)),
         }
     }
 

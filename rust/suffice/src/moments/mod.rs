@@ -1,10 +1,12 @@
 //! The pass over the rows, and from its sums to whitened, canonical coordinates.
 
 mod canonical;
+mod conditional;
 mod coordinates;
 mod covariates;
 mod description;
 mod design;
+mod discrete;
 mod dominance;
 mod factor;
 mod group_means;
@@ -20,8 +22,10 @@ mod sweep;
 mod whiten;
 
 pub(crate) use canonical::{Canonical, RESIDUAL_FLOOR};
+pub(crate) use conditional::{Conditional, DiscreteSplit, Distances};
 pub(crate) use coordinates::Coordinates;
 pub use description::Description;
+pub(crate) use discrete::{ColumnShapes, CountValues, positions_of};
 pub(crate) use dominance::FindFarthest;
 pub(crate) use grouped::{GroupScatter, GroupSums, Grouping, grouped_scatter};
 pub(crate) use observations::has_observations;

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::pass::{Extent, PANEL};
+use super::pass::{Extent, PANEL, Pass};
 use super::regression::Regression;
 use super::survey::{Survey, survey};
-use crate::data::{Frame, FrameReader, Source, blocks};
+use crate::data::{Extremes, Frame, FrameReader, Source, blocks};
 use crate::error::{Error, Result};
 use crate::exec::{InOrder, Merge, RESULTS_PER_THREAD};
 use crate::linalg::{
@@ -21,6 +21,7 @@ use crate::simd::Simd;
 /// Z: the varying columns, centred and of unit variance, on the distinct rows. Each row of Z, and of
 /// the functions here, is multiplied by the root of its share of the weight, so Z'Z is the
 /// correlation matrix. Z is read from X a panel at a time.
+#[derive(Clone)]
 pub(crate) struct Standardised<'a> {
     pub regression: &'a Regression<'a>,
     pub survey: Survey,
@@ -77,6 +78,43 @@ impl<'a> Standardised<'a> {
         })
     }
 
+    /// The same columns and functions under other weights, one for each row of the sample.
+    pub(crate) fn reweighted(&self, weights: &[f64]) -> Result<Self> {
+        let regression = self.regression;
+        let survey =
+            survey(&Pass { weights: Some(weights), ..regression.pass() }, Extent::Diagonal)?;
+        if survey.places.len() != self.columns() {
+            return Err(Error::Range);
+        }
+        let mut shares = DVector::zeros(self.rows.count());
+        for (&position, weight) in self.rows.positions.iter().zip(weights) {
+            shares[position] += weight / regression.total();
+        }
+        let roots = shares.map(f64::sqrt);
+        let all = side_by_side(&self.fixed, &self.functions);
+        let all = scale_rows(all, &roots.component_div(&self.roots));
+        let all = orthonormal_columns(&all, all.ncols());
+        Ok(Self {
+            regression,
+            deviations: survey.moments.deviations(),
+            survey,
+            rows: self.rows.clone(),
+            roots,
+            fixed: all.columns_range(..self.fixed.ncols()).into(),
+            functions: all.columns_range(self.fixed.ncols()..).into(),
+            condition_number: None,
+        })
+    }
+
+    /// Keeps the columns at these positions.
+    pub(crate) fn select(&self, positions: &[usize]) -> Self {
+        Self {
+            survey: self.survey.select(positions),
+            deviations: self.deviations.select_rows(positions),
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn columns(&self) -> usize {
         self.survey.places.len()
     }
@@ -86,14 +124,17 @@ impl<'a> Standardised<'a> {
         self.rows.count() - self.fixed.ncols()
     }
 
+    /// Whether all distinct rows have the same frequency.
     pub(crate) fn has_equal_weights(&self) -> bool {
-        self.roots.max() <= self.roots.min() * (1.0 + 1e-12)
+        let Extremes { least, greatest } = Extremes::of(&self.rows.frequencies);
+        greatest <= least * (1.0 + 2e-12)
     }
 
-    /// Weighted columns as they would be if each distinct row counted once.
+    /// Weighted columns as they would be if each distinct row had the same frequency.
     fn unweighted(&self, matrix: DMatrix<f64>) -> DMatrix<f64> {
-        let count = (self.rows.count() as f64).sqrt();
-        scale_rows(matrix, &self.roots.map(|root| (root * count).recip()))
+        let mean = self.regression.total() / self.rows.count() as f64;
+        let factors = self.rows.frequencies.iter().map(|frequency| (mean / frequency).sqrt());
+        scale_rows(matrix, &DVector::from_iterator(self.rows.count(), factors))
     }
 
     /// The residuals of `matrix` on the fixed functions and on `more`, all unweighted.
@@ -141,7 +182,7 @@ impl<'a> Standardised<'a> {
 
     /// The eigenvalues of ZZ' that are not rounding error, and their eigenvectors.
     pub(crate) fn row_spectrum(&self) -> Result<(DVector<f64>, DMatrix<f64>)> {
-        let (m, p, execution) = (self.rows.count(), self.columns(), self.regression.execution);
+        let (m, p) = (self.rows.count(), self.columns());
         if p < m {
             let (roots, vectors) = left_singular(&self.dense(4.0 + 5.0 * p as f64 / m as f64)?)?;
             let rank =
@@ -151,13 +192,18 @@ impl<'a> Standardised<'a> {
                 vectors.resize_horizontally(rank, 0.0),
             ));
         }
+        significant_eigen(&self.row_products()?, self.freedom())
+    }
+
+    /// The lower triangle of ZZ'.
+    pub(crate) fn row_products(&self) -> Result<DMatrix<f64>> {
+        let (m, p, execution) = (self.rows.count(), self.columns(), self.regression.execution);
         let width = m.max(4 * PANEL);
         let in_flight = (RESULTS_PER_THREAD * execution.thread_count()).min(p.div_ceil(width));
         memory::require((m as f64).powi(2) * (in_flight + 1).max(6) as f64, || {
             format!("the products of {m} rows with each other")
         })?;
-        let products = self.fold(width, || DMatrix::zeros(m, m), add_outer_products)?;
-        significant_eigen(&products, self.freedom())
+        self.fold(width, || DMatrix::zeros(m, m), add_outer_products)
     }
 
     /// Adds each panel to the result of its run of `width` columns, and merges those in order.

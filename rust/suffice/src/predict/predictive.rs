@@ -10,8 +10,8 @@ use crate::data::{Data, Matrix};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::methods::{
-    CommonPc, Contour, Core, Dr, EnvelopePfc, Errors, Fourier, GeneralizedPfc, Iht, Ire, Lad, Mave,
-    Method, Nlpfc, Nystrom, Opg, Pc, Pfc, Phd, Pir, Psvm, QuadraticForm, Save, Sir, SparsePfc,
+    CommonPc, Contour, Core, Dr, EnvelopePfc, Fourier, GeneralizedPfc, Iht, Ire, Lad, Mave, Method,
+    Nlpfc, Nystrom, Opg, Pc, Pfc, Phd, Pir, Psvm, QuadraticForm, Save, Sir, SparsePfc,
 };
 use crate::moments::{Regression, has_observations};
 use crate::reduction::Reduction;
@@ -123,6 +123,8 @@ impl Predictive for Pfc {
 }
 
 impl Predictive for Nlpfc {
+    const FITS_WIDE: bool = true;
+
     fn quadratic_form(&self) -> Option<QuadraticForm> {
         Some(self.quadratic)
     }
@@ -133,7 +135,7 @@ impl Predictive for Nlpfc {
         execution: &Execution<'_>,
     ) -> Result<(Self::Fit, Option<Mixture>)> {
         let (fit, weights) = self.fit_with_weights(data, execution)?;
-        let Some(nu) = fit.nu.filter(|_| fit.errors != Errors::PerRow) else {
+        let Some(nu) = fit.nu.filter(|_| fit.likelihood.is_some()) else {
             return Ok((fit, None));
         };
         let sample = Sample::new(data, execution)?;
@@ -155,7 +157,7 @@ impl Predictive for Nlpfc {
             &support,
             centres,
             &log_scales,
-            (nu, fit.description.rank),
+            (nu, fit.distance_columns()),
             form_of(self, &fit.reduction),
         );
         Ok((fit, Some(mixture)))
@@ -224,7 +226,7 @@ pub(super) fn form_of(method: &impl Predictive, reduction: &Reduction) -> Option
 pub(super) fn no_inverse<M: Method>() -> Error {
     Error::NoInverseModel {
         method: match M::NAME {
-            Nlpfc::NAME => "the per-row rule",
+            Nlpfc::NAME => "NLPFC with shrinkage or the per-row rule",
             Pfc::NAME => "shrunk PFC",
             other => other,
         },

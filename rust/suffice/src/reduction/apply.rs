@@ -5,11 +5,13 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 use ndarray::Array2;
 
-use super::{Expansion, Reduction};
+use super::{Expansion, Quadratic, Reduction};
 use crate::data::{Chunks, Frame, FrameReader, Matrix, Source, blocks};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
-use crate::linalg::kernels::{BLOCK_ROWS, Block, Placement, Projector, ln, sum, vectorize};
+use crate::linalg::kernels::{
+    BLOCK_ROWS, Block, Lookahead, Placement, Projector, ln, sum, vectorize,
+};
 use crate::linalg::{Centres, Cloud, cross_product, from_array};
 use crate::memory;
 use crate::simd::Simd;
@@ -69,8 +71,7 @@ struct Prepared<'a> {
     linear: Projector,
     /// The mean and the components, if there are few and nothing else.
     direct: Option<[Vec<f64>; 2]>,
-    /// The root of the form, and whether its logarithm is taken.
-    quadratic: Option<(Projector, bool)>,
+    quadratic: Option<PreparedQuadratic<'a>>,
     expansion: Option<(&'a Expansion, Centres, DMatrix<f64>)>,
 }
 
@@ -89,15 +90,7 @@ impl<'a> Prepared<'a> {
             ),
             linear: Projector::new(&from_array(components.t()), &[]),
             direct: is_direct.then(|| [mean.to_vec(), components.iter().copied().collect()]),
-            quadratic: quadratic.as_ref().map(|form| {
-                (
-                    Projector::new(
-                        &from_array(form.factor.t()),
-                        &(-form.factor.dot(&form.offset)).to_vec(),
-                    ),
-                    form.log,
-                )
-            }),
+            quadratic: quadratic.as_ref().map(PreparedQuadratic::new),
             expansion: expansion.as_ref().map(|expansion| {
                 let all: Vec<usize> = (0..expansion.landmarks.nrows()).collect();
                 (
@@ -143,15 +136,15 @@ impl<'a> Prepared<'a> {
                     .copy_from_slice(values.column(j).add_scalar(offset[j]).as_slice())
             });
         }
-        if let Some((form, _)) = &self.quadratic {
-            form.squared_norms(simd, block, images.column_mut(outputs - 1), ahead);
+        if let Some(quadratic) = &self.quadratic {
+            quadratic.evaluate(simd, block, images.column_mut(outputs - 1), ahead);
         }
         if let Some(bad) =
             [&*block, &*images].iter().filter_map(|block| block.first_non_finite(simd)).min()
         {
             return Some(rows.start + bad);
         }
-        if matches!(self.quadratic, Some((_, true))) {
+        if self.quadratic.as_ref().is_some_and(|quadratic| quadratic.form.log) {
             vectorize(
                 simd,
                 #[inline(always)]
@@ -171,5 +164,51 @@ impl<'a> Prepared<'a> {
                 .for_each(|(to, &value)| *to = value);
         }
         None
+    }
+}
+
+/// A quadratic form, laid out for the kernels.
+struct PreparedQuadratic<'a> {
+    form: &'a Quadratic,
+    factor: Projector,
+    /// What is taken out of the diagonal part, if there is one.
+    removed: Option<Projector>,
+}
+
+impl<'a> PreparedQuadratic<'a> {
+    fn new(form: &'a Quadratic) -> Self {
+        let projector = |rows: &Array2<f64>| {
+            Projector::new(&from_array(rows.t()), &(-rows.dot(&form.offset)).to_vec())
+        };
+        let removed = form.diagonal.as_ref().map(|diagonal| projector(&diagonal.removed));
+        Self { form, factor: projector(&form.factor), removed }
+    }
+
+    /// Writes the form of each row of a block, from which the mean has been subtracted.
+    fn evaluate(&self, simd: Simd, block: &Block, to: &mut [f64], ahead: &mut Lookahead) {
+        self.factor.squared_norms(simd, block, to, ahead);
+        let (Some(diagonal), Some(removed)) = (&self.form.diagonal, &self.removed) else {
+            return;
+        };
+        let lengths = &mut [0.0; BLOCK_ROWS][..to.len()];
+        vectorize(
+            simd,
+            #[inline(always)]
+            || {
+                for (j, (scale, offset)) in
+                    diagonal.scales.iter().zip(&self.form.offset).enumerate()
+                {
+                    for (length, value) in lengths.iter_mut().zip(block.column(j)) {
+                        *length += ((value - offset) * scale).powi(2);
+                    }
+                }
+            },
+        );
+        let removed_lengths = &mut [0.0; BLOCK_ROWS][..to.len()];
+        removed.squared_norms(simd, block, removed_lengths, ahead);
+        for ((to, length), removed) in to.iter_mut().zip(&*lengths).zip(&*removed_lengths) {
+            // Rounding must not make the form negative, and an overflow must stay visible.
+            *to += length - removed.min(*length);
+        }
     }
 }

@@ -10,16 +10,29 @@ use crate::data::Matrix;
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 
-/// The last column of NLPFC's reduction: |factor (x - mean - offset)|^2, or its logarithm.
+/// The last column of NLPFC's reduction: |factor u|^2 plus any diagonal part, or the logarithm of that.
+/// Here u = x - mean - offset.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Quadratic {
-    /// A triangular square root of the form, with a column per predictor.
+    /// A square root of the form, with a column per predictor.
     pub factor: Array2<f64>,
     /// What rounding took from the mean. It matters where a column has a large offset.
     pub offset: Array1<f64>,
     /// Whether the output is the logarithm of the form, floored at 1e-12.
     pub log: bool,
+    /// The part of a shrunk fit that takes the place of a square factor.
+    pub diagonal: Option<Diagonal>,
+}
+
+/// The sum of (scale u)^2 over the columns, less |removed u|^2.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Diagonal {
+    /// One for each predictor.
+    pub scales: Array1<f64>,
+    /// A row for each direction that is taken out, and a column per predictor.
+    pub removed: Array2<f64>,
 }
 
 /// What known confounders g add to the linear columns: `effects (g - mean)`.
@@ -110,9 +123,13 @@ impl Reduction {
                 && matrix.ncols() == p
                 && vector.iter().chain(matrix).all(|value| value.is_finite())
         };
-        let quadratic_fits = quadratic
-            .as_ref()
-            .map_or(components.nrows() > 0, |form| fits(&form.offset, &form.factor));
+        let quadratic_fits = match &quadratic {
+            Some(Quadratic { factor, offset, diagonal, .. }) => {
+                fits(offset, factor)
+                    && diagonal.as_ref().is_none_or(|part| fits(&part.scales, &part.removed))
+            }
+            None => components.nrows() > 0,
+        };
         if fits(&mean, &components) && quadratic_fits {
             Ok(Self { mean, components, quadratic, adjustment: None, expansion: None })
         } else {

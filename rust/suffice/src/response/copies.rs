@@ -10,6 +10,7 @@ use crate::exec::Execution;
 pub(crate) const TELLING_COLUMNS: usize = 8;
 
 /// The distinct rows of a sample, which differ in X, y, the covariates or the group.
+#[derive(Clone)]
 pub(crate) struct DistinctRows {
     /// The first copy of each, in increasing order.
     pub firsts: Vec<usize>,

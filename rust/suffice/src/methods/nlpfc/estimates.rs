@@ -1,16 +1,21 @@
-//! From a finished iteration to the fitted model, in the user's units.
+//! From a finished iteration to the fitted model.
 
-use nalgebra::{DMatrix, DVector};
 use ndarray::Array1;
 
-use super::iteration::{Problem, State};
-use super::{Errors, QuadraticForm};
+use super::dimension::{UnshrunkState, likelihood};
+use super::evidence::no_evidence;
+use super::iteration::State;
+use super::problem::Problem;
+use super::reduction::{shrunk_reduction, unshrunk_reduction};
+use super::settings::Errors;
+use super::shrunk::ShrunkPfc;
+use super::unshrunk::UnshrunkPfc;
 use crate::error::Result;
 use crate::inference::Likelihood;
-use crate::linalg::{scale_columns, triangular_factor};
 use crate::methods::rank_limited::Scatter;
-use crate::moments::Description;
-use crate::reduction::{Quadratic, Reduction, Units};
+use crate::methods::shrinkage::Shrunk;
+use crate::moments::{Description, Survey};
+use crate::reduction::Reduction;
 use crate::response::Design;
 use crate::warning::Warning;
 
@@ -25,9 +30,16 @@ pub struct NlpfcFit {
     pub dimension: usize,
     /// The min(rank, r) eigenvalues of the weighted fitted scatter, relative to the residual one.
     pub eigenvalues: Array1<f64>,
-    /// Delta. With t errors it is a scatter, not a covariance.
-    pub scatter: Scatter,
-    /// The errors that were fitted, which are normal after a fallback.
+    /// Delta. With t errors it is a scatter, not a covariance. After shrinkage it is not formed.
+    pub scatter: Option<Scatter>,
+    /// What was added to the diagonal of the weighted correlation matrix.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub shrinkage: f64,
+    /// The columns given which the errors are modelled: those in which one value holds half of the
+    /// rows, and those in an equation that most rows satisfy.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub discrete_columns: Vec<usize>,
+    /// The errors that were fitted. They are normal after a fallback, or if all columns are discrete.
     pub errors: Errors,
     /// The degrees of freedom: infinite for normal errors, and `None` for the per-row rule.
     #[cfg_attr(feature = "serde", serde(with = "crate::unbounded::optional"))]
@@ -37,9 +49,9 @@ pub struct NlpfcFit {
     pub scale: Array1<f64>,
     /// The values of y between which log c is linear, if y is continuous and the scale varies.
     pub knots: Option<Array1<f64>>,
-    /// The likelihood, which the per-row rule lacks.
+    /// The likelihood, which the per-row rule and a shrunk fit lack.
     pub likelihood: Option<Likelihood>,
-    /// The penalised log likelihood after each iteration; empty for the per-row rule.
+    /// The penalised log likelihood after each iteration; empty if there is no likelihood.
     pub objective: Array1<f64>,
     /// Iterations of the fit that is returned.
     pub iterations: usize,
@@ -55,77 +67,92 @@ impl AsRef<Reduction> for NlpfcFit {
     }
 }
 
-impl State {
-    pub(super) fn likelihood(&self, problem: &Problem<'_>) -> Option<Likelihood> {
-        let extra = self.theta.len() - 1 + usize::from(self.family.errors == Errors::T);
-        let parameters = self.model.parameters(problem.regression.design.size()) + extra;
-        (self.family.errors != Errors::PerRow)
-            .then(|| Likelihood::new(self.log_likelihood, parameters, problem.regression.total()))
+impl NlpfcFit {
+    /// The number of coordinates whose squares make up the distance q + |L - v(y)|^2.
+    pub(crate) fn distance_columns(&self) -> usize {
+        let continuous = self.description.rank - self.discrete_columns.len();
+        if continuous > self.dimension { continuous } else { self.description.rank }
     }
 
-    pub(super) fn into_fit(self, problem: &Problem<'_>) -> Result<NlpfcFit> {
-        let (model, scale) = (&self.model, &problem.scale_model(self.family.scale).basis);
-        let units = Units { places: &model.whitened.places, means: &problem.survey.means };
-        let centre = self.centre(problem);
-        let dominance = match self.family.errors {
-            Errors::Normal => problem.regression.dominance_warning(&problem.survey)?,
-            _ => None,
+    /// The parts of a fit that do not depend on how weighted PFC was solved.
+    fn new<M>(
+        problem: &Problem<'_>,
+        state: &State<'_, M>,
+        survey: &Survey,
+        reduction: Reduction,
+    ) -> Result<Self> {
+        let (regression, errors) = (problem.regression, &state.errors);
+        let is_discrete =
+            |&j: &usize| problem.shapes.is_discrete[j] || state.assumptions.is_discrete[j];
+        let discrete: Vec<usize> = (0..problem.places.len()).filter(is_discrete).collect();
+        // Heavy tails resist a dominant value only in the continuous columns.
+        let dominance = match errors.family.errors {
+            Errors::Normal => regression.dominance_warning(survey)?,
+            _ if discrete.is_empty() => None,
+            _ => regression.dominance_warning(&survey.select(&discrete))?,
         };
-        let quadratic = (model.dimension < problem.rank()).then(|| Quadratic {
-            factor: units.coefficients(&self.quadratic_factor(problem.settings.quadratic)),
-            offset: units.point(&centre).1,
-            log: problem.settings.quadratic == QuadraticForm::Log,
-        });
-        let directions = model.directions(model.dimension) / self.level.sqrt();
-        Ok(NlpfcFit {
-            reduction: units.reduction(
-                &centre,
-                directions,
-                &problem.whitened.deviations(),
-                quadratic,
-            )?,
-            dimension: model.dimension,
-            eigenvalues: model.canonical.eigenvalues().iter().copied().collect(),
-            scatter: model.scatter(self.level),
-            errors: self.family.errors,
-            nu: (self.family.errors != Errors::PerRow).then_some(self.nu),
-            scale: scale.coefficients(&self.theta).into_iter().map(f64::exp).collect(),
-            knots: if let Design::Hats { knots, .. } = &scale.design {
-                Some(knots.values().into())
-            } else {
-                None
+        let basis = &errors.scale.basis;
+        Ok(Self {
+            dimension: reduction.components().nrows(),
+            reduction,
+            eigenvalues: Array1::zeros(0),
+            scatter: None,
+            shrinkage: 0.0,
+            discrete_columns: discrete.iter().map(|&j| problem.places[j].source).collect(),
+            errors: errors.family.errors,
+            nu: (errors.family.errors != Errors::PerRow).then_some(errors.nu),
+            scale: basis.coefficients(&errors.theta).into_iter().map(f64::exp).collect(),
+            knots: match &basis.design {
+                Design::Hats { knots, .. } => Some(knots.values().into()),
+                _ => None,
             },
-            likelihood: self.likelihood(problem),
-            iterations: self.iterations,
-            description: problem
-                .regression
-                .describe(&model.whitened.places, Some(problem.whitened.condition_number())),
-            objective: self.objective.into(),
-            warnings: self.warnings.into_iter().chain(dominance).collect(),
+            likelihood: None,
+            objective: state.objective.clone().into(),
+            iterations: state.iterations,
+            description: regression.describe(problem.places, None),
+            warnings: state.warnings.iter().cloned().chain(dominance).collect(),
         })
     }
 
-    /// mu: the fitted centre at the unweighted mean of f, in placed coordinates.
-    fn centre(&self, problem: &Problem<'_>) -> DVector<f64> {
-        let model = &self.model;
-        let mean_of_f = problem.whitened.products.times(&problem.regression.design.constant());
-        let fitted = model.canonical.coefficients.columns(0, model.dimension).tr_mul(&mean_of_f);
-        &model.whitened.mean
-            + model.whitened.whitening.root.tr_mul(&(model.leading(model.dimension) * fitted))
+    pub(super) fn unshrunk(problem: &Problem<'_>, state: &UnshrunkState<'_>) -> Result<Self> {
+        let UnshrunkPfc { first, model, .. } = &state.pfc;
+        let mut fit =
+            Self::new(problem, state, &first.survey, unshrunk_reduction(problem, state)?)?;
+        fit.eigenvalues = model.canonical.eigenvalues().iter().copied().collect();
+        fit.scatter = Some(model.scatter(state.errors.level));
+        fit.likelihood = likelihood(state);
+        fit.description.condition_number = Some(first.whitened.condition_number());
+        if fit.dimension == 0 {
+            // The distance from the other rows, so that a row's own weight has no say in it.
+            let (rows, regression) = (&state.rows, problem.regression);
+            let left_out = |row: usize| {
+                let w = rows.weights[row] / regression.sample.rows.frequency(row);
+                let leverage = w * rows.distances[row] / regression.total();
+                rows.distances[row] / (1.0 - leverage).max(f64::EPSILON)
+            };
+            fit.warnings.extend(no_evidence(regression, rows, left_out, regression.total())?);
+        }
+        Ok(fit)
     }
 
-    /// A triangular A for which the form is |A'(x - mu)|^2: a sum of squares, never a difference.
-    fn quadratic_factor(&self, form: QuadraticForm) -> DMatrix<f64> {
-        let model = &self.model;
-        let (whitening, leading) =
-            (&model.whitened.whitening.matrix, model.leading(model.dimension));
-        let kept = |share: f64| {
-            if form == QuadraticForm::Mahalanobis { share.sqrt().recip() } else { 0.0 }
-        };
-        let changes =
-            model.canonical.unexplained.rows(0, model.dimension).map(|share| kept(share) - 1.0);
-        let square =
-            whitening + scale_columns(whitening * &leading, &changes) * leading.transpose();
-        triangular_factor(&square.transpose()).transpose() / self.level.sqrt()
+    /// `plain` is the survey of the rows without weights, and `shrunk` the fit under the final weights.
+    pub(super) fn shrunk(
+        problem: &Problem<'_>,
+        state: &State<'_, ShrunkPfc<'_>>,
+        plain: &Survey,
+        shrunk: &Shrunk<'_>,
+    ) -> Result<Self> {
+        let dimension = shrunk.dimension(problem.settings.dimension)?;
+        let reduction =
+            shrunk_reduction(problem, &state.assumptions.is_discrete, shrunk, dimension)?;
+        let mut fit = Self::new(problem, state, plain, reduction)?;
+        fit.eigenvalues = shrunk.eigenvalues();
+        fit.shrinkage = shrunk.amount;
+        if dimension == 0 {
+            let (rows, distinct) = (&state.rows, state.pfc.z.rows.count() as f64);
+            let distance = |row: usize| rows.distances[row];
+            fit.warnings.extend(no_evidence(problem.regression, rows, distance, distinct)?);
+        }
+        Ok(fit)
     }
 }

@@ -1,34 +1,18 @@
 //! The one sweep of an iteration that needs X beside the weighted pass: each row's distance.
 
-use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
 use super::rows::{blocks_with, buffer};
 use crate::data::{Chunks, weights_of};
 use crate::error::Result;
 use crate::linalg::kernels::{stream, vectorize};
-use crate::methods::rank_limited::RankLimited;
 use crate::moments::job::{Job, Part};
-use crate::moments::{Coordinates, Pass};
+use crate::moments::{Distances, Pass};
 use crate::response::Products;
 
-/// Writes m = q + |L - v(y)|^2. Given each row's frequency times w, it sums w^2 q f f'.
+/// Writes m = q + s. Given each row's frequency times w, it also sums w^2 q f f' for the score test.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Measure {
-    coordinates: Coordinates,
-    coefficients: DMatrix<f64>,
-    unexplained: DVector<f64>,
-}
-
-impl Measure {
-    pub(super) fn new(model: &RankLimited) -> Self {
-        Self {
-            coordinates: Coordinates::new(&model.whitened, &model.leading(model.dimension)),
-            coefficients: model.canonical.coefficients.columns(0, model.dimension).into(),
-            unexplained: model.canonical.unexplained.clone(),
-        }
-    }
-}
+pub(crate) struct Measure(pub(super) Distances);
 
 impl Job for Measure {
     const NAME: &'static str = "distances";
@@ -36,50 +20,35 @@ impl Job for Measure {
 
     fn run(&self, Part { pass, input: weights, output, .. }: Part<'_>) -> Result<Products> {
         let Pass { x, design, weights: frequencies, execution, .. } = pass;
-        let (simd, coordinates, dimension) =
-            (execution.instructions(), &self.coordinates, self.coefficients.ncols());
+        let simd = execution.instructions();
         execution.fold(
             Chunks::new(x.rows(), x.columns()).with_output(output),
-            || (coordinates.reader(x, simd), design.reader(x.rows(), simd), buffer()),
-            |(z, f, work), (chunk, distances)| {
+            || (self.0.reader(x, design, simd), buffer()),
+            |(reader, terms), (chunk, distances)| {
                 let mut spread = design.no_products();
                 for (rows, distances) in blocks_with(simd, &chunk, distances) {
-                    let work = &mut work[..rows.len()];
-                    z.read(&rows);
-                    f.read(&rows);
-                    (0..dimension).for_each(|j| z.remove(j));
-                    distances.copy_from_slice(&z.remainder);
-                    for j in 0..dimension {
-                        f.combine(self.coefficients.column(j).as_slice(), work);
-                        let precision = self.unexplained[j].recip();
-                        vectorize(
-                            simd,
-                            #[inline(always)]
-                            || {
-                                for ((distance, value), fitted) in
-                                    distances.iter_mut().zip(z.leading.column(j)).zip(&*work)
-                                {
-                                    *distance += (value - fitted) * (value - fitted) * precision;
-                                }
-                            },
-                        );
+                    reader.read(&rows);
+                    for ((m, q), s) in distances.iter_mut().zip(reader.q()).zip(&reader.s) {
+                        *m = q + s;
                     }
-                    if !weights.is_empty() {
-                        let (weights, frequencies) =
-                            (stream(simd, weights, &rows), weights_of(frequencies, &rows));
-                        vectorize(
-                            simd,
-                            #[inline(always)]
-                            || {
-                                for (((to, q), weight), frequency) in
-                                    work.iter_mut().zip(&z.remainder).zip(weights).zip(frequencies)
-                                {
-                                    *to = weight * q * (weight / frequency);
-                                }
-                            },
-                        );
-                        f.add_products(work, &mut spread);
+                    if weights.is_empty() {
+                        continue;
                     }
+                    let terms = &mut terms[..rows.len()];
+                    let weights = stream(simd, weights, &rows);
+                    let frequencies = weights_of(frequencies, &rows);
+                    vectorize(
+                        simd,
+                        #[inline(always)]
+                        || {
+                            for (((term, q), weight), frequency) in
+                                terms.iter_mut().zip(reader.q()).zip(weights).zip(frequencies)
+                            {
+                                *term = weight * q * (weight / frequency);
+                            }
+                        },
+                    );
+                    reader.f.add_products(terms, &mut spread);
                 }
                 spread
             },

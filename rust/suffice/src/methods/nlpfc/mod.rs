@@ -1,169 +1,53 @@
 //! Non-linear principal fitted components (the model of Bura and Forzani).
+//!
+//! Start reading at `iteration`, which has the algorithm. Its first two steps are in `unshrunk`, or in
+//! `shrunk` if there are few rows for the columns. The other three are in `distribution`.
 
+mod dimension;
+mod distribution;
 mod estimates;
-mod hyperplane;
+mod evidence;
+mod fallback;
+mod guard;
 mod iteration;
 mod measure;
+mod problem;
+mod reduction;
 mod rows;
 mod scale;
+mod settings;
+mod shrunk;
+mod stopping;
 mod tail;
-
-use std::mem::discriminant;
+mod unshrunk;
 
 use ndarray::Array1;
 
+use self::dimension::Dimensions;
 pub use self::estimates::NlpfcFit;
-pub(crate) use self::hyperplane::CountOffPlane;
-use self::iteration::{Problem, Purpose, State};
+use self::iteration::State;
 pub(crate) use self::measure::Measure;
-use super::rank_limited::checked_dimension;
+use self::problem::Problem;
+pub use self::settings::{Errors, Nlpfc, QuadraticForm, Scale};
+use self::shrunk::ShrunkPfc;
+use self::unshrunk::FirstPass;
+use super::shrinkage::{Prepared, Shrinkage, Shrunk};
 use crate::data::Data;
-use crate::error::{Error, Result, require};
+use crate::error::Result;
 use crate::exec::Execution;
 use crate::inference::{
-    Dimension, DimensionRule, DimensionTest, Likelihood, QuadraticTest, Question,
-    compare_likelihoods, default_level,
+    Dimension, DimensionRule, DimensionTest, QuadraticTest, Question, Rotations,
 };
 use crate::methods::{Method, Pfc};
-use crate::moments::{DEFAULT_RANK_TOLERANCE, Regression, check_rank_tolerance};
-use crate::response::{Basis, Sample};
+use crate::moments::{Canonical, Regression};
+use crate::response::Sample;
 use crate::warning::Warning;
 
-/// The distribution of X about its centre.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
-#[non_exhaustive]
-pub enum Errors {
-    /// Student's t, with estimated degrees of freedom.
-    #[default]
-    T,
-    /// Student's t with these degrees of freedom; from 1e8 up they are normal errors.
-    FixedT(f64),
-    /// Normal.
-    Normal,
-    /// The paper's rule: one scale per row, floored at a tenth of the median. It has no likelihood.
-    PerRow,
-}
-
-/// Whether the scatter of X changes with y.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Scale {
-    /// log c(y) has a value per class, or is linear between five quantiles of y.
-    #[default]
-    Varying,
-    /// c(y) = 1.
-    Constant,
-}
-
-/// The last column of the reduction. Given L, all three carry the same information.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
-pub enum QuadraticForm {
-    /// log q, with q floored at 1e-12.
-    #[default]
-    Log,
-    /// q.
-    Residual,
-    /// q + |L|^2, the squared Mahalanobis distance from mu.
-    Mahalanobis,
-}
-
-/// Non-linear principal fitted components. The model is
-///
-/// ```text
-/// X | y  ~  t_nu(mu + Delta alpha b' f(y), c(y) Delta),    alpha' Delta alpha = I,
-/// ```
-///
-/// under which L = alpha'(x - mu) and q = (x - mu)' Delta^-1 (x - mu) - |L|^2 are sufficient for y.
-/// The fit maximises the likelihood, with a light penalty that holds c(y) to its average, by
-/// alternating weighted PFC with updates of c and nu.
-///
-/// ```
-/// # let (x, y) = suffice::doctest_data();
-/// use suffice::{Data, Method, Nlpfc};
-///
-/// let fit = Nlpfc::default().fit(&Data::new(x.view(), y.view()))?;
-/// let reduced = fit.reduction.transform(x.view())?;
-/// assert_eq!(reduced.ncols(), fit.dimension + 1);
-/// # Ok::<(), suffice::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Nlpfc {
-    dimension: Dimension,
-    pub(crate) basis: Basis,
-    errors: Errors,
-    scale: Scale,
-    pub(crate) quadratic: QuadraticForm,
-    max_iterations: usize,
-    tolerance: f64,
-    rank_tolerance: f64,
-}
-
-impl Default for Nlpfc {
-    fn default() -> Self {
-        Self {
-            dimension: Dimension::Auto,
-            basis: Basis::Auto,
-            errors: Errors::T,
-            scale: Scale::Varying,
-            quadratic: QuadraticForm::Log,
-            max_iterations: 200,
-            tolerance: 1e-6,
-            rank_tolerance: DEFAULT_RANK_TOLERANCE,
-        }
-    }
-}
-
 impl Nlpfc {
-    /// Sets the basis f(y).
-    #[must_use]
-    pub fn basis(self, basis: Basis) -> Self {
-        Self { basis, ..self }
-    }
-
-    /// Sets the distribution of the errors.
-    #[must_use]
-    pub fn errors(self, errors: Errors) -> Self {
-        Self { errors, ..self }
-    }
-
-    /// Sets whether the scale changes with y. The per-row rule ignores this.
-    #[must_use]
-    pub fn scale(self, scale: Scale) -> Self {
-        Self { scale, ..self }
-    }
-
-    /// Sets the form of the last column.
-    #[must_use]
-    pub fn quadratic(self, quadratic: QuadraticForm) -> Self {
-        Self { quadratic, ..self }
-    }
-
-    /// Sets the most iterations of one fit; the default is 200.
-    #[must_use]
-    pub fn max_iterations(self, max_iterations: usize) -> Self {
-        Self { max_iterations, ..self }
-    }
-
-    /// Stops when the root mean square change in the rows' log weights is below this; the default
-    /// is 1e-6.
-    #[must_use]
-    pub fn tolerance(self, tolerance: f64) -> Self {
-        Self { tolerance, ..self }
-    }
-
     /// Tests whether the quadratic term adds to plain PFC at the dimension of this model.
     ///
     /// # Errors
-    /// As for [`fit`](Method::fit), or if the dimension equals the rank.
+    /// As for [`fit`](Method::fit) without shrinkage, or if the dimension equals the rank.
     pub fn quadratic_test(
         &self,
         data: &Data<'_>,
@@ -191,64 +75,82 @@ impl Nlpfc {
         data: &Data<'_>,
         execution: &Execution<'_>,
     ) -> Result<(NlpfcFit, Array1<f64>)> {
-        self.solve(data, execution, |problem| {
-            let (state, rows) = (self.chosen(problem)?, &problem.regression.sample.rows);
-            let mut weights = Array1::zeros(data.x.shape().0);
-            state.weights.iter().enumerate().for_each(|(row, weight)| {
-                weights[rows.original(row)] = weight / rows.frequency(row)
-            });
-            Ok((state.into_fit(problem)?, weights))
+        self.check()?;
+        let sample = Sample::new(data, execution)?;
+        let (fit, weights) = self.fit_sample(&sample, execution)?;
+        let mut of_rows = Array1::zeros(data.x.shape().0);
+        for (row, weight) in weights.iter().enumerate() {
+            of_rows[sample.rows.original(row)] = weight / sample.rows.frequency(row);
+        }
+        Ok((fit, of_rows))
+    }
+
+    /// The fit, and each row's frequency times its final w.
+    fn fit_sample(
+        &self,
+        sample: &Sample<'_>,
+        execution: &Execution<'_>,
+    ) -> Result<(NlpfcFit, Vec<f64>)> {
+        let regression = Regression::new(sample, self.basis, execution)?;
+        let start = self.start(&regression)?;
+        let problem = self.problem(&regression, &start)?;
+        match &start {
+            Start::Unshrunk(first) => {
+                let state = Dimensions { problem: &problem, first }.chosen()?;
+                Ok((NlpfcFit::unshrunk(&problem, &state)?, state.rows.weights))
+            }
+            Start::Shrunk(plain) => {
+                let (state, shrunk) = fit_shrunk(&problem, plain)?;
+                let survey = &plain.standardised().survey;
+                Ok((NlpfcFit::shrunk(&problem, &state, survey, &shrunk)?, state.rows.weights))
+            }
+        }
+    }
+
+    fn start<'a>(&self, regression: &'a Regression<'a>) -> Result<Start<'a>> {
+        Ok(match self.shrinkage.prepare(regression, self.rank_tolerance)? {
+            Prepared::Whitened(tall) => {
+                let (survey, whitened) = *tall;
+                let canonical = Canonical::new(&whitened, regression)?;
+                Start::Unshrunk(FirstPass { regression, survey, whitened, canonical }.into())
+            }
+            Prepared::Shrunk(shrunk) => Start::Shrunk(shrunk),
         })
     }
 
-    /// The fit at the given dimension, or at the first that the score test does not reject.
-    fn chosen(&self, problem: &Problem<'_>) -> Result<State> {
-        if let Some(dimension) =
-            checked_dimension(self.dimension, problem.rank(), problem.regression)?
-        {
-            return problem.fit(dimension, Purpose::Estimate);
-        }
-        let level = default_level(problem.regression.total());
-        // The fit at a guess usually shows that the dimensions below it need no fits of their own.
-        let mut state = problem.fit(problem.guess_dimension(), Purpose::Choose)?;
-        if state.model.dimension > 0 && !problem.rules_out_lower(&state)? {
-            drop(state);
-            state = problem.fit(0, Purpose::Choose)?;
-        }
-        while state.score.is_some_and(|test| test.pvalue <= level) {
-            let next = state.model.dimension + 1;
-            drop(state);
-            state = problem.fit(next, Purpose::Choose)?;
-        }
-        Ok(state)
+    fn problem<'a>(
+        &'a self,
+        regression: &'a Regression<'a>,
+        start: &'a Start<'a>,
+    ) -> Result<Problem<'a>> {
+        let (survey, exact_fit) = match start {
+            Start::Unshrunk(first) => {
+                (&first.survey, regression.exact_fit_warning(&first.whitened, &first.canonical)?)
+            }
+            Start::Shrunk(plain) => (&plain.standardised().survey, plain.exact_fit_warning()?),
+        };
+        Problem::new(self, regression, &survey.places, exact_fit)
     }
+}
 
-    fn check(&self) -> Result<()> {
-        if let Errors::FixedT(nu) = self.errors {
-            require(nu >= 1e-3, "nu", "a positive number, at least 0.001", nu)?;
-        }
-        require(self.max_iterations >= 1, "max_iter", "at least 1", self.max_iterations)?;
-        require(
-            self.tolerance > 0.0 && self.tolerance.is_finite(),
-            "tol",
-            "positive and finite",
-            self.tolerance,
-        )?;
-        check_rank_tolerance(self.rank_tolerance)?;
-        self.basis.check()
-    }
+/// Plain PFC, in which every w is 1.
+enum Start<'a> {
+    Unshrunk(Box<FirstPass<'a>>),
+    Shrunk(Box<Shrunk<'a>>),
+}
 
-    fn solve<T>(
-        &self,
-        data: &Data<'_>,
-        execution: &Execution<'_>,
-        finish: impl FnOnce(&Problem<'_>) -> Result<T>,
-    ) -> Result<T> {
-        self.check()?;
-        let sample = Sample::new(data, execution)?;
-        let regression = Regression::new(&sample, self.basis, execution)?;
-        finish(&Problem::new(self, &regression)?)
-    }
+/// The weights, which after shrinkage do not depend on the dimension, and shrunk PFC under them.
+fn fit_shrunk<'a>(
+    problem: &'a Problem<'a>,
+    plain: &Shrunk<'a>,
+) -> Result<(State<'a, ShrunkPfc<'a>>, Shrunk<'a>)> {
+    let state = fallback::fit(
+        problem,
+        |assumed| Ok(ShrunkPfc::new(plain.standardised(), &assumed.is_discrete)),
+        |_| Ok(false),
+    )?;
+    let shrunk = Shrunk::of(state.pfc.z.clone(), problem.settings.shrinkage.amount())?;
+    Ok((state, shrunk))
 }
 
 impl Method for Nlpfc {
@@ -263,12 +165,17 @@ impl Method for Nlpfc {
         Self { rank_tolerance, ..self }
     }
 
+    fn settled(&self, fit: &NlpfcFit) -> Self {
+        self.dimension(fit.dimension).shrinkage(Shrinkage::Fixed(fit.shrinkage))
+    }
+
     fn warnings(fit: &NlpfcFit) -> &[Warning] {
         &fit.warnings
     }
 
     fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<NlpfcFit> {
-        self.solve(data, execution, |problem| self.chosen(problem)?.into_fit(problem))
+        self.check()?;
+        Ok(self.fit_sample(&Sample::new(data, execution)?, execution)?.0)
     }
 
     fn dimension_test(
@@ -278,40 +185,19 @@ impl Method for Nlpfc {
         level: Option<f64>,
         execution: &Execution<'_>,
     ) -> Result<DimensionTest> {
-        self.solve(data, execution, |problem| {
-            let question = Question::new(rule, level, problem.regression.total())?;
-            let (largest, mut warnings) = (problem.largest_dimension(), Vec::<Warning>::new());
-            let mut fit = |dimension: usize, purpose: Purpose| {
-                let state = problem.fit(dimension, purpose)?;
-                for warning in &state.warnings {
-                    if warnings.iter().all(|known| discriminant(known) != discriminant(warning)) {
-                        warnings.push(warning.clone());
-                    }
-                }
-                Ok(state)
-            };
-            let test = match rule {
-                DimensionRule::Default => question.sequential(largest, |dimension| {
-                    Ok(fit(dimension, Purpose::Test)?.score.expect("a tested fit has a score"))
-                }),
-                DimensionRule::LikelihoodRatio | DimensionRule::Aic | DimensionRule::Bic => {
-                    let fits = (0..=largest).map(|dimension| fit(dimension, Purpose::Estimate));
-                    let fits: Vec<State> = fits.collect::<Result<_>>()?;
-                    compare_likelihoods(&nested_likelihoods(problem, &fits)?, question)
-                }
-                _ => question.unsupported(Self::NAME),
-            }?;
-            Ok(DimensionTest { warnings, ..test })
-        })
+        self.check()?;
+        let sample = Sample::new(data, execution)?;
+        let regression = Regression::new(&sample, self.basis, execution)?;
+        let start = self.start(&regression)?;
+        let problem = self.problem(&regression, &start)?;
+        match &start {
+            Start::Unshrunk(first) => Dimensions { problem: &problem, first }
+                .test(Question::new(rule, level, regression.total())?, Self::NAME),
+            Start::Shrunk(plain) => {
+                let question = Rotations::question(rule, level)?;
+                let (state, shrunk) = fit_shrunk(&problem, plain)?;
+                Ok(DimensionTest { warnings: state.warnings, ..shrunk.dimension_test(question)? })
+            }
+        }
     }
-}
-
-fn nested_likelihoods(problem: &Problem<'_>, fits: &[State]) -> Result<Vec<Likelihood>> {
-    if fits.iter().any(|fit| fit.family != fits[0].family) {
-        return Err(Error::Untestable(
-            "only some dimensions fall back to normal errors, so their likelihoods are not nested",
-        ));
-    }
-    let path: Option<_> = fits.iter().map(|fit| fit.likelihood(problem)).collect();
-    path.ok_or(Error::Untestable("the per-row rule has no likelihood"))
 }

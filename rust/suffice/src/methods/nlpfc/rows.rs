@@ -3,14 +3,12 @@
 
 use std::ops::Range;
 
-use super::measure::Measure;
 use crate::data::{Chunks, blocks, median, weights_of};
 use crate::error::Result;
 use crate::linalg::kernels::{
     BLOCK_ROWS, dot, dot3, exp, fetch_following, ln, ln_1p, stream, vectorize,
 };
-use crate::methods::rank_limited::RankLimited;
-use crate::moments::{Pass, Regression};
+use crate::moments::Regression;
 use crate::response::{Design, Products};
 use crate::simd::Simd;
 
@@ -31,7 +29,10 @@ pub(super) struct ScaleSums {
 
 pub(super) struct RowValues<'a> {
     regression: &'a Regression<'a>,
-    p: f64,
+    /// p: the number of columns behind a distance.
+    pub columns: f64,
+    /// Below this nu a few rows could capture the fit.
+    pub least_nu: f64,
     /// m: the squared distance of each row from its centre.
     pub distances: Vec<f64>,
     /// exp(-eta) at the theta last tried.
@@ -63,13 +64,14 @@ fn misfit(z: f64, p: f64, inverse_nu: f64) -> f64 {
 }
 
 impl<'a> RowValues<'a> {
-    /// Starts from w = 1.
-    pub(super) fn new(regression: &'a Regression<'a>, rank: usize) -> Self {
+    /// Starts from w = 1. The rest is set when the distances are measured.
+    pub(super) fn new(regression: &'a Regression<'a>) -> Self {
         let rows = &regression.sample.rows;
         let weights = rows.frequencies().map_or_else(|| vec![1.0; rows.count()], <[f64]>::to_vec);
         Self {
             regression,
-            p: rank as f64,
+            columns: f64::NAN,
+            least_nu: f64::NAN,
             distances: vec![0.0; rows.count()],
             precisions: vec![0.0; rows.count()],
             weights,
@@ -84,21 +86,14 @@ impl<'a> RowValues<'a> {
         Chunks::new(self.weights.len(), SCALAR_WIDTH)
     }
 
-    /// The pass with the current weights.
-    pub(super) fn pass(&self) -> Pass<'_> {
-        Pass { weights: Some(&self.weights), ..self.regression.pass() }
+    pub(super) fn sample_size(&self) -> f64 {
+        self.regression.total()
     }
 
-    /// The median of m, or its mean where most rows sit exactly at their centre.
+    /// The median of m, or p where most rows sit exactly at their centre.
     pub(super) fn typical_distance(&self) -> f64 {
         let median = median(&self.distances, self.frequencies(), self.regression.total());
-        if median > 1e-250 { median } else { self.p }
-    }
-
-    /// Sets m = q + |L - v(y)|^2. With `score`, returns the sum of w^2 q f f'.
-    pub(super) fn measure(&mut self, model: &RankLimited, score: bool) -> Result<Products> {
-        let weights = if score { &self.weights[..] } else { &[] };
-        self.regression.pass().run_with(&Measure::new(model), weights, &mut self.distances)
+        if median > 1e-250 { median } else { self.columns }
     }
 
     /// Tries the log scale eta = g'coefficients, and leaves exp(-eta) with the rows.
@@ -111,7 +106,7 @@ impl<'a> RowValues<'a> {
         let (execution, frequencies, chunks) =
             (self.regression.execution, self.frequencies(), self.scalar_chunks());
         let (simd, distances, p, inverse_nu) =
-            (execution.instructions(), &self.distances, self.p, nu.recip());
+            (execution.instructions(), &self.distances, self.columns, nu.recip());
         let (misfit, (slope, curvature)) = execution.fold(
             chunks.with_output(&mut self.precisions),
             || (g.reader(distances.len(), simd), [buffer(); 3]),
@@ -158,7 +153,7 @@ impl<'a> RowValues<'a> {
     pub(super) fn try_tail(&self, nu: f64) -> Result<[f64; 2]> {
         let (execution, frequencies) = (self.regression.execution, self.frequencies());
         let (simd, distances, precisions, p, inverse_nu) =
-            (execution.instructions(), &self.distances, &self.precisions, self.p, nu.recip());
+            (execution.instructions(), &self.distances, &self.precisions, self.columns, nu.recip());
         let sums = execution.fold(
             self.scalar_chunks().ranges(),
             || [buffer(); 2],
@@ -194,7 +189,7 @@ impl<'a> RowValues<'a> {
     /// Sets w = level exp(-eta) (nu + p)/(nu + z). Returns the root mean square change in log w,
     /// and the misfit of [`ScaleSums`].
     pub(super) fn reweight(&mut self, level: f64, nu: f64) -> Result<(f64, f64)> {
-        let (p, inverse_nu) = (self.p, nu.recip());
+        let (p, inverse_nu) = (self.columns, nu.recip());
         self.replace_weights(
             #[inline(always)]
             move |m, precision| {

@@ -5,9 +5,12 @@ use nalgebra::{DMatrix, DVector};
 use super::rows::RowValues;
 use crate::error::Result;
 use crate::linalg::{cholesky, invert_upper};
+use crate::moments::Regression;
 use crate::response::ScaleBasis;
 
+/// The largest change of a log scale in one step.
 const LONGEST_STEP: f64 = 2.0;
+/// Newton's method squares the error, so a step this short ends within about 1e-6.
 const LAST_STEP: f64 = 1e-3;
 const MOST_STEPS: usize = 20;
 
@@ -16,7 +19,6 @@ pub(super) struct ScaleModel<'a> {
     pub basis: ScaleBasis<'a>,
     /// The sum of g over the rows.
     totals: DVector<f64>,
-    p: f64,
 }
 
 struct Point {
@@ -28,9 +30,9 @@ struct Point {
 }
 
 impl<'a> ScaleModel<'a> {
-    /// `sums` is the sum over rows of each function of the basis's design.
-    pub(super) fn new(basis: ScaleBasis<'a>, sums: &[f64], rank: usize) -> Self {
-        Self { totals: basis.sums(sums), basis, p: rank as f64 }
+    pub(super) fn new(basis: ScaleBasis<'a>, regression: &Regression<'_>) -> Result<Self> {
+        let sums = basis.design.sums(&regression.sample.rows, regression.execution)?;
+        Ok(Self { totals: basis.sums(&sums), basis })
     }
 
     /// The mean of eta over the rows.
@@ -39,13 +41,8 @@ impl<'a> ScaleModel<'a> {
     }
 
     /// (p/2) sum (exp(mean theta - theta_k) - 1): one extra row per knot or class, at the average scale.
-    pub(super) fn penalty(&self, theta: &DVector<f64>) -> f64 {
-        (self.pulls(theta).sum() - self.p * theta.len() as f64) / 2.0
-    }
-
-    fn pulls(&self, theta: &DVector<f64>) -> DVector<f64> {
-        let mean = theta.mean();
-        theta.map(|value| self.p * (mean - value).exp())
+    pub(super) fn penalty(&self, theta: &DVector<f64>, p: f64) -> f64 {
+        (pulls(theta, p).sum() - p * theta.len() as f64) / 2.0
     }
 
     /// Raises J in theta, and leaves the rows at the result.
@@ -85,17 +82,24 @@ impl<'a> ScaleModel<'a> {
 
     fn evaluate(&self, rows: &mut RowValues<'_>, theta: &DVector<f64>, nu: f64) -> Result<Point> {
         let sums = rows.try_scale(&self.basis.design, &self.basis.coefficients(theta), nu)?;
-        let (pulls, count) = (self.pulls(theta), theta.len() as f64);
+        let (p, count) = (rows.columns, theta.len() as f64);
+        let pulls = pulls(theta, p);
         // With C = I - 11'/K, the penalty adds C e to the gradient and C diag(e) C to the curvature.
         let (mean_pull, mut curvature) = (pulls.mean(), self.basis.products(&sums.curvature));
         curvature += DMatrix::from_fn(theta.len(), theta.len(), |i, j| {
             f64::from(i == j) * pulls[i] + (mean_pull - pulls[i] - pulls[j]) / count
         });
         Ok(Point {
-            value: -self.p * self.totals.dot(theta) - sums.misfit - 2.0 * self.penalty(theta),
-            gradient: self.basis.sums(&sums.slope) - self.p * &self.totals
+            value: -p * self.totals.dot(theta) - sums.misfit - 2.0 * self.penalty(theta, p),
+            gradient: self.basis.sums(&sums.slope) - p * &self.totals
                 + pulls.add_scalar(-mean_pull),
             curvature,
         })
     }
+}
+
+/// e: p exp(mean theta - theta_k) for each k, which pulls a small scale up.
+fn pulls(theta: &DVector<f64>, p: f64) -> DVector<f64> {
+    let mean = theta.mean();
+    theta.map(|value| p * (mean - value).exp())
 }

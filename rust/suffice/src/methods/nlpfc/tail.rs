@@ -7,14 +7,16 @@ use statrs::function::gamma::{digamma, ln_gamma};
 use super::rows::RowValues;
 use crate::error::Result;
 
+pub(super) const LEAST_NU: f64 = 1.0;
 const MOST_NU: f64 = 1000.0;
 /// Newton's method squares the error, so a step this short in log nu ends within about 1e-10.
 const LAST_STEP: f64 = 1e-5;
 
-/// Below this nu a few rows could capture the fit.
-pub(super) fn least_nu(n: f64, p: usize, dimension: usize) -> f64 {
-    let fitted = (dimension + 1) as f64;
-    (2.0 * p as f64 * fitted / (n - fitted)).clamp(1.0, MOST_NU)
+/// A centre with this many regressors can pass through as many rows. Below this nu, those rows could
+/// capture the fit of p columns.
+pub(super) fn least_nu(n: f64, p: f64, regressors: usize) -> f64 {
+    let captors = regressors as f64;
+    (2.0 * p * captors / (n - captors)).clamp(LEAST_NU, MOST_NU)
 }
 
 /// The logarithm of the constant of the t density, or of the normal one if nu is infinite.
@@ -30,13 +32,18 @@ pub(super) fn log_constant(nu: f64, p: f64) -> f64 {
 ///
 /// s (nu + p)^2 is nearly linear in 1/nu both for nu far below p and far above it, so Newton's
 /// method on that function needs one to four sweeps. A bracket keeps it safe.
-pub(super) fn ascend(rows: &RowValues<'_>, mut nu: f64, least: f64, p: f64) -> Result<f64> {
+pub(super) fn ascend(rows: &RowValues<'_>, mut nu: f64) -> Result<f64> {
+    let (p, least) = (rows.columns, rows.least_nu);
     let (mut low, mut high) = (0.0, f64::INFINITY);
     for _ in 0..100 {
         let [score, slope] = rows.try_tail(nu)?;
         let score = score + digamma((nu + p) / 2.0) - digamma(nu / 2.0);
         let slope = slope + (trigamma((nu + p) / 2.0) - trigamma(nu / 2.0)) / 2.0;
-        *(if score > 0.0 { &mut low } else { &mut high }) = nu;
+        if score > 0.0 {
+            low = nu;
+        } else {
+            high = nu;
+        }
         let descent = nu * nu * (slope + 2.0 * score / (nu + p));
         let newton =
             (nu.recip() + score / descent).max(MOST_NU.recip()).recip().clamp(least, MOST_NU);

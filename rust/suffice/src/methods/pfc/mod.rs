@@ -274,12 +274,7 @@ impl Method for Pfc {
             Ok(PfcFit {
                 reduction,
                 dimension,
-                eigenvalues: shrunk
-                    .explained
-                    .component_div(&shrunk.unexplained)
-                    .iter()
-                    .copied()
-                    .collect(),
+                eigenvalues: shrunk.eigenvalues(),
                 covariance: None,
                 likelihood: None,
                 shrinkage: shrunk.amount,

@@ -1,0 +1,224 @@
+//! The dimension of a fit without shrinkage: the score test, likelihoods, and the shortcuts that keep
+//! the automatic choice cheap.
+
+use std::mem::discriminant;
+
+use super::fallback;
+use super::iteration::State;
+use super::measure::Measure;
+use super::problem::Problem;
+use super::unshrunk::{FirstPass, UnshrunkPfc};
+use crate::error::{Error, Result};
+use crate::inference::{
+    DimensionRule, DimensionTest, Likelihood, Question, Test, compare_likelihoods, default_level,
+    score_per_coordinate, score_test,
+};
+use crate::linalg::side_by_side;
+use crate::methods::rank_limited::{RankLimited, checked_dimension};
+use crate::moments::Conditional;
+use crate::response::Products;
+use crate::warning::Warning;
+
+pub(super) type UnshrunkState<'a> = State<'a, UnshrunkPfc<'a>>;
+
+/// The fits at the dimensions of one problem.
+pub(super) struct Dimensions<'a> {
+    pub problem: &'a Problem<'a>,
+    pub first: &'a FirstPass<'a>,
+}
+
+impl<'a> Dimensions<'a> {
+    /// The fit at the given dimension, or at the first that the score test does not reject.
+    pub(super) fn chosen(&self) -> Result<UnshrunkState<'a>> {
+        let Problem { settings, regression, .. } = self.problem;
+        if let Some(fixed) =
+            checked_dimension(settings.dimension, self.first.whitened.rank(), regression)?
+        {
+            return self.fit(fixed, false);
+        }
+        // The fit at a guess usually shows that the dimensions below it need no fits of their own.
+        let mut dimension = self.guess();
+        let mut state = self.fit_unless_plainly_rejected(dimension)?;
+        let mut scores = Scores::new(&state)?;
+        if dimension > 0 && !self.rules_out_lower(&state, &scores)? {
+            drop(state);
+            dimension = 0;
+            state = self.fit_unless_plainly_rejected(dimension)?;
+            scores = Scores::new(&state)?;
+        }
+        let level = default_level(regression.total());
+        while scores.test(&state.pfc)?.is_some_and(|test| test.pvalue <= level) {
+            drop(state);
+            dimension += 1;
+            state = self.fit_unless_plainly_rejected(dimension)?;
+            scores = Scores::new(&state)?;
+        }
+        Ok(state)
+    }
+
+    /// Weighs every dimension by its own fit.
+    pub(super) fn test(&self, question: Question, method: &'static str) -> Result<DimensionTest> {
+        let largest = self.first.canonical.count();
+        let mut warnings = Vec::<Warning>::new();
+        let mut fit = |dimension: usize, is_tested: bool| {
+            let state = self.fit(dimension, is_tested)?;
+            for warning in &state.warnings {
+                if warnings.iter().all(|known| discriminant(known) != discriminant(warning)) {
+                    warnings.push(warning.clone());
+                }
+            }
+            Ok(state)
+        };
+        let test = match question.rule {
+            DimensionRule::Default => question.sequential(largest, |dimension| {
+                let state = fit(dimension, true)?;
+                Ok(Scores::new(&state)?.test(&state.pfc)?.expect("a larger dimension exists"))
+            }),
+            DimensionRule::LikelihoodRatio | DimensionRule::Aic | DimensionRule::Bic => {
+                let fits = (0..=largest).map(|dimension| fit(dimension, false));
+                compare_likelihoods(&nested_likelihoods(fits)?, question)
+            }
+            _ => question.unsupported(method),
+        }?;
+        Ok(DimensionTest { warnings, ..test })
+    }
+
+    fn fit(&self, dimension: usize, is_tested: bool) -> Result<UnshrunkState<'a>> {
+        fallback::fit(
+            self.problem,
+            |assumed| UnshrunkPfc::new(self.first, dimension, &assumed.is_discrete, is_tested),
+            |_| Ok(false),
+        )
+    }
+
+    /// The fit, which is left unfinished if its statistic is so far out that finishing cannot change
+    /// the verdict.
+    fn fit_unless_plainly_rejected(&self, dimension: usize) -> Result<UnshrunkState<'a>> {
+        fallback::fit(
+            self.problem,
+            |assumed| UnshrunkPfc::new(self.first, dimension, &assumed.is_discrete, true),
+            |state| Ok(Scores::new(state)?.test(&state.pfc)?.is_some_and(is_far_out)),
+        )
+    }
+
+    /// The least dimension that the first pass does not plainly reject, if errors were normal.
+    fn guess(&self) -> usize {
+        let FirstPass { regression, whitened, canonical, .. } = self.first;
+        let (p, r) = (whitened.rank(), regression.basis_size());
+        let is_rejected = |&d: &usize| {
+            let explained: f64 = canonical.explained.iter().skip(d).sum();
+            let freedom = ((p - d) * (r - d)) as f64;
+            is_far_out(Test::chi_square(regression.total() * explained, freedom))
+        };
+        // A score needs coordinates that are left over.
+        (0..canonical.count().min(p - 1)).take_while(is_rejected).count()
+    }
+
+    /// Whether the score test plainly rejects every lower dimension under this fit's weights. After a
+    /// fallback that says nothing, as their own fits may keep t errors.
+    fn rules_out_lower(&self, state: &UnshrunkState<'_>, scores: &Scores) -> Result<bool> {
+        if state.assumptions.family != self.problem.assumptions.family {
+            return Ok(false);
+        }
+        let RankLimited { whitened, canonical, dimension } = &state.pfc.model;
+        let p = whitened.rank();
+        for lower in 0..*dimension {
+            let spread = scores.whole.clone().scaled((p - lower) as f64 / (p - dimension) as f64);
+            let test =
+                score_test(self.first.regression, whitened, &canonical.cross, &spread, lower);
+            if !is_far_out(test?) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
+
+/// Whether a chi-square statistic is an order of magnitude beyond any usual critical value.
+fn is_far_out(test: Test) -> bool {
+    test.statistic > 10.0 * (test.df.unwrap_or(0.0) + 100.0)
+}
+
+/// The sums of w^2 q f f' behind the score test of one fit.
+///
+/// A weight falls as the continuous coordinates grow, but does not depend on the discrete ones. So w
+/// times a coordinate has another variance in each block, and the statistic is a sum over the two.
+struct Scores {
+    /// With the q of all columns.
+    whole: Products,
+    /// With the q of the continuous columns, if that is a part of it.
+    continuous: Option<Products>,
+}
+
+impl Scores {
+    fn new(state: &State<'_, UnshrunkPfc<'_>>) -> Result<Self> {
+        let UnshrunkPfc { first, model, conditional, spread, .. } = &state.pfc;
+        if let Some(spread) = spread {
+            return Ok(Self { whole: spread.clone(), continuous: None });
+        }
+        let weights = &state.rows.weights;
+        let sum = |of: &Conditional| {
+            let job = Measure(of.distances(&model.whitened));
+            first.regression.pass().run_with(&job, weights, &mut vec![0.0; weights.len()])
+        };
+        Ok(Self {
+            whole: sum(&Conditional::whole(&model.whitened, &model.canonical, model.dimension))?,
+            continuous: (conditional.quadratic_freedom() > 0)
+                .then(|| sum(conditional))
+                .transpose()?,
+        })
+    }
+
+    /// The test of the fit's dimension, unless there is no larger one.
+    fn test(&self, pfc: &UnshrunkPfc<'_>) -> Result<Option<Test>> {
+        let RankLimited { whitened, canonical, dimension } = &pfc.model;
+        let (regression, d) = (pfc.first.regression, *dimension);
+        if d == canonical.count() {
+            return Ok(None);
+        }
+        let Some(continuous_spread) = &self.continuous else {
+            return score_test(regression, whitened, &canonical.cross, &self.whole, d).map(Some);
+        };
+        let score = |cross, spread| score_per_coordinate(regression, whitened, cross, spread, d);
+        let continuous_cross = side_by_side(
+            &canonical.cross.columns(0, d).into(),
+            &pfc.conditional.quadratic_part(&whitened.cross),
+        );
+        let discrete_spread = self.whole.clone().less(continuous_spread);
+        let of_continuous = score(&continuous_cross, continuous_spread)?;
+        let of_discrete = score(&canonical.cross, &discrete_spread)?
+            - score(&continuous_cross, &discrete_spread)?;
+
+        let continuous = pfc.conditional.quadratic_freedom() as f64;
+        let all = (whitened.rank() - d) as f64;
+        let statistic = continuous * of_continuous + (all - continuous) * of_discrete.max(0.0);
+        Ok(Some(Test::chi_square(statistic, all * (regression.basis_size() - d) as f64)))
+    }
+}
+
+/// The likelihood of a fit, which the per-row rule lacks.
+pub(super) fn likelihood(state: &UnshrunkState<'_>) -> Option<Likelihood> {
+    let regression = state.pfc.first.regression;
+    let parameters = state.pfc.model.parameters(regression.design.size());
+    let parameters = parameters + state.errors.parameters();
+    Some(Likelihood::new(state.log_likelihood?, parameters, regression.total()))
+}
+
+fn nested_likelihoods<'a>(
+    fits: impl Iterator<Item = Result<UnshrunkState<'a>>>,
+) -> Result<Vec<Likelihood>> {
+    let mut path = Vec::new();
+    let mut common = None;
+    for state in fits {
+        let state = state?;
+        if *common.get_or_insert_with(|| state.assumptions.clone()) != state.assumptions {
+            return Err(Error::Untestable(
+                "the fit degenerates at only some dimensions, so the likelihoods are not nested",
+            ));
+        }
+        path.push(
+            likelihood(&state).ok_or(Error::Untestable("the per-row rule has no likelihood"))?,
+        );
+    }
+    Ok(path)
+}
