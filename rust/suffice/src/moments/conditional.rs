@@ -31,20 +31,22 @@ use crate::data::Source;
 use crate::error::Result;
 use crate::linalg::kernels::{BLOCK_ROWS, vectorize};
 use crate::linalg::{
-    cross_product, left_singular, orthonormal_columns, product, scale_columns, scale_rows,
-    side_by_side,
+    cross_product, invert_upper, left_singular, orthonormal_columns, product, scale_columns,
+    scale_rows, side_by_side,
 };
 use crate::response::{Design, DesignReader};
 use crate::simd::Simd;
 
 /// The whitened coordinates, split into those of the discrete columns and the rest.
 pub(crate) struct DiscreteSplit {
-    /// Orthonormal directions that span the discrete columns.
+    /// The positions of the discrete columns.
+    positions: Vec<usize>,
+    /// Orthonormal directions that span them.
     pub discrete: DMatrix<f64>,
+    /// The upper triangular root of their scatter.
+    root: DMatrix<f64>,
     /// N.
     continuous: DMatrix<f64>,
-    /// The log determinant of the scatter of the discrete columns, in the user's units.
-    pub log_determinant: f64,
 }
 
 impl DiscreteSplit {
@@ -54,26 +56,43 @@ impl DiscreteSplit {
         if positions.is_empty() {
             return None;
         }
-        // Column j of X is z times column j of the root, so this is the Q of a QR factorisation.
+        // Column j of X is z times column j of the whitening's root, so this is a QR factorisation.
         let columns = whitened.whitening.root.select_columns(&positions);
         let basis = orthonormal_columns(&columns, whitened.rank());
-        let mut log_determinant = 0.0;
-        for (k, &j) in positions.iter().enumerate() {
-            let pivot = basis.column(k).dot(&columns.column(k)).abs();
-            log_determinant += 2.0 * (pivot.ln() - whitened.places[j].scale.ln());
-        }
+        let discrete = basis.columns_range(..positions.len()).into();
         Some(Self {
-            discrete: basis.columns_range(..positions.len()).into(),
+            root: cross_product(&discrete, &columns).upper_triangle(),
             continuous: basis.columns_range(positions.len()..).into(),
-            log_determinant,
+            discrete,
+            positions,
         })
+    }
+
+    /// The log determinant of the scatter of the discrete columns, in the user's units.
+    pub(crate) fn log_determinant(&self, whitened: &Whitened) -> f64 {
+        let log_pivot =
+            |(pivot, &j): (&f64, &usize)| pivot.abs().ln() - whitened.places[j].scale.ln();
+        2.0 * self.root.diagonal().iter().zip(&self.positions).map(log_pivot).sum::<f64>()
+    }
+
+    /// The squared distances of the discrete columns from their mean, without regard to y.
+    pub(crate) fn distances(&self, whitened: &Whitened) -> Distances {
+        Distances {
+            coordinates: Coordinates::of_columns(
+                whitened,
+                &self.positions,
+                &invert_upper(&self.root),
+            ),
+            coefficients: DMatrix::zeros(0, 0),
+            variances: DVector::zeros(0),
+        }
     }
 }
 
 /// The model of the continuous columns at one dimension.
 pub(crate) struct Conditional {
-    /// N, or `None` for the identity.
-    basis: Option<DMatrix<f64>>,
+    /// `None` if no column is discrete.
+    pub split: Option<DiscreteSplit>,
     /// NB: the directions in which the centre of the continuous columns moves with y.
     moving: DMatrix<f64>,
     /// Along each, the residual is z times this column, less f(y) times that of `coefficients`.
@@ -90,7 +109,7 @@ impl Conditional {
     pub(crate) fn whole(whitened: &Whitened, canonical: &Canonical, dimension: usize) -> Self {
         let leading: DMatrix<f64> = canonical.directions.columns(0, dimension).into();
         Self {
-            basis: None,
+            split: None,
             moving: leading.clone(),
             residuals: leading,
             coefficients: canonical.coefficients.columns(0, dimension).into(),
@@ -109,9 +128,9 @@ impl Conditional {
         let Some(split) = DiscreteSplit::new(whitened, is_discrete) else {
             return Ok(whole);
         };
-        let log_determinant = whitened.log_determinant() - split.log_determinant;
+        let log_determinant = whitened.log_determinant() - split.log_determinant(whitened);
         if dimension == 0 {
-            return Ok(Self { basis: Some(split.continuous), log_determinant, ..whole });
+            return Ok(Self { split: Some(split), log_determinant, ..whole });
         }
         let u = &whole.moving;
         let lambda: DVector<f64> = canonical.eigenvalues().rows(0, dimension).into();
@@ -122,7 +141,7 @@ impl Conditional {
         let times_inverse_delta = &moving + u * scale_rows(cross_product(u, &moving), &lambda);
         let residuals = scale_columns(times_inverse_delta, &variances);
         Ok(Self {
-            basis: Some(split.continuous),
+            split: Some(split),
             coefficients: &whole.coefficients * cross_product(u, &residuals),
             log_determinant: log_determinant + variances.map(f64::ln).sum(),
             moving,
@@ -148,7 +167,7 @@ impl Conditional {
 
     /// The number of continuous columns.
     pub(crate) fn columns(&self) -> usize {
-        self.basis.as_ref().map_or(self.moving.nrows(), DMatrix::ncols)
+        self.split.as_ref().map_or(self.moving.nrows(), |split| split.continuous.ncols())
     }
 
     /// The number of coordinates whose squares make up q.
@@ -156,24 +175,22 @@ impl Conditional {
         self.columns() - self.moving.ncols()
     }
 
-    pub(crate) fn has_discrete_columns(&self) -> bool {
-        self.basis.is_some()
-    }
-
     /// Takes rows in whitened coordinates to rows whose squared length is q.
     pub(crate) fn quadratic_part(&self, rows: &DMatrix<f64>) -> DMatrix<f64> {
         let rest = rows - product(&product(rows, &self.moving), &self.moving.transpose());
-        match &self.basis {
-            Some(basis) => product(&rest, basis),
+        match &self.split {
+            Some(split) => product(&rest, &split.continuous),
             None => rest,
         }
     }
 
     pub(crate) fn distances(&self, whitened: &Whitened) -> Distances {
-        let coordinates = match &self.basis {
-            Some(basis) => {
-                Coordinates::within(whitened, basis, &side_by_side(&self.moving, &self.residuals))
-            }
+        let coordinates = match &self.split {
+            Some(split) => Coordinates::within(
+                whitened,
+                &split.continuous,
+                &side_by_side(&self.moving, &self.residuals),
+            ),
             // The residuals' directions are the moving ones, so they are read once.
             None => Coordinates::new(whitened, &self.moving),
         };

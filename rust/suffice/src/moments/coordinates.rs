@@ -33,6 +33,20 @@ impl Coordinates {
         Self::of(whitened, &product(&whitened.whitening.matrix, basis), directions)
     }
 
+    /// Only the squared length of the centred columns at these positions, times their own `whitening`.
+    pub(crate) fn of_columns(
+        whitened: &Whitened,
+        positions: &[usize],
+        whitening: &DMatrix<f64>,
+    ) -> Self {
+        let bias = -whitening.tr_mul(&whitened.mean.select_rows(positions));
+        Self {
+            frame: Frame::plain(positions.iter().map(|&j| whitened.places[j]).collect()),
+            all: Projector::new(whitening, bias.as_slice()),
+            leading: Projector::new(&DMatrix::zeros(positions.len(), 0), &[]),
+        }
+    }
+
     fn of(whitened: &Whitened, all: &DMatrix<f64>, directions: &DMatrix<f64>) -> Self {
         Self {
             frame: Frame::plain(whitened.places.clone()),

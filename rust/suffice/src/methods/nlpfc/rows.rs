@@ -16,6 +16,8 @@ use crate::simd::Simd;
 const SCALAR_WIDTH: usize = 16;
 /// The per-row rule's least scale, as a share of the median.
 const PER_ROW_FLOOR: f64 = 0.1;
+/// A row whose leverage is within this of 1, such as the only one of its level, has no residual.
+const NO_RESIDUAL: f64 = 1e-6;
 
 /// Sums over rows at one theta, with z = m exp(-eta) and a = (nu + p) z / (nu + z).
 pub(super) struct ScaleSums {
@@ -35,6 +37,8 @@ pub(super) struct RowValues<'a> {
     pub least_nu: f64,
     /// m: the squared distance of each row from its centre.
     pub distances: Vec<f64>,
+    /// If those leave each row out, the distances in the fit to all rows, which give the likelihood.
+    pub fitted_distances: Vec<f64>,
     /// exp(-eta) at the theta last tried.
     precisions: Vec<f64>,
     /// The frequency times w.
@@ -73,6 +77,7 @@ impl<'a> RowValues<'a> {
             columns: f64::NAN,
             least_nu: f64::NAN,
             distances: vec![0.0; rows.count()],
+            fitted_distances: Vec::new(),
             precisions: vec![0.0; rows.count()],
             weights,
         }
@@ -94,6 +99,31 @@ impl<'a> RowValues<'a> {
     pub(super) fn typical_distance(&self) -> f64 {
         let median = median(&self.distances, self.frequencies(), self.regression.total());
         if median > 1e-250 { median } else { self.columns }
+    }
+
+    /// Puts distances that leave each row out on the footing of ordinary ones.
+    ///
+    /// A left-out residual has its variance divided by `unexplained`, one less the row's leverage, so
+    /// that is undone. A row without a residual gets the weighted mean of the others. All are then
+    /// scaled so that w m has the mean p, as it has in a fit to all rows.
+    pub(super) fn studentise(&mut self, unexplained: &[f64]) {
+        let (mut weighted_sum, mut weight_with_residual, mut total_weight) = (0.0, 0.0, 0.0);
+        for ((distance, &share), weight) in
+            self.distances.iter_mut().zip(unexplained).zip(&self.weights)
+        {
+            total_weight += weight;
+            if share > NO_RESIDUAL {
+                *distance *= share;
+                weighted_sum += weight * *distance;
+                weight_with_residual += weight;
+            }
+        }
+        let mean = self.columns * self.sample_size() / total_weight;
+        let factor = mean * weight_with_residual / weighted_sum;
+        for (distance, &share) in self.distances.iter_mut().zip(unexplained) {
+            *distance =
+                if share > NO_RESIDUAL && factor.is_finite() { *distance * factor } else { mean };
+        }
     }
 
     /// Tries the log scale eta = g'coefficients, and leaves exp(-eta) with the rows.
@@ -187,16 +217,16 @@ impl<'a> RowValues<'a> {
     }
 
     /// Sets w = level exp(-eta) (nu + p)/(nu + z). Returns the root mean square change in log w,
-    /// and the misfit of [`ScaleSums`].
+    /// and the misfit of [`ScaleSums`] in the fit to all rows.
     pub(super) fn reweight(&mut self, level: f64, nu: f64) -> Result<(f64, f64)> {
         let (p, inverse_nu) = (self.columns, nu.recip());
         self.replace_weights(
             #[inline(always)]
-            move |m, precision| {
+            move |m, fitted_m, precision| {
                 let z = m * precision;
                 (
                     level * precision * (1.0 + p * inverse_nu) / (1.0 + z * inverse_nu),
-                    misfit(z, p, inverse_nu),
+                    misfit(fitted_m * precision, p, inverse_nu),
                 )
             },
         )
@@ -228,20 +258,22 @@ impl<'a> RowValues<'a> {
         let geometric_mean = (sum_of_logs / self.regression.total()).exp();
         let (change, _) = self.replace_weights(
             #[inline(always)]
-            move |m, _| (geometric_mean / m.max(floor), 0.0),
+            move |m, _, _| (geometric_mean / m.max(floor), 0.0),
         )?;
         Ok(change)
     }
 
-    /// `rule` maps m and exp(-eta) to w and to a term whose sum is returned beside the change.
+    /// `rule` maps m, the fitted m and exp(-eta) to w and to a term whose sum is returned beside the change.
     fn replace_weights(
         &mut self,
-        rule: impl Fn(f64, f64) -> (f64, f64) + Copy + Sync,
+        rule: impl Fn(f64, f64, f64) -> (f64, f64) + Copy + Sync,
     ) -> Result<(f64, f64)> {
         let (execution, frequencies, chunks) =
             (self.regression.execution, self.frequencies(), self.scalar_chunks());
         let (simd, distances, precisions) =
             (execution.instructions(), &self.distances, &self.precisions);
+        let fitted =
+            if self.fitted_distances.is_empty() { distances } else { &self.fitted_distances };
         let [squares, total] = execution.fold(
             chunks.with_output(&mut self.weights),
             || [buffer(); 2],
@@ -257,13 +289,16 @@ impl<'a> RowValues<'a> {
                         || {
                             let outputs =
                                 weights.iter_mut().zip(changes.iter_mut().zip(terms.iter_mut()));
-                            let inputs = distances.iter().zip(precisions.iter().zip(frequencies));
+                            let both = distances.iter().zip(&fitted[rows.clone()]);
+                            let inputs = both.zip(precisions.iter().zip(frequencies));
                             // A copy, so that the compiler can see that the loop's stores do not change it.
                             let local_rule = rule;
-                            for ((weight, (change, to_term)), (&m, (&precision, frequency))) in
-                                outputs.zip(inputs)
+                            for (
+                                (weight, (change, to_term)),
+                                ((&m, &fitted_m), (&precision, frequency)),
+                            ) in outputs.zip(inputs)
                             {
-                                let (w, term) = local_rule(m, precision);
+                                let (w, term) = local_rule(m, fitted_m, precision);
                                 let next = (frequency * w).max(f64::MIN_POSITIVE);
                                 (*change, *to_term) = (ln(next / *weight), term);
                                 *weight = next;

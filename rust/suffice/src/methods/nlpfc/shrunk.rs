@@ -19,24 +19,21 @@ use crate::linalg::{
 };
 use crate::moments::{Standardised, positions_of};
 
-/// A row whose leverage on f(y) is within this of 1, such as a class of one, has no residual.
-const NO_RESIDUAL: f64 = 1e-10;
-
 pub(super) struct ShrunkPfc<'a> {
     pub z: Standardised<'a>,
     /// The positions of the discrete columns.
     discrete: Vec<usize>,
-    /// One less each distinct row's leverage on f(y) when every w is 1. A residual from the other rows
-    /// has its variance divided by this.
-    unexplained: DVector<f64>,
+    /// One less each row's leverage on f(y) when every w is 1.
+    first_unexplained: Vec<f64>,
 }
 
 impl<'a> ShrunkPfc<'a> {
     pub(super) fn new(z: &Standardised<'a>, is_discrete: &[bool]) -> Self {
+        let unexplained = one_less_leverage(&regressors(z));
         Self {
             z: z.clone(),
             discrete: positions_of(is_discrete, true),
-            unexplained: one_less_leverage(&regressors(z)),
+            first_unexplained: z.rows.positions.iter().map(|&i| unexplained[i]).collect(),
         }
     }
 }
@@ -60,22 +57,10 @@ impl WeightedPfc for ShrunkPfc<'_> {
         // No row is in its own fit, so none can capture it.
         rows.least_nu = tail::LEAST_NU;
 
-        // The distances are scaled as those of an unshrunk fit are: w m has the mean p over the rows.
-        // A row without a residual is given the weighted mean of the others.
-        let mut distances = DVector::zeros(lengths.len());
-        let (mut weighted_sum, mut weight) = (0.0, 0.0);
-        let has_residual = |i: usize| self.unexplained[i] > NO_RESIDUAL;
-        for i in (0..lengths.len()).filter(|&i| has_residual(i)) {
-            let share = z.roots[i] * z.roots[i];
-            distances[i] = lengths[i].max(0.0) * self.unexplained[i] / share;
-            weighted_sum += share * distances[i];
-            weight += share;
-        }
-        let mean = (weighted_sum / weight).max(f64::MIN_POSITIVE);
-        let scaled_mean = rows.columns / z.roots.norm_squared();
         for (distance, &i) in rows.distances.iter_mut().zip(&z.rows.positions) {
-            *distance = scaled_mean * if has_residual(i) { distances[i] / mean } else { 1.0 };
+            *distance = lengths[i].max(0.0) / z.roots[i].powi(2);
         }
+        rows.studentise(&self.first_unexplained);
         Ok(())
     }
 

@@ -12,10 +12,10 @@ const MOST_NU: f64 = 1000.0;
 /// Newton's method squares the error, so a step this short in log nu ends within about 1e-10.
 const LAST_STEP: f64 = 1e-5;
 
-/// A centre with this many regressors can pass through as many rows. Below this nu, those rows could
-/// capture the fit of p columns.
-pub(super) fn least_nu(n: f64, p: f64, regressors: usize) -> f64 {
-    let captors = regressors as f64;
+/// A centre of dimension d can pass through d + 1 rows. Below this nu, they could capture the fit of p
+/// columns.
+pub(super) fn least_nu(n: f64, p: f64, dimension: usize) -> f64 {
+    let captors = (dimension + 1) as f64;
     (2.0 * p * captors / (n - captors)).clamp(LEAST_NU, MOST_NU)
 }
 

@@ -1,5 +1,9 @@
 //! Weighted PFC without shrinkage: steps 1 and 2 of an iteration, and the likelihood.
 //!
+//! With discrete columns, a row's residual is from the regression on them that leaves the row out.
+//! Otherwise the mean of a rare level would move onto whichever of its rows has the most weight, which
+//! would give that row more weight still.
+//!
 //! The likelihood is that of the continuous columns given y and the discrete ones, times a normal
 //! likelihood for the discrete columns given the same v(y). With normal errors and a constant scale
 //! the product is PFC's likelihood.
@@ -12,6 +16,7 @@ use super::rows::RowValues;
 use super::tail;
 use crate::error::Result;
 use crate::inference::Likelihood;
+use crate::linalg::kernels::sum;
 use crate::linalg::{
     cross_product, left_singular, orthonormal_columns, row_squares, scale_columns, side_by_side,
 };
@@ -43,6 +48,8 @@ pub(super) struct UnshrunkPfc<'a> {
     is_discrete: Vec<bool>,
     /// The discrete columns in the first pass.
     first_split: Option<DiscreteSplit>,
+    /// One less each row's leverage on them there.
+    first_unexplained: Vec<f64>,
     is_tested: bool,
     /// The sum of w^2 q f f' for the score test, if step 2 could take it on the way.
     pub spread: Option<Products>,
@@ -67,19 +74,32 @@ impl<'a> UnshrunkPfc<'a> {
             conditional: Conditional::new(whitened, canonical, dimension, is_discrete)?,
             is_discrete: is_discrete.to_vec(),
             first_split: DiscreteSplit::new(whitened, is_discrete),
+            first_unexplained: Vec::new(),
             is_tested,
             spread: None,
         })
     }
 
-    fn discrete_count(&self) -> usize {
-        self.model.whitened.rank() - self.conditional.columns()
+    /// One less each row's leverage in the weighted regression on the constant and the discrete columns.
+    /// A row of frequency 2 is two rows, of which only one counts here.
+    fn one_less_leverages(&self, split: &DiscreteSplit, weights: &[f64]) -> Result<Vec<f64>> {
+        let regression = self.first.regression;
+        let mut values = vec![0.0; weights.len()];
+        let job = Measure(split.distances(&self.model.whitened));
+        regression.pass().run_with(&job, &[], &mut values)?;
+        let of_constant = sum(regression.execution.instructions(), weights).recip();
+        let per_distance = regression.total().recip();
+        for (row, (value, weight)) in values.iter_mut().zip(weights).enumerate() {
+            let own_weight = weight / regression.sample.rows.frequency(row).max(1.0);
+            *value = 1.0 - own_weight * (of_constant + *value * per_distance);
+        }
+        Ok(values)
     }
 
     /// The greatest normal log likelihood of the discrete columns, without weights, given v(y).
     fn discrete_log_likelihood(&self, split: &DiscreteSplit) -> Result<f64> {
         let FirstPass { regression, whitened, .. } = self.first;
-        let mut log_determinant = split.log_determinant;
+        let mut log_determinant = split.log_determinant(whitened);
         if self.model.dimension > 0 {
             // In terms of orthonormal functions of y: the constant, and then v(y).
             let root = whitened.products.inverse_root(regression.design.rank())?;
@@ -92,7 +112,7 @@ impl<'a> UnshrunkPfc<'a> {
             let unexplained = correlations.map(|r| (1.0 - r * r).max(RESIDUAL_FLOOR));
             log_determinant += unexplained.map(f64::ln).sum();
         }
-        Ok(Likelihood::normal(self.discrete_count(), log_determinant, 0, regression.total()).log)
+        Ok(Likelihood::normal(split.discrete.ncols(), log_determinant, 0, regression.total()).log)
     }
 }
 
@@ -116,15 +136,27 @@ impl WeightedPfc for UnshrunkPfc<'_> {
 
     fn measure_distances(&mut self, rows: &mut RowValues<'_>) -> Result<()> {
         let regression = self.first.regression;
-        let sums_spread = self.is_tested && !self.conditional.has_discrete_columns();
+        let sums_spread = self.is_tested && self.conditional.split.is_none();
         let weights = if sums_spread { &rows.weights[..] } else { &[] };
         let job = Measure(self.conditional.distances(&self.model.whitened));
         let spread = regression.pass().run_with(&job, weights, &mut rows.distances)?;
         self.spread = sums_spread.then_some(spread);
 
         rows.columns = self.conditional.columns() as f64;
-        let regressors = 1 + self.model.dimension + self.discrete_count();
-        rows.least_nu = tail::least_nu(regression.total(), rows.columns, regressors);
+        rows.least_nu = tail::least_nu(regression.total(), rows.columns, self.model.dimension);
+
+        if let Some(split) = &self.conditional.split {
+            let unexplained = self.one_less_leverages(split, &rows.weights)?;
+            if self.first_unexplained.is_empty() {
+                self.first_unexplained.clone_from(&unexplained);
+            }
+            rows.fitted_distances.clone_from(&rows.distances);
+            // Leaving a row out divides its residual by one less its leverage.
+            for (distance, unexplained) in rows.distances.iter_mut().zip(unexplained) {
+                *distance /= unexplained.max(f64::EPSILON).powi(2);
+            }
+            rows.studentise(&self.first_unexplained);
+        }
         Ok(())
     }
 
