@@ -18,7 +18,8 @@ pub(crate) struct Whitening {
 }
 
 impl Whitening {
-    /// The log determinant, in the user's units, of the scatter of the placed columns that it whitens.
+    /// The log determinant, in the user's units, of the scatter of the placed columns that it whitens, or
+    /// of the first so many.
     pub(crate) fn log_determinant(&self, places: &[Placement]) -> f64 {
         let log_root = |(root, place): (&f64, &Placement)| root.ln() - place.scale.ln();
         2.0 * self.root.diagonal().iter().zip(places).map(log_root).sum::<f64>()

@@ -15,8 +15,8 @@ use crate::error::{Error, Result};
 use crate::linalg::kernels::BLOCK_ROWS;
 use crate::memory;
 use crate::moments::{
-    Canonical, ColumnShapes, Conditional, DEFAULT_RANK_TOLERANCE, Pass, Regression, Whitened,
-    whiten,
+    Canonical, ColumnShapes, Conditional, DEFAULT_RANK_TOLERANCE, Pass, Regression, Survey,
+    Whitened, discrete_first, positions_of, whiten,
 };
 use crate::response::{Design, Knots, ScaleBasis};
 
@@ -45,8 +45,8 @@ struct Residuals {
 
 pub(crate) fn test_quadratic(
     regression: &Regression<'_>,
+    survey: &Survey,
     whitened: &Whitened,
-    canonical: &Canonical,
     scale: &ScaleBasis<'_>,
     dimension: usize,
 ) -> Result<QuadraticTest> {
@@ -56,6 +56,9 @@ pub(crate) fn test_quadratic(
             "the dimension equals the rank of X, so there is no quadratic term",
         ));
     }
+    let is_discrete = ColumnShapes::new(regression, &whitened.places)?.is_discrete;
+    let whitened = whitened.reordered(&regression.pass(), survey, &discrete_first(&is_discrete))?;
+    let canonical = Canonical::new(&whitened, regression)?;
     if canonical.is_exact() {
         return Err(Error::Untestable(
             "a combination of the columns of X is an exact function of y",
@@ -67,7 +70,8 @@ pub(crate) fn test_quadratic(
         format!("the quadratic test on {count} rows")
     })?;
     execution.enter("testing the quadratic term", 0);
-    let residuals = residuals(regression, whitened, canonical, dimension)?;
+    let discrete = positions_of(&is_discrete, true).len();
+    let residuals = residuals(regression, &whitened, &canonical, dimension, discrete)?;
     let (weights, simd) = (&residuals.weights[..], execution.instructions());
     let total: f64 = weights.iter().sum();
 
@@ -122,43 +126,48 @@ pub(crate) fn test_quadratic(
     Ok(QuadraticTest { statistic, df, pvalue: f_tail(statistic, df.0, df.1), dimension })
 }
 
+/// The first `discrete` columns are the discrete ones.
 fn residuals(
     regression: &Regression<'_>,
     whitened: &Whitened,
     canonical: &Canonical,
     dimension: usize,
+    discrete: usize,
 ) -> Result<Residuals> {
     let Pass { x, design, total, weights, execution } = regression.pass();
     let simd = execution.instructions();
-    let is_discrete = ColumnShapes::new(regression, &whitened.places)?.is_discrete;
-    let whole = Conditional::whole(whitened, canonical, dimension).distances(whitened);
-    let continuous = Conditional::of_quadratic(whitened, canonical, dimension, &is_discrete)?
-        .distances(whitened);
+    let conditional = Conditional::of_quadratic(whitened, canonical, dimension, discrete)?;
+    let distances = conditional.distances(whitened);
     // Each row's record is q, s and h, then L scaled to variance 1.
     let width = 3 + dimension;
     let mut records = vec![0.0; x.rows() * width];
     execution.fold(
         Chunks::new(x.rows(), whitened.rank()).with_output(&mut records),
-        || (whole.reader(x, design, simd), continuous.reader(x, design, simd)),
-        |(whole, continuous), (chunk, records)| {
+        || distances.reader(x, design, simd),
+        |reader, (chunk, records)| {
             for (rows, records) in
                 blocks(&chunk, BLOCK_ROWS).zip(records.chunks_mut(BLOCK_ROWS * width))
             {
-                whole.read(&rows);
-                continuous.read(&rows);
-                for (i, record) in records.chunks_mut(width).enumerate() {
-                    let (q, s) = (continuous.q()[i], continuous.s[i]);
-                    let distance_of_discrete = (whole.q()[i] - q) + (whole.s[i] - s);
-                    record[..3].copy_from_slice(&[q, s, (1.0 + distance_of_discrete) / total]);
+                reader.read(&rows);
+                // n h is 1, plus the standardised |v|^2, plus the distance of the discrete columns from
+                // their centre. That is the whole distance less q + s.
+                let lengths = &mut [0.0; BLOCK_ROWS][..rows.len()];
+                if conditional.discrete > 0 {
+                    reader.q_of_discrete(lengths);
                 }
                 let fitted = &mut [0.0; BLOCK_ROWS][..rows.len()];
                 for j in 0..dimension {
-                    whole.f.combine(canonical.coefficients.column(j).as_slice(), fitted);
-                    let sum_of_squares = total * canonical.explained[j].max(f64::MIN_POSITIVE);
-                    for (i, record) in records.chunks_mut(width).enumerate() {
-                        record[2] += fitted[i] * fitted[i] / sum_of_squares;
-                        record[3 + j] = whole.z.leading.column(j)[i];
+                    reader.f.combine(canonical.coefficients.column(j).as_slice(), fitted);
+                    let explained = canonical.explained[j].max(f64::MIN_POSITIVE);
+                    for (i, &value) in reader.along_direction(j, dimension).iter().enumerate() {
+                        lengths[i] += fitted[i].powi(2) / explained
+                            + (value - fitted[i]).powi(2) / canonical.unexplained[j];
+                        records[i * width + 3 + j] = value;
                     }
+                }
+                for (i, record) in records.chunks_mut(width).enumerate() {
+                    let (q, s) = (reader.q()[i], reader.s[i]);
+                    record[..3].copy_from_slice(&[q, s, (1.0 + lengths[i] - s) / total]);
                 }
             }
         },

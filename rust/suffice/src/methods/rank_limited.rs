@@ -115,16 +115,19 @@ impl RankLimited {
         unstructured_parameters(self.whitened.rank(), basis_size, self.dimension)
     }
 
-    /// Delta multiplied by `level`.
+    /// Delta multiplied by `level`, with the columns in the order of X.
     pub(super) fn scatter(&self, level: f64) -> Scatter {
         // Shrinking the root rather than subtracting from the scatter keeps Delta positive definite.
         let (leading, root) = (self.leading(self.dimension), &self.whitened.whitening.root);
         let losses =
             self.canonical.unexplained.rows(0, self.dimension).map(|share| 1.0 - share.sqrt());
         let root = root - scale_columns(leading.clone(), &losses) * cross_product(&leading, root);
+        let order = self.whitened.order_of_x();
+        let places: Vec<Placement> = order.iter().map(|&j| self.whitened.places[j]).collect();
+        let root = root.select_columns(&order);
         let delta = cross_product(&root, &root);
         let deviations = delta.diagonal().map(f64::sqrt);
         let correlation = to_array(&scale_both(delta, &deviations.map(f64::recip)));
-        Scatter::new(&self.whitened.places, &(deviations * level.sqrt()), Some(correlation))
+        Scatter::new(&places, &(deviations * level.sqrt()), Some(correlation))
     }
 }

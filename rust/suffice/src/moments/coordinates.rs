@@ -8,50 +8,34 @@ use serde::{Deserialize, Serialize};
 use super::whiten::Whitened;
 use crate::data::{Frame, FrameReader, Source};
 use crate::linalg::kernels::{BLOCK_ROWS, Block, Projector, vectorize};
-use crate::linalg::product;
 use crate::simd::Simd;
 
 /// The maps from a row to |z|^2 and to U'z, for orthonormal directions U of the whitened row z.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Coordinates {
     frame: Frame,
-    all: Projector,
+    /// The first coordinates of z, if they are kept apart, and the others.
+    first: Option<Projector>,
+    others: Projector,
     leading: Projector,
 }
 
 impl Coordinates {
     pub(crate) fn new(whitened: &Whitened, directions: &DMatrix<f64>) -> Self {
-        Self::of(whitened, &whitened.whitening.matrix, directions)
+        Self::split(whitened, 0, directions)
     }
 
-    /// `new`, with |N'z|^2 in place of |z|^2 for an orthonormal `basis` N.
-    pub(crate) fn within(
-        whitened: &Whitened,
-        basis: &DMatrix<f64>,
-        directions: &DMatrix<f64>,
-    ) -> Self {
-        Self::of(whitened, &product(&whitened.whitening.matrix, basis), directions)
-    }
-
-    /// Only the squared length of the centred columns at these positions, times their own `whitening`.
-    pub(crate) fn of_columns(
-        whitened: &Whitened,
-        positions: &[usize],
-        whitening: &DMatrix<f64>,
-    ) -> Self {
-        let bias = -whitening.tr_mul(&whitened.mean.select_rows(positions));
-        Self {
-            frame: Frame::plain(positions.iter().map(|&j| whitened.places[j]).collect()),
-            all: Projector::new(whitening, bias.as_slice()),
-            leading: Projector::new(&DMatrix::zeros(positions.len(), 0), &[]),
-        }
-    }
-
-    fn of(whitened: &Whitened, all: &DMatrix<f64>, directions: &DMatrix<f64>) -> Self {
+    /// `new`, with the squares of the first `count` coordinates of z summed apart from the others.
+    pub(crate) fn split(whitened: &Whitened, count: usize, directions: &DMatrix<f64>) -> Self {
+        let matrix = &whitened.whitening.matrix;
+        let part = |columns: Range<usize>| {
+            whitened.centred_projector(&matrix.columns_range(columns).into())
+        };
         Self {
             frame: Frame::plain(whitened.places.clone()),
-            all: whitened.centred_projector(all),
-            leading: whitened.centred_projector(&(&whitened.whitening.matrix * directions)),
+            first: (count > 0).then(|| part(0..count)),
+            others: part(count..whitened.rank()),
+            leading: whitened.centred_projector(&(matrix * directions)),
         }
     }
 
@@ -62,6 +46,7 @@ impl Coordinates {
             x: FrameReader::new(x, &self.frame, 0, simd),
             simd,
             leading,
+            first_lengths: Vec::new(),
             remainder: Vec::new(),
         }
     }
@@ -73,16 +58,22 @@ pub(crate) struct CoordinateReader<'a> {
     simd: Simd,
     /// U'z for the rows last read.
     pub leading: Block,
-    /// |z|^2, less the squares of the coordinates removed so far.
+    /// The sum of squares of the coordinates that are kept apart, if any are.
+    pub first_lengths: Vec<f64>,
+    /// That of the others, less the squares of the coordinates removed so far.
     pub remainder: Vec<f64>,
 }
 
 impl CoordinateReader<'_> {
     pub(crate) fn read(&mut self, rows: &Range<usize>) {
-        let Self { coordinates, x, simd, leading, remainder } = self;
+        let Self { coordinates, x, simd, leading, first_lengths, remainder } = self;
         x.read(rows);
+        if let Some(first) = &coordinates.first {
+            first_lengths.resize(rows.len(), 0.0);
+            first.squared_norms(*simd, &x.block, first_lengths, &mut x.ahead);
+        }
         remainder.resize(rows.len(), 0.0);
-        coordinates.all.squared_norms(*simd, &x.block, remainder, &mut x.ahead);
+        coordinates.others.squared_norms(*simd, &x.block, remainder, &mut x.ahead);
         coordinates.leading.apply(*simd, &x.block, leading, &mut x.ahead);
     }
 

@@ -68,6 +68,11 @@ pub(crate) fn positions_of(flags: &[bool], value: bool) -> Vec<usize> {
     (0..flags.len()).filter(|&j| flags[j] == value).collect()
 }
 
+/// The positions of the discrete columns, and then those of the others.
+pub(crate) fn discrete_first(is_discrete: &[bool]) -> Vec<usize> {
+    [positions_of(is_discrete, true), positions_of(is_discrete, false)].concat()
+}
+
 /// Rows drawn in proportion to their frequencies, with replacement, in increasing order.
 fn draw_rows(rows: &Rows<'_>) -> Vec<usize> {
     let mut rng = ChaCha8Rng::seed_from_u64(0);

@@ -32,7 +32,7 @@ pub(crate) struct Part<'a> {
     pub pass: Pass<'a>,
     /// The number of the first among all rows.
     pub first: usize,
-    /// A number for each row to read, and one to write. Either may be empty.
+    /// A number for each row to read, and the same count for each row to write. Either may be empty.
     pub input: &'a [f64],
     pub output: &'a mut [f64],
 }
@@ -73,6 +73,7 @@ impl Pass<'_> {
             )));
             start += height;
         }
+        let outputs = output.len() / self.x.rows();
         let (mut left, mut total) = (&wanted[..], None::<J::Sums>);
         while let Some((_, _, Range { start, .. })) = left.first() {
             self.execution.checkpoint(wanted.len() - left.len(), wanted.len())?;
@@ -80,17 +81,15 @@ impl Pass<'_> {
                 left.partition_point(|(.., rows)| rows.end - start <= partitions.rows_per_call());
             let (call, rest) = left.split_at(count.max(1));
             let requests = call.iter().map(|(index, stored, rows)| {
-                let shipment = Shipment::new(self, stored, rows, input, !output.is_empty());
+                let shipment = Shipment::new(self, stored, rows, input, outputs);
                 (*index, encode(&(Header::of::<J>(), job, shipment)))
             });
             let (_, sums, written): Reply<J> = decode(&partitions.run(requests.collect())?)?;
-            if !output.is_empty() {
-                let rows = *start..call[call.len() - 1].2.end;
-                if written.len() != rows.len() {
-                    return Err(Error::Message("a reply lacks some of the partitions"));
-                }
-                output[rows].copy_from_slice(&written);
+            let to = &mut output[outputs * start..outputs * call[call.len() - 1].2.end];
+            if written.len() != to.len() {
+                return Err(Error::Message("a reply lacks some of the partitions"));
             }
+            to.copy_from_slice(&written);
             match &mut total {
                 Some(total) => total.merge(sums),
                 None => total = Some(sums),
@@ -140,7 +139,7 @@ pub(crate) fn serve<J: Job>(
     execution: &Execution<'_>,
 ) -> Result<Vec<u8>> {
     let (header, job, shipment): (Header, J, Shipment<'_>) = decode(request)?;
-    let Shipment { shape, selection, first, x, centres, design, weights, total, input, writes } =
+    let Shipment { shape, selection, first, x, centres, design, weights, total, input, outputs } =
         shipment;
     if block.shape() != shape {
         return Err(Error::Message("a partition has changed its shape between passes"));
@@ -168,7 +167,7 @@ pub(crate) fn serve<J: Job>(
         total,
         execution,
     };
-    let mut output = vec![0.0; if writes { x.rows() } else { 0 }];
+    let mut output = vec![0.0; outputs * x.rows()];
     let sums = job.run(Part { pass, first, input: &input, output: &mut output })?;
     Ok(encode(&(header, sums, output)))
 }
@@ -196,7 +195,8 @@ struct Shipment<'a> {
     weights: Option<Cow<'a, [f64]>>,
     total: f64,
     input: Cow<'a, [f64]>,
-    writes: bool,
+    /// How many numbers the job writes for each row.
+    outputs: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -214,7 +214,7 @@ impl<'a> Shipment<'a> {
         stored: &Range<usize>,
         rows: &Range<usize>,
         input: &'a [f64],
-        writes: bool,
+        outputs: usize,
     ) -> Self {
         let at_hand = |source: Source<'_>| {
             let shape = (rows.len(), source.columns());
@@ -250,7 +250,7 @@ impl<'a> Shipment<'a> {
             weights: pass.weights.map(|weights| weights[rows.clone()].into()),
             total: pass.total,
             input: input.get(rows.clone()).unwrap_or_default().into(),
-            writes,
+            outputs,
         }
     }
 }

@@ -22,10 +22,10 @@ mod sweep;
 mod whiten;
 
 pub(crate) use canonical::{Canonical, RESIDUAL_FLOOR};
-pub(crate) use conditional::{Conditional, DiscreteSplit, Distances};
+pub(crate) use conditional::{Conditional, Distances};
 pub(crate) use coordinates::Coordinates;
 pub use description::Description;
-pub(crate) use discrete::{ColumnShapes, CountValues, positions_of};
+pub(crate) use discrete::{ColumnShapes, CountValues, discrete_first, positions_of};
 pub(crate) use dominance::FindFarthest;
 pub(crate) use grouped::{GroupScatter, GroupSums, Grouping, grouped_scatter};
 pub(crate) use observations::has_observations;

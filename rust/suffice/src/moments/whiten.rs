@@ -93,6 +93,32 @@ impl Whitened {
         self.whitening.log_determinant(&self.places)
     }
 
+    /// That of the first `count` columns alone.
+    pub(crate) fn log_determinant_of_first(&self, count: usize) -> f64 {
+        self.whitening.log_determinant(&self.places[..count])
+    }
+
+    /// The same moments with the columns in this order. `survey` is the one that they came with.
+    pub(crate) fn reordered(
+        &self,
+        pass: &Pass<'_>,
+        survey: &Survey,
+        order: &[usize],
+    ) -> Result<Self> {
+        if order.is_sorted() {
+            return Ok(self.clone());
+        }
+        let Survey { places, moments, .. } = survey.select(order);
+        settle_from(pass, Frame::plain(places), moments)?.ok_or(Error::Range)
+    }
+
+    /// The positions of the columns in the order in which X has them.
+    pub(crate) fn order_of_x(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.rank()).collect();
+        order.sort_by_key(|&j| self.places[j].source);
+        order
+    }
+
     /// The map from a placed row x to matrix'(x - mean).
     pub(super) fn centred_projector(&self, matrix: &DMatrix<f64>) -> Projector {
         Projector::new(matrix, (-matrix.tr_mul(&self.mean)).as_slice())

@@ -32,12 +32,6 @@ impl Products {
         }
     }
 
-    /// This sum without some of its terms.
-    pub(crate) fn less(mut self, part: &Self) -> Self {
-        self.merge(part.clone().scaled(-1.0));
-        self
-    }
-
     pub(crate) fn times(&self, vector: &DVector<f64>) -> DVector<f64> {
         match self {
             Self::Diagonal(sums) => sums.component_mul(vector),

@@ -86,7 +86,7 @@ pub(crate) fn pack_column<T: Element>(
     }
 }
 
-/// Fills column j of `to` by `places[j]`, whose sources must increase.
+/// Fills column j of `to` by `places[j]`. Long runs of increasing sources are the quickest.
 pub(crate) fn pack_rows<T: Element>(
     simd: Simd,
     from: ArrayView2<'_, T>,
@@ -124,8 +124,7 @@ impl<T: Element> Kernel for Transpose<'_, '_, T> {
         let Some(last_square) = from.ncols().checked_sub(L::WIDTH) else {
             return false;
         };
-        assert!(places.is_sorted_by(|a, b| a.source < b.source));
-        assert!(places.last().is_none_or(|place| place.source < from.ncols()));
+        assert!(places.iter().all(|place| place.source < from.ncols()));
         let whole = factors.len() / L::WIDTH * L::WIDTH;
         let (stride, block) = (to.stride(), to.as_mut_ptr());
         for row in (0..whole).step_by(L::WIDTH) {

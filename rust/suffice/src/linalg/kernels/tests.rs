@@ -122,12 +122,15 @@ fn check_packing<T: Element>(x: ArrayView2<'_, T>) {
     let list: Vec<usize> = (0..x.nrows()).rev().step_by(2).collect();
     let run: Vec<usize> = (1..x.nrows()).collect();
     for (picked, rows) in [(Picked::Run(1..x.nrows()), &run), (Picked::List(&list), &list)] {
-        for step in [1, 3, 11] {
+        let every = |step| (0..x.ncols()).step_by(step).collect::<Vec<_>>();
+        let odd_first = (1..x.ncols()).step_by(2).chain(every(2)).collect();
+        let reversed = (0..x.ncols()).rev().collect();
+        for sources in [every(1), every(3), every(11), odd_first, reversed] {
             let place = |source| Placement { source, scale: 0.25, shift: source as f64 };
-            let places: Vec<_> = (0..x.ncols()).step_by(step).map(place).collect();
+            let places: Vec<_> = sources.iter().copied().map(place).collect();
             let factors: Vec<f64> = (0..rows.len()).map(|i| 1.0 + i as f64).collect();
             let expected = DMatrix::from_fn(rows.len(), places.len(), |i, j| {
-                (x[(rows[i], j * step)].into() / 4.0 - (j * step) as f64) * factors[i]
+                (x[(rows[i], sources[j])].into() / 4.0 - sources[j] as f64) * factors[i]
             });
             check_paths(&expected, 0.0, |simd| {
                 let mut block = Block::new(BLOCK_ROWS, places.len());

@@ -5,18 +5,17 @@ use std::mem::discriminant;
 
 use super::fallback;
 use super::iteration::State;
-use super::measure::Measure;
+use super::measure::Spreads;
 use super::problem::Problem;
 use super::unshrunk::{FirstPass, UnshrunkPfc};
 use crate::error::{Error, Result};
+use crate::exec::Merge;
 use crate::inference::{
     DimensionRule, DimensionTest, Likelihood, Question, Test, compare_likelihoods, default_level,
     score_per_coordinate, score_test,
 };
 use crate::linalg::side_by_side;
 use crate::methods::rank_limited::{RankLimited, checked_dimension};
-use crate::moments::Conditional;
-use crate::response::Products;
 use crate::warning::Warning;
 
 pub(super) type UnshrunkState<'a> = State<'a, UnshrunkPfc<'a>>;
@@ -37,21 +36,16 @@ impl<'a> Dimensions<'a> {
             return self.fit(fixed, false);
         }
         // The fit at a guess usually shows that the dimensions below it need no fits of their own.
-        let mut dimension = self.guess();
-        let mut state = self.fit_unless_plainly_rejected(dimension)?;
-        let mut scores = Scores::new(&state)?;
-        if dimension > 0 && !self.rules_out_lower(&state, &scores)? {
+        let mut state = self.fit_unless_plainly_rejected(self.guess())?;
+        if state.pfc.model.dimension > 0 && !self.rules_out_lower(&state)? {
             drop(state);
-            dimension = 0;
-            state = self.fit_unless_plainly_rejected(dimension)?;
-            scores = Scores::new(&state)?;
+            state = self.fit_unless_plainly_rejected(0)?;
         }
         let level = default_level(regression.total());
-        while scores.test(&state.pfc)?.is_some_and(|test| test.pvalue <= level) {
+        while score(&state.pfc)?.is_some_and(|test| test.pvalue <= level) {
+            let next = state.pfc.model.dimension + 1;
             drop(state);
-            dimension += 1;
-            state = self.fit_unless_plainly_rejected(dimension)?;
-            scores = Scores::new(&state)?;
+            state = self.fit_unless_plainly_rejected(next)?;
         }
         Ok(state)
     }
@@ -71,8 +65,7 @@ impl<'a> Dimensions<'a> {
         };
         let test = match question.rule {
             DimensionRule::Default => question.sequential(largest, |dimension| {
-                let state = fit(dimension, true)?;
-                Ok(Scores::new(&state)?.test(&state.pfc)?.expect("a larger dimension exists"))
+                Ok(score(&fit(dimension, true)?.pfc)?.expect("a larger dimension exists"))
             }),
             DimensionRule::LikelihoodRatio | DimensionRule::Aic | DimensionRule::Bic => {
                 let fits = (0..=largest).map(|dimension| fit(dimension, false));
@@ -97,7 +90,7 @@ impl<'a> Dimensions<'a> {
         fallback::fit(
             self.problem,
             |assumed| UnshrunkPfc::new(self.first, dimension, &assumed.is_discrete, true),
-            |state| Ok(Scores::new(state)?.test(&state.pfc)?.is_some_and(is_far_out)),
+            |state| Ok(score(&state.pfc)?.is_some_and(is_far_out)),
         )
     }
 
@@ -116,14 +109,16 @@ impl<'a> Dimensions<'a> {
 
     /// Whether the score test plainly rejects every lower dimension under this fit's weights. After a
     /// fallback that says nothing, as their own fits may keep t errors.
-    fn rules_out_lower(&self, state: &UnshrunkState<'_>, scores: &Scores) -> Result<bool> {
+    fn rules_out_lower(&self, state: &UnshrunkState<'_>) -> Result<bool> {
         if state.assumptions.family != self.problem.assumptions.family {
             return Ok(false);
         }
         let RankLimited { whitened, canonical, dimension } = &state.pfc.model;
-        let p = whitened.rank();
+        let (p, spreads) = (whitened.rank(), spreads_of(&state.pfc));
+        let mut whole = spreads.continuous.clone();
+        whole.merge(spreads.discrete.clone());
         for lower in 0..*dimension {
-            let spread = scores.whole.clone().scaled((p - lower) as f64 / (p - dimension) as f64);
+            let spread = whole.clone().scaled((p - lower) as f64 / (p - dimension) as f64);
             let test =
                 score_test(self.first.regression, whitened, &canonical.cross, &spread, lower);
             if !is_far_out(test?) {
@@ -139,61 +134,38 @@ fn is_far_out(test: Test) -> bool {
     test.statistic > 10.0 * (test.df.unwrap_or(0.0) + 100.0)
 }
 
-/// The sums of w^2 q f f' behind the score test of one fit.
+fn spreads_of<'p>(pfc: &'p UnshrunkPfc<'_>) -> &'p Spreads {
+    pfc.spreads.as_ref().expect("a tested fit has summed its spreads")
+}
+
+/// The score test of a fit's dimension, unless there is no larger one.
 ///
 /// A weight falls as the continuous coordinates grow, but does not depend on the discrete ones. So w
 /// times a coordinate has another variance in each block, and the statistic is a sum over the two.
-struct Scores {
-    /// With the q of all columns.
-    whole: Products,
-    /// With the q of the continuous columns, if that is a part of it.
-    continuous: Option<Products>,
-}
-
-impl Scores {
-    fn new(state: &State<'_, UnshrunkPfc<'_>>) -> Result<Self> {
-        let UnshrunkPfc { first, model, conditional, spread, .. } = &state.pfc;
-        if let Some(spread) = spread {
-            return Ok(Self { whole: spread.clone(), continuous: None });
-        }
-        let weights = &state.rows.weights;
-        let sum = |of: &Conditional| {
-            let job = Measure(of.distances(&model.whitened));
-            first.regression.pass().run_with(&job, weights, &mut vec![0.0; weights.len()])
-        };
-        Ok(Self {
-            whole: sum(&Conditional::whole(&model.whitened, &model.canonical, model.dimension))?,
-            continuous: (conditional.quadratic_freedom() > 0)
-                .then(|| sum(conditional))
-                .transpose()?,
-        })
+fn score(pfc: &UnshrunkPfc<'_>) -> Result<Option<Test>> {
+    let RankLimited { whitened, canonical, dimension } = &pfc.model;
+    let (regression, d) = (pfc.first.regression, *dimension);
+    if d == canonical.count() {
+        return Ok(None);
     }
-
-    /// The test of the fit's dimension, unless there is no larger one.
-    fn test(&self, pfc: &UnshrunkPfc<'_>) -> Result<Option<Test>> {
-        let RankLimited { whitened, canonical, dimension } = &pfc.model;
-        let (regression, d) = (pfc.first.regression, *dimension);
-        if d == canonical.count() {
-            return Ok(None);
-        }
-        let Some(continuous_spread) = &self.continuous else {
-            return score_test(regression, whitened, &canonical.cross, &self.whole, d).map(Some);
-        };
-        let score = |cross, spread| score_per_coordinate(regression, whitened, cross, spread, d);
-        let continuous_cross = side_by_side(
-            &canonical.cross.columns(0, d).into(),
-            &pfc.conditional.quadratic_part(&whitened.cross),
-        );
-        let discrete_spread = self.whole.clone().less(continuous_spread);
-        let of_continuous = score(&continuous_cross, continuous_spread)?;
-        let of_discrete = score(&canonical.cross, &discrete_spread)?
-            - score(&continuous_cross, &discrete_spread)?;
-
-        let continuous = pfc.conditional.quadratic_freedom() as f64;
-        let all = (whitened.rank() - d) as f64;
-        let statistic = continuous * of_continuous + (all - continuous) * of_discrete.max(0.0);
-        Ok(Some(Test::chi_square(statistic, all * (regression.basis_size() - d) as f64)))
+    let spreads = spreads_of(pfc);
+    let score = |cross, spread| score_per_coordinate(regression, whitened, cross, spread, d);
+    let continuous_cross = side_by_side(
+        &canonical.cross.columns(0, d).into(),
+        &pfc.conditional.quadratic_part(&whitened.cross),
+    );
+    let all = whitened.rank() - d;
+    let continuous = pfc.conditional.quadratic_freedom();
+    let mut statistic = 0.0;
+    if continuous > 0 {
+        statistic += continuous as f64 * score(&continuous_cross, &spreads.continuous)?;
     }
+    if continuous < all {
+        let of_discrete = score(&canonical.cross, &spreads.discrete)?
+            - score(&continuous_cross, &spreads.discrete)?;
+        statistic += (all - continuous) as f64 * of_discrete.max(0.0);
+    }
+    Ok(Some(Test::chi_square(statistic, (all * (regression.basis_size() - d)) as f64)))
 }
 
 /// The likelihood of a fit, which the per-row rule lacks.

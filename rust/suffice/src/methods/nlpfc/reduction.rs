@@ -18,24 +18,28 @@ pub(super) fn unshrunk_reduction(
     problem: &Problem<'_>,
     state: &UnshrunkState<'_>,
 ) -> Result<Reduction> {
-    let UnshrunkPfc { first, model, .. } = &state.pfc;
+    let UnshrunkPfc { first, model, conditional, .. } = &state.pfc;
     let RankLimited { whitened, canonical, dimension } = model;
     let (d, form) = (*dimension, problem.settings.quadratic);
-    let units = Units { places: &whitened.places, means: &first.survey.means };
+    // The model has the discrete columns first.
+    let order = whitened.order_of_x();
+    let places: Vec<_> = order.iter().map(|&j| whitened.places[j]).collect();
+    let units = Units { places: &places, means: &first.survey.means };
 
     // mu is the fitted centre at the unweighted mean of f.
     let mean_of_f = first.whitened.products.times(&problem.regression.design.constant());
     let mean_of_v = canonical.coefficients.columns(0, d).tr_mul(&mean_of_f);
     let centre = &whitened.mean + whitened.whitening.root.tr_mul(&(model.leading(d) * mean_of_v));
+    let centre = centre.select_rows(&order);
 
     let root_level = state.errors.level.sqrt();
-    let directions = model.directions(d) / root_level;
+    let directions = model.directions(d).select_rows(&order) / root_level;
     let mut quadratic = None;
     if d < whitened.rank() {
         // The form is a sum of squares, never a difference, and its factor is triangular for speed.
-        let of_q =
-            Conditional::of_quadratic(whitened, canonical, d, &state.assumptions.is_discrete)?;
-        let mut factor = of_q.quadratic_part(&whitened.whitening.matrix) / root_level;
+        let of_q = Conditional::of_quadratic(whitened, canonical, d, conditional.discrete)?;
+        let mut factor =
+            of_q.quadratic_part(&whitened.whitening.matrix).select_rows(&order) / root_level;
         if form == QuadraticForm::Mahalanobis {
             factor = side_by_side(&factor, &directions);
         }

@@ -51,7 +51,7 @@ pub(super) fn buffer() -> [f64; BLOCK_ROWS] {
 }
 
 /// The blocks of a chunk, each with its part of the chunk's output.
-pub(super) fn blocks_with<'o>(
+fn blocks_with<'o>(
     simd: Simd,
     chunk: &Range<usize>,
     output: &'o mut [f64],

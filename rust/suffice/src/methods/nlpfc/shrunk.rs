@@ -24,7 +24,7 @@ pub(super) struct ShrunkPfc<'a> {
     /// The positions of the discrete columns.
     discrete: Vec<usize>,
     /// One less each row's leverage on f(y) when every w is 1.
-    first_unexplained: Vec<f64>,
+    plain_unexplained: Vec<f64>,
 }
 
 impl<'a> ShrunkPfc<'a> {
@@ -33,7 +33,7 @@ impl<'a> ShrunkPfc<'a> {
         Self {
             z: z.clone(),
             discrete: positions_of(is_discrete, true),
-            first_unexplained: z.rows.positions.iter().map(|&i| unexplained[i]).collect(),
+            plain_unexplained: z.rows.positions.iter().map(|&i| unexplained[i]).collect(),
         }
     }
 }
@@ -60,7 +60,7 @@ impl WeightedPfc for ShrunkPfc<'_> {
         for (distance, &i) in rows.distances.iter_mut().zip(&z.rows.positions) {
             *distance = lengths[i].max(0.0) / z.roots[i].powi(2);
         }
-        rows.studentise(&self.first_unexplained);
+        rows.studentise(&self.plain_unexplained);
         Ok(())
     }
 

@@ -11,7 +11,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::iteration::{Refit, WeightedPfc};
-use super::measure::Measure;
+use super::measure::{Measure, Spreads};
 use super::rows::RowValues;
 use super::tail;
 use crate::error::Result;
@@ -22,10 +22,9 @@ use crate::linalg::{
 };
 use crate::methods::rank_limited::RankLimited;
 use crate::moments::{
-    Canonical, Conditional, DiscreteSplit, Pass, RESIDUAL_FLOOR, Regression, Survey, Whitened,
-    settle,
+    Canonical, Conditional, Pass, RESIDUAL_FLOOR, Regression, Survey, Whitened, discrete_first,
+    positions_of, settle,
 };
-use crate::response::Products;
 
 /// A scatter is singular if storage noise is this many times its least spread. The rank rule, which
 /// picks the columns, asks for a margin that a reweighted fit need not keep.
@@ -41,18 +40,20 @@ pub(super) struct FirstPass<'a> {
     pub canonical: Canonical,
 }
 
+/// The discrete columns come first in all that this holds.
 pub(super) struct UnshrunkPfc<'a> {
     pub first: &'a FirstPass<'a>,
+    /// The moments without weights.
+    plain: Whitened,
     pub model: RankLimited,
     pub conditional: Conditional,
-    is_discrete: Vec<bool>,
-    /// The discrete columns in the first pass.
-    first_split: Option<DiscreteSplit>,
-    /// One less each row's leverage on them there.
-    first_unexplained: Vec<f64>,
+    /// One less each row's leverage on the discrete columns without weights.
+    plain_unexplained: Vec<f64>,
+    /// Room for the two numbers of each row that step 2 measures if there are discrete columns.
+    measured: Vec<f64>,
     is_tested: bool,
-    /// The sum of w^2 q f f' for the score test, if step 2 could take it on the way.
-    pub spread: Option<Products>,
+    /// The sums for the score test, if it is wanted.
+    pub spreads: Option<Spreads>,
 }
 
 impl<'a> UnshrunkPfc<'a> {
@@ -63,56 +64,62 @@ impl<'a> UnshrunkPfc<'a> {
         is_discrete: &[bool],
         is_tested: bool,
     ) -> Result<Self> {
-        let FirstPass { whitened, canonical, .. } = first;
+        let FirstPass { regression, survey, whitened, .. } = first;
+        let plain = whitened.reordered(&regression.pass(), survey, &discrete_first(is_discrete))?;
+        let canonical = Canonical::new(&plain, regression)?;
+        let discrete = positions_of(is_discrete, true).len();
         Ok(Self {
             first,
-            model: RankLimited {
-                whitened: whitened.clone(),
-                canonical: canonical.clone(),
-                dimension,
-            },
-            conditional: Conditional::new(whitened, canonical, dimension, is_discrete)?,
-            is_discrete: is_discrete.to_vec(),
-            first_split: DiscreteSplit::new(whitened, is_discrete),
-            first_unexplained: Vec::new(),
+            conditional: Conditional::new(&plain, &canonical, dimension, discrete)?,
+            model: RankLimited { whitened: plain.clone(), canonical, dimension },
+            plain,
+            plain_unexplained: Vec::new(),
+            measured: Vec::new(),
             is_tested,
-            spread: None,
+            spreads: None,
         })
     }
 
-    /// One less each row's leverage in the weighted regression on the constant and the discrete columns.
-    /// A row of frequency 2 is two rows, of which only one counts here.
-    fn one_less_leverages(&self, split: &DiscreteSplit, weights: &[f64]) -> Result<Vec<f64>> {
-        let regression = self.first.regression;
-        let mut values = vec![0.0; weights.len()];
-        let job = Measure(split.distances(&self.model.whitened));
-        regression.pass().run_with(&job, &[], &mut values)?;
-        let of_constant = sum(regression.execution.instructions(), weights).recip();
-        let per_distance = regression.total().recip();
-        for (row, (value, weight)) in values.iter_mut().zip(weights).enumerate() {
-            let own_weight = weight / regression.sample.rows.frequency(row).max(1.0);
-            *value = 1.0 - own_weight * (of_constant + *value * per_distance);
+    /// From what was measured in the fit to all rows, sets the distances that leave each row out of the
+    /// regression on the constant and the discrete columns.
+    fn leave_rows_out(&mut self, rows: &mut RowValues<'_>) {
+        let Regression { sample, execution, .. } = self.first.regression;
+        let of_constant = sum(execution.instructions(), &rows.weights).recip();
+        let per_length = sample.rows.total().recip();
+        let is_first = self.plain_unexplained.is_empty();
+        rows.fitted_distances.resize(rows.distances.len(), 0.0);
+        for (row, &[distance, length]) in self.measured.as_chunks().0.iter().enumerate() {
+            // A row of frequency 2 is two rows, of which one is left out.
+            let own_weight = rows.weights[row] / sample.rows.frequency(row).max(1.0);
+            let unexplained = 1.0 - own_weight * (of_constant + length * per_length);
+            // Leaving a row out divides its residual by one less its leverage.
+            rows.distances[row] = distance / unexplained.max(f64::EPSILON).powi(2);
+            rows.fitted_distances[row] = distance;
+            if is_first {
+                self.plain_unexplained.push(unexplained);
+            }
         }
-        Ok(values)
+        rows.studentise(&self.plain_unexplained);
     }
 
     /// The greatest normal log likelihood of the discrete columns, without weights, given v(y).
-    fn discrete_log_likelihood(&self, split: &DiscreteSplit) -> Result<f64> {
-        let FirstPass { regression, whitened, .. } = self.first;
-        let mut log_determinant = split.log_determinant(whitened);
-        if self.model.dimension > 0 {
+    fn discrete_log_likelihood(&self) -> Result<f64> {
+        let (regression, plain) = (self.first.regression, &self.plain);
+        let (discrete, dimension) = (self.conditional.discrete, self.model.dimension);
+        let mut log_determinant = plain.log_determinant_of_first(discrete);
+        if discrete > 0 && dimension > 0 {
             // In terms of orthonormal functions of y: the constant, and then v(y).
-            let root = whitened.products.inverse_root(regression.design.rank())?;
-            let v = self.model.canonical.coefficients.column_iter().take(self.model.dimension);
-            let v: Vec<_> = v.map(|function| whitened.products.times(&function.into())).collect();
-            let sums = side_by_side(&regression.fixed_sums(whitened), &DMatrix::from_columns(&v));
-            let functions = orthonormal_columns(&root.orthonormalise(sums), 1 + v.len());
-            let cross = root.orthonormalise(&whitened.cross * &split.discrete);
+            let root = plain.products.inverse_root(regression.design.rank())?;
+            let v = self.model.canonical.coefficients.column_iter().take(dimension);
+            let v: Vec<_> = v.map(|function| plain.products.times(&function.into())).collect();
+            let sums = side_by_side(&regression.fixed_sums(plain), &DMatrix::from_columns(&v));
+            let functions = orthonormal_columns(&root.orthonormalise(sums), 1 + dimension);
+            let cross = root.orthonormalise(plain.cross.columns(0, discrete).into());
             let (correlations, _) = left_singular(&cross_product(&functions, &cross))?;
             let unexplained = correlations.map(|r| (1.0 - r * r).max(RESIDUAL_FLOOR));
             log_determinant += unexplained.map(f64::ln).sum();
         }
-        Ok(Likelihood::normal(split.discrete.ncols(), log_determinant, 0, regression.total()).log)
+        Ok(Likelihood::normal(discrete, log_determinant, 0, regression.total()).log)
     }
 }
 
@@ -129,44 +136,34 @@ impl WeightedPfc for UnshrunkPfc<'_> {
             _ => return Ok(Refit::Singular),
         };
         let dimension = self.model.dimension;
-        self.conditional = Conditional::new(&whitened, &canonical, dimension, &self.is_discrete)?;
+        self.conditional =
+            Conditional::new(&whitened, &canonical, dimension, self.conditional.discrete)?;
         self.model = RankLimited { whitened, canonical, dimension };
         Ok(Refit::Done)
     }
 
     fn measure_distances(&mut self, rows: &mut RowValues<'_>) -> Result<()> {
-        let regression = self.first.regression;
-        let sums_spread = self.is_tested && self.conditional.split.is_none();
-        let weights = if sums_spread { &rows.weights[..] } else { &[] };
+        let pass = self.first.regression.pass();
+        rows.columns = self.conditional.continuous() as f64;
+        rows.least_nu = tail::least_nu(pass.total, rows.columns, self.model.dimension);
+
         let job = Measure(self.conditional.distances(&self.model.whitened));
-        let spread = regression.pass().run_with(&job, weights, &mut rows.distances)?;
-        self.spread = sums_spread.then_some(spread);
-
-        rows.columns = self.conditional.columns() as f64;
-        rows.least_nu = tail::least_nu(regression.total(), rows.columns, self.model.dimension);
-
-        if let Some(split) = &self.conditional.split {
-            let unexplained = self.one_less_leverages(split, &rows.weights)?;
-            if self.first_unexplained.is_empty() {
-                self.first_unexplained.clone_from(&unexplained);
-            }
-            rows.fitted_distances.clone_from(&rows.distances);
-            // Leaving a row out divides its residual by one less its leverage.
-            for (distance, unexplained) in rows.distances.iter_mut().zip(unexplained) {
-                *distance /= unexplained.max(f64::EPSILON).powi(2);
-            }
-            rows.studentise(&self.first_unexplained);
-        }
+        let weights = if self.is_tested { &rows.weights[..] } else { &[] };
+        let spreads = if self.conditional.discrete == 0 {
+            pass.run_with(&job, weights, &mut rows.distances)?
+        } else {
+            self.measured.resize(2 * rows.distances.len(), 0.0);
+            let spreads = pass.run_with(&job, weights, &mut self.measured)?;
+            self.leave_rows_out(rows);
+            spreads
+        };
+        self.spreads = self.is_tested.then_some(spreads);
         Ok(())
     }
 
     fn log_likelihood_terms(&self) -> Result<Option<f64>> {
         let of_continuous = -self.first.regression.total() * self.conditional.log_determinant / 2.0;
-        let of_discrete = match &self.first_split {
-            Some(split) => self.discrete_log_likelihood(split)?,
-            None => 0.0,
-        };
-        Ok(Some(of_continuous + of_discrete))
+        Ok(Some(of_continuous + self.discrete_log_likelihood()?))
     }
 
     /// One over the root of the diagonal of Delta^-1 = W (I + U diag(lambda) U') W'.
@@ -175,7 +172,8 @@ impl WeightedPfc for UnshrunkPfc<'_> {
         let whitening = &whitened.whitening.matrix;
         let roots = canonical.eigenvalues().rows(0, *dimension).map(f64::sqrt);
         let of_y = whitening * scale_columns(self.model.leading(*dimension), &roots);
-        (row_squares(whitening) + row_squares(&of_y)).map(|precision| precision.sqrt().recip())
+        let precisions = row_squares(whitening) + row_squares(&of_y);
+        precisions.select_rows(&whitened.order_of_x()).map(|precision| precision.sqrt().recip())
     }
 
     fn distance_rounding(&self) -> f64 {

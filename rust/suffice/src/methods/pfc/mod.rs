@@ -157,10 +157,16 @@ impl Pfc {
         execution: &Execution<'_>,
     ) -> Result<QuadraticTest> {
         self.solve_plainly(data, execution, |problem| {
-            let (whitened, canonical) =
+            let (whitened, _) =
                 problem.whitened.as_ref().expect("an unstructured problem is whitened");
             let scale = ScaleBasis::varying(problem.regression.sample, None, execution)?;
-            test_quadratic(problem.regression, whitened, canonical, &scale, problem.dimension()?)
+            test_quadratic(
+                problem.regression,
+                &problem.survey,
+                whitened,
+                &scale,
+                problem.dimension()?,
+            )
         })
     }
 
