@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from reference import bases
 from suffice.basis import Fourier, Polynomial, Slices, Spline
-from support import two_signals
+from support import assert_close, two_signals
 
 seeds = st.integers(0, 2**32 - 1)
 
@@ -20,6 +20,13 @@ BASES = {
     Fourier(2): lambda y: bases.fourier(y, 2),
     Slices(5): lambda y: bases.indicators(bases.slice_labels(y, 5))[:, 1:],
     Slices(18): lambda y: bases.indicators(bases.slice_labels(y, 18))[:, 1:],
+}
+
+DISCRETE_COLUMNS = {
+    "three ones": lambda rng, y: rng.permutation(len(y)) < 3,
+    "rare": lambda rng, y: rng.permutation(len(y)) < 0.08 * len(y),
+    "follows y": lambda rng, y: y + rng.standard_normal(len(y)) > np.median(y),
+    "mostly zeros": lambda rng, y: rng.exponential(size=len(y)) * (np.arange(len(y)) % 3 == 0),
 }
 
 
@@ -52,6 +59,23 @@ def problems(draw, rows=(150, 700), columns=(3, 19), any_basis=True):
     strays = draw(st.sampled_from([0, 3])) if any_basis else 0
     labels[:strays] = classes
     return Problem(X, labels, "auto", (*recipe, classes, strays))
+
+
+@st.composite
+def mixed_problems(draw, **options):
+    """`problems`, most of them with discrete columns among the others, which they shift."""
+    problem = draw(problems(**options))
+    kinds = draw(st.lists(st.sampled_from(list(DISCRETE_COLUMNS)), max_size=4, unique=True))
+    rng, (n, p) = np.random.default_rng(problem.recipe[2]), problem.X.shape
+    discrete = np.reshape([DISCRETE_COLUMNS[kind](rng, problem.y) for kind in kinds], (-1, n)).T
+    X = np.c_[problem.X + discrete @ rng.standard_normal((len(kinds), p)), discrete]
+    X = X[:, rng.permutation(X.shape[1])]
+    return Problem(X, problem.y, problem.basis, (*problem.recipe, *kinds))
+
+
+def assert_same_columns(actual, expected, tolerance):
+    if expected.size:
+        assert_close(actual * np.sign(np.sum(actual * expected, axis=0)), expected, tolerance)
 
 
 def assert_same_tests(result, twins, tolerance):

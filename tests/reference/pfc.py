@@ -81,14 +81,19 @@ def diagonal(C, variances, d):
     return C @ V / psi[:, None] / np.sqrt(values[:d]), values[: min(C.shape)], psi, len(C)
 
 
+def score_statistic(E, f, v, w):
+    """For whitened coordinates E, and the functions of y that v leaves."""
+    controls, root = np.c_[np.ones(len(E)), v], np.sqrt(w)[:, None]
+    residuals = f - controls @ np.linalg.lstsq(controls * root, f * root, rcond=None)[0]
+    F0 = np.linalg.svd(residuals, full_matrices=False)[0][:, : f.shape[1] - v.shape[1]]
+    S = (F0.T * w) @ E
+    M = (F0.T * (w**2 * np.mean(E**2, axis=1))) @ F0
+    return np.trace(S.T @ np.linalg.solve(M, S))
+
+
 def score_test(X, f, fit, w):
     """The statistic, degrees of freedom and p-value for the rank of `fit`."""
-    (n, p), r, d = X.shape, f.shape[1], fit.alpha.shape[1]
-    controls, root = np.c_[np.ones(n), fit.v], np.sqrt(w)[:, None]
-    residuals = f - controls @ np.linalg.lstsq(controls * root, f * root, rcond=None)[0]
-    F0 = np.linalg.svd(residuals, full_matrices=False)[0][:, : r - d]
+    p, r, d = X.shape[1], f.shape[1], fit.alpha.shape[1]
     E = ((X - fit.x_centre) @ fit.W)[:, d:]
-    S = (F0.T * w) @ E
-    M = (F0.T * (w**2 * np.sum(E**2, axis=1))) @ F0 / (p - d)
-    statistic, df = np.trace(S.T @ np.linalg.solve(M, S)), (p - d) * (r - d)
+    statistic, df = score_statistic(E, f, fit.v, w), (p - d) * (r - d)
     return statistic, df, stats.chi2.sf(statistic, df)

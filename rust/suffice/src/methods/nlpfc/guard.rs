@@ -2,59 +2,93 @@
 //!
 //! The t likelihood is unbounded if enough rows lie on one plane. Whatever the plane, the symptom is the
 //! same: the other rows lose their weight, and Delta flattens onto the plane. The columns in the
-//! plane's equation are then left almost no spread, given the other columns.
-//!
-//! Weighting outliers away shrinks Delta too, but only as far as the spread of the other rows. So each
-//! column's conditional standard deviation is judged relative to its robust spread.
+//! plane's equation are then left almost no spread, given the other columns. So the guard watches how far
+//! the least conditional standard deviation has fallen since plain PFC.
 
 use nalgebra::DVector;
 
-use super::problem::Assumptions;
 use crate::moments::{ColumnShapes, positions_of};
 
-/// A fit has collapsed if a column's relative spread is below this share of the least in plain PFC.
-/// Rows off the plane then lie some 10,000 standard deviations from it.
-const COLLAPSED: f64 = 1e-4;
-/// A column takes part in a collapse if its relative spread is below this share of its own in plain PFC.
-const INVOLVED: f64 = 1e-2;
+/// Weighting outliers away flattens Delta too. But not even they account for a fall by this factor,
+/// counted from the robust spread.
+const MOST_FALL: f64 = 1e4;
+/// Rounding gives a plane a thickness, at which the fall ends, as for a total of other columns that
+/// a few rows break. After a fall by a factor G, those rows add about G^2 / n to the variance of L. So a
+/// fall by the root of n is too much if outliers do not explain it. Skewed columns stay far below this
+/// least limit.
+const LEAST_HARMFUL_FALL: f64 = 20.0;
+/// Outliers explain a fall if they show in a column, whose own deviation then falls by this factor. They
+/// may also if most columns fall together, as collinear ones with heavy tails do.
+const FALL_FROM_OUTLIERS: f64 = 3.0;
 
-pub(super) struct Guard<'a> {
-    shapes: &'a ColumnShapes,
-    /// The positions of the continuous columns.
-    continuous: Vec<usize>,
-    /// Their relative spreads in plain PFC, where one above 1 is due to outliers and counts as 1.
-    first: DVector<f64>,
-    /// Those last seen.
-    last: DVector<f64>,
+/// The standard deviations that Delta gives the placed columns.
+pub(super) struct Deviations {
+    /// Each column by itself.
+    pub marginal: DVector<f64>,
+    /// Each column given all the others.
+    pub conditional: DVector<f64>,
 }
 
-impl<'a> Guard<'a> {
-    /// `deviations` are the conditional standard deviations of all columns in plain PFC.
+pub(super) struct Guard {
+    /// The positions of the continuous columns, which are all that the vectors below describe.
+    continuous: Vec<usize>,
+    robust_spreads: DVector<f64>,
+    plain_marginal: DVector<f64>,
+    /// Conditional deviations over robust spreads: in plain PFC, capped at 1, and in the last fit.
+    plain: DVector<f64>,
+    last: DVector<f64>,
+    harmful_fall: f64,
+    /// The limit for the last fit.
+    limit: f64,
+}
+
+impl Guard {
     pub(super) fn new(
-        shapes: &'a ColumnShapes,
-        assumptions: &Assumptions,
-        deviations: DVector<f64>,
+        shapes: &ColumnShapes,
+        is_discrete: &[bool],
+        plain: &Deviations,
+        sample_size: f64,
     ) -> Self {
-        let continuous = positions_of(&assumptions.is_discrete, false);
-        let relative = deviations.component_div(&shapes.robust_spreads).select_rows(&continuous);
-        Self { shapes, continuous, first: relative.map(|spread| spread.min(1.0)), last: relative }
+        let continuous = positions_of(is_discrete, false);
+        let robust_spreads = shapes.robust_spreads.select_rows(&continuous);
+        let relative = plain.conditional.select_rows(&continuous).component_div(&robust_spreads);
+        Self {
+            plain_marginal: plain.marginal.select_rows(&continuous),
+            plain: relative.map(|spread| spread.min(1.0)),
+            last: relative,
+            harmful_fall: sample_size.sqrt().clamp(LEAST_HARMFUL_FALL, MOST_FALL),
+            limit: MOST_FALL,
+            continuous,
+            robust_spreads,
+        }
     }
 
-    /// Looks at the conditional standard deviations of a new fit.
-    pub(super) fn sees_collapse(&mut self, deviations: DVector<f64>) -> bool {
-        let relative = deviations.component_div(&self.shapes.robust_spreads);
-        self.last = relative.select_rows(&self.continuous);
-        self.last.min() < COLLAPSED * self.first.min()
+    /// Looks at a new fit.
+    pub(super) fn sees_collapse(&mut self, fit: &Deviations) -> bool {
+        self.last =
+            fit.conditional.select_rows(&self.continuous).component_div(&self.robust_spreads);
+        let marginal = fit.marginal.select_rows(&self.continuous);
+        let may_be_outliers = self.plain_marginal.component_div(&marginal).max()
+            > FALL_FROM_OUTLIERS
+            || 2 * self.columns_halfway_to(self.harmful_fall).len() > self.continuous.len();
+        self.limit = if may_be_outliers { MOST_FALL } else { self.harmful_fall };
+        self.plain.min() / self.last.min() > self.limit
     }
 
-    /// The positions of the columns that have lost their spread.
+    /// The positions of the columns that take part in a collapse, if one is under way.
     pub(super) fn collapsing_columns(&self) -> Vec<usize> {
-        let involved = (0..self.last.len()).filter(|&k| self.last[k] < INVOLVED * self.first[k]);
-        involved.map(|k| self.continuous[k]).collect()
+        self.columns_halfway_to(self.limit)
     }
 
-    /// The position of the column that has lost the most.
+    /// The positions of the columns that have fallen by the root of this factor.
+    fn columns_halfway_to(&self, limit: f64) -> Vec<usize> {
+        let falls = self.plain.component_div(&self.last);
+        let fallen = (0..falls.len()).filter(|&k| falls[k] > limit.sqrt());
+        fallen.map(|k| self.continuous[k]).collect()
+    }
+
+    /// The position of the column that has fallen the most.
     pub(super) fn worst_column(&self) -> usize {
-        self.continuous[self.last.component_div(&self.first).imin()]
+        self.continuous[self.plain.component_div(&self.last).imax()]
     }
 }

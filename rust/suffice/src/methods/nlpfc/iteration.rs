@@ -7,10 +7,8 @@
 //! where p counts the continuous columns. [`iterate`] has the five steps. When to stop is in
 //! `stopping`, and how to notice a fit that degenerates is in `guard`.
 
-use nalgebra::DVector;
-
 use super::distribution::ErrorDistribution;
-use super::guard::Guard;
+use super::guard::{Deviations, Guard};
 use super::problem::{Assumptions, Problem};
 use super::rows::RowValues;
 use super::stopping::Stopping;
@@ -30,8 +28,8 @@ pub(super) trait WeightedPfc {
     /// The terms of the log likelihood that do not involve the distances, if there is a likelihood.
     fn log_likelihood_terms(&self) -> Result<Option<f64>>;
 
-    /// The standard deviation that the model leaves each placed column, given all else.
-    fn conditional_deviations(&self) -> DVector<f64>;
+    /// What the guard watches.
+    fn deviations(&self) -> Deviations;
 
     /// The relative rounding error of a distance.
     fn distance_rounding(&self) -> f64;
@@ -49,7 +47,7 @@ pub(super) struct State<'a, M> {
     pub pfc: M,
     pub errors: ErrorDistribution<'a>,
     pub rows: RowValues<'a>,
-    pub guard: Guard<'a>,
+    pub guard: Guard,
     pub iterations: usize,
     pub log_likelihood: Option<f64>,
     /// J after each iteration.
@@ -70,7 +68,12 @@ impl<'a, M: WeightedPfc> State<'a, M> {
         Self {
             errors: ErrorDistribution::new(problem, assumptions.family),
             rows: RowValues::new(problem.regression),
-            guard: Guard::new(&problem.shapes, &assumptions, pfc.conditional_deviations()),
+            guard: Guard::new(
+                &problem.shapes,
+                &assumptions.is_discrete,
+                &pfc.deviations(),
+                problem.regression.total(),
+            ),
             assumptions,
             pfc,
             iterations: 0,
@@ -109,7 +112,7 @@ pub(super) fn iterate<M: WeightedPfc>(
             // The weights carried the level into the new Delta.
             state.errors.level = 1.0;
         }
-        if state.guard.sees_collapse(state.pfc.conditional_deviations()) {
+        if state.guard.sees_collapse(&state.pfc.deviations()) {
             return Ok(Ending::Degenerate);
         }
         if stopping.foresees_convergence() {

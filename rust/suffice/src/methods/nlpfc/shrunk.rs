@@ -10,6 +10,7 @@
 
 use nalgebra::{DMatrix, DVector};
 
+use super::guard::Deviations;
 use super::iteration::{Refit, WeightedPfc};
 use super::rows::RowValues;
 use super::tail;
@@ -69,8 +70,8 @@ impl WeightedPfc for ShrunkPfc<'_> {
     }
 
     /// The ridge leaves each column a fixed share of its own deviation, so only that can collapse.
-    fn conditional_deviations(&self) -> DVector<f64> {
-        self.z.deviations.clone()
+    fn deviations(&self) -> Deviations {
+        Deviations { marginal: self.z.deviations.clone(), conditional: self.z.deviations.clone() }
     }
 
     fn distance_rounding(&self) -> f64 {

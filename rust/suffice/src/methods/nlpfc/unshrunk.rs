@@ -10,10 +10,12 @@
 
 use nalgebra::{DMatrix, DVector};
 
+use super::guard::Deviations;
 use super::iteration::{Refit, WeightedPfc};
 use super::measure::{Measure, Spreads};
 use super::rows::RowValues;
 use super::tail;
+use crate::data::Whitening;
 use crate::error::Result;
 use crate::inference::Likelihood;
 use crate::linalg::kernels::sum;
@@ -166,14 +168,27 @@ impl WeightedPfc for UnshrunkPfc<'_> {
         Ok(Some(of_continuous + self.discrete_log_likelihood()?))
     }
 
-    /// One over the root of the diagonal of Delta^-1 = W (I + U diag(lambda) U') W'.
-    fn conditional_deviations(&self) -> DVector<f64> {
+    /// With x = R'z and z = W'x, they come from the diagonals of Delta = R'(I - U diag(explained) U') R
+    /// and of Delta^-1 = W (I + U diag(lambda) U') W'.
+    fn deviations(&self) -> Deviations {
         let RankLimited { whitened, canonical, dimension } = &self.model;
-        let whitening = &whitened.whitening.matrix;
-        let roots = canonical.eigenvalues().rows(0, *dimension).map(f64::sqrt);
-        let of_y = whitening * scale_columns(self.model.leading(*dimension), &roots);
-        let precisions = row_squares(whitening) + row_squares(&of_y);
-        precisions.select_rows(&whitened.order_of_x()).map(|precision| precision.sqrt().recip())
+        let Whitening { matrix, root } = &whitened.whitening;
+        let u_times_roots_of = |values: &DVector<f64>| {
+            scale_columns(self.model.leading(*dimension), &values.map(f64::sqrt))
+        };
+        let variances = whitened.deviations().map(|deviation| deviation * deviation)
+            - row_squares(&root.tr_mul(&u_times_roots_of(&canonical.explained)));
+        let precisions = row_squares(matrix)
+            + row_squares(&(matrix * u_times_roots_of(&canonical.eigenvalues())));
+        let conditional = precisions.map(|precision| precision.sqrt().recip());
+        // After a nearly exact fit, the difference above is rounding error.
+        let marginal =
+            variances.zip_map(&conditional, |variance, least| variance.sqrt().max(least));
+        let order = whitened.order_of_x();
+        Deviations {
+            marginal: marginal.select_rows(&order),
+            conditional: conditional.select_rows(&order),
+        }
     }
 
     fn distance_rounding(&self) -> f64 {
