@@ -66,7 +66,8 @@ CASES = [
     Case("NLPFC-per-row", suffice.NLPFC(2, errors="per-row"), fits_wide=True, shrinks=True),
     Case(
         "NLPFC-shrunk",
-        suffice.NLPFC(2, shrinkage="always"),
+        # The logarithm would magnify rounding in a q that happens to be near 0.
+        suffice.NLPFC(2, shrinkage="always", quadratic="residual"),
         affine=False,
         fits_wide=True,
         drops_dependent=False,
@@ -124,6 +125,11 @@ def two_signals(n=400, p=6, seed=0):
     X[:, 0] += 2 * y
     X[:, min(1, p - 1)] += y**2
     return X @ (np.eye(p) + 0.3 * rng.uniform(-1, 1, (p, p))), y
+
+
+def rotated(X, seed=0):
+    """X in random orthogonal coordinates, so that no column shows what one column did."""
+    return X @ np.linalg.qr(np.random.default_rng(seed).standard_normal([X.shape[1]] * 2))[0]
 
 
 def exponential_columns(rng, natural, families):

@@ -46,6 +46,8 @@ def _migrated(kind: type, state: dict[str, Any]) -> dict[str, Any]:
             state |= fitted | {"_fitted_names": [*state["_fitted_names"], *fitted]}
             if state["_quadratic"]:
                 state["_quadratic"] = (*state["_quadratic"], None)
+    if "_rule" in state and state["_rule"]["kind"] == "forward":
+        state["_rule"].setdefault("size_slope", None)
     if "format_version_" in state:
         state["format_version_"] = FORMAT_VERSION
     return state

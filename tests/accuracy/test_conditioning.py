@@ -27,6 +27,13 @@ def condition(X):
     return np.linalg.cond((X - X.mean(axis=0)) / X.std(axis=0))
 
 
+def sensitivity(case, X, y):
+    """How far the fit turns, relative to a small change in a well-conditioned X."""
+    nudged = X + 1e-9 * np.random.default_rng(0).standard_normal(X.shape)
+    first, second = (case.make().fit_transform(data, y) for data in (X, nudged))
+    return max(1, sine(first - first.mean(axis=0), second - second.mean(axis=0)) / 1e-9)
+
+
 def check_bound(case, X, y):
     model, exact = case.make().fit(X, y), orthonormal_exactly(as_fractions(X))
     reduced, expected = model.transform(X), case.make().fit_transform(exact, y)
@@ -34,7 +41,9 @@ def check_bound(case, X, y):
     if case.name != "CORE":  # Its condition number is that within slices.
         assert model.condition_number_ == pytest.approx(condition(X), rel=0.3)
     error = sine(reduced - reduced.mean(axis=0), expected - expected.mean(axis=0))
-    assert error <= max(2e-10, 10 * EPS * condition(X))
+    # LAD inverts the covariance of each slice, which magnifies the rounding in X once more.
+    magnification = sensitivity(case, exact, y) if case.name == "LAD" else 1
+    assert error <= max(2e-10, 10 * EPS * condition(X) * magnification)
 
 
 @cases(lambda case: case.affine)

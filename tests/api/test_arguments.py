@@ -144,7 +144,8 @@ def test_dimension_zero(X, y):
     with pytest.warns(UserWarning, match="no evidence"):
         linear = PFC().fit(X, noise)
     assert (linear.dimension_, linear.transform(X).shape[1]) == (0, 1)
-    model = NLPFC().fit(X, noise)
+    with pytest.warns(UserWarning, match="no evidence"):
+        model = NLPFC().fit(X, noise)
     assert (model.dimension_, model.components_.shape) == (0, (0, 6))
     assert list(model.get_feature_names_out()) == ["nlpfc_quadratic"]
 

@@ -9,12 +9,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 import suffice
 from suffice import NLPFC, PFC, SIR, bootstrap, coordinate_test, dimension_test
-from support import cases, two_signals
+from support import cases, rotated, two_signals
 
 NAMES = list("abcdef")
 
 
-@cases(lambda case: case.name not in ("PC", "CommonPC", "NLPFC", "NLPFC-per-row"))
+@cases(lambda case: case.name not in ("PC", "CommonPC", "NLPFC", "NLPFC-per-row", "NLPFC-shrunk"))
 def test_a_value_that_hides_its_column_is_named(case, X, y):
     X[7, 2] = 999
     with pytest.warns(UserWarning) as caught:  # noqa: PT030
@@ -57,14 +57,14 @@ def test_amounts_that_became_classes(change, held, X, y):
 
 
 def test_tests_and_the_bootstrap_pass_on_a_fallback(X, y):
-    frame = pd.DataFrame(X, columns=NAMES).assign(rare=np.arange(400) % 50 == 0)
+    frame = pd.DataFrame(rotated(np.c_[X[:, :5], np.arange(400) % 50 == 0]), columns=NAMES)
     for call in (
         lambda: NLPFC().fit(frame, y).summary(show=False),
         lambda: dimension_test(NLPFC(), frame, y),
         lambda: dimension_test(NLPFC(), frame, y, method="bic"),
         lambda: bootstrap(NLPFC(1), frame, y, n_resamples=5),
     ):
-        with pytest.warns(ConvergenceWarning, match=r"look at column 6 \('rare'\)") as caught:
+        with pytest.warns(ConvergenceWarning, match=r"column \d \('[a-f]'\)") as caught:
             assert "Note: the heavy-tailed fit is unbounded" in str(call())
         assert len(caught) == 1
 

@@ -1,14 +1,12 @@
 """Data for which a likelihood has no maximum."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.exceptions import ConvergenceWarning
 
 from suffice import NLPFC, dimension_test, subspace_angle
-from support import assert_same, cases, quietly, two_signals
+from support import assert_same, cases, quietly, rotated, two_signals
 
 
 def with_sparse_columns(n, p, shares, seed):
@@ -17,25 +15,33 @@ def with_sparse_columns(n, p, shares, seed):
     return np.column_stack([X, *(rng.permutation(n) < share * n for share in shares)]), y
 
 
-@pytest.mark.parametrize("rotate", [False, True])
-@pytest.mark.parametrize(
-    ("n", "p", "shares"),
-    [(200, 9, [0.03]), (5000, 9, [0.03]), (5000, 9, [0.01, 0.03, 0.3]), (3000, 40, [0.005] * 8)],
-)
-def test_sparse_columns_fall_back_within_a_few_iterations(n, p, shares, rotate):
+SPARSE = [
+    (200, 9, [0.03]),
+    (5000, 9, [0.03]),
+    (5000, 9, [0.01, 0.03, 0.3]),
+    (3000, 40, [0.005] * 8),
+]
+
+
+@pytest.mark.parametrize("errors", ["t", "per-row"])
+@pytest.mark.parametrize(("n", "p", "shares"), SPARSE)
+def test_sparse_columns_need_no_fallback(n, p, shares, errors):
+    for seed in range(5):
+        model = NLPFC(2, errors=errors).fit(*with_sparse_columns(n, p, shares, seed))
+        assert model.errors_ == errors
+        assert list(model.discrete_columns_) == list(range(p, p + len(shares)))
+
+
+@pytest.mark.parametrize("errors", ["t", "per-row"])
+@pytest.mark.parametrize(("n", "p", "shares"), SPARSE)
+def test_a_plane_in_all_columns_falls_back_to_normal_errors(n, p, shares, errors):
     for seed in range(5):
         X, y = with_sparse_columns(n, p, shares, seed)
-        if rotate:
-            X = X @ np.linalg.qr(np.random.default_rng(seed).standard_normal([X.shape[1]] * 2))[0]
-        with pytest.warns(ConvergenceWarning, match="unbounded.*normal errors") as caught:
-            model = NLPFC(2).fit(X, y)
-        assert int(re.search(r"after (\d+)", str(caught[0].message))[1]) <= 8
+        X = rotated(X, seed)
+        with pytest.warns(ConvergenceWarning, match="unbounded.*normal errors"):
+            model = NLPFC(2, errors=errors).fit(X, y)
         assert (model.errors_, model.nu_) == ("normal", np.inf)
         assert_same(NLPFC(2, errors="normal").fit(X, y), X, model, X)
-
-
-def test_common_binary_column_keeps_t_errors():
-    assert NLPFC(2).fit(*with_sparse_columns(2000, 9, [0.3], 0)).errors_ == "t"
 
 
 @pytest.mark.parametrize("size", [1e3, 1e6, 1e9])
@@ -63,15 +69,6 @@ def test_column_that_is_a_function_of_y_leads_with_a_warning(case, X, y):
         reduced = case.make().fit_transform(frame, np.digitize(y, [-1, 1]))
     assert np.isfinite(reduced).all()
     assert np.corrcoef(reduced[:, 0], frame.leak)[0, 1] == pytest.approx(1)
-
-
-@pytest.mark.parametrize("p", [0, 4])
-def test_per_row_rule_falls_back_on_a_sparse_column(p):
-    X, y = with_sparse_columns(1000, 4, [0.03], 0)
-    X = X[:, 4 - p :]
-    with pytest.warns(ConvergenceWarning, match="unbounded"):
-        model = NLPFC(1, errors="per-row").fit(X, y)
-    assert_same(NLPFC(1, errors="normal").fit(X, y), X, model, X)
 
 
 def signal_in_outliers(X, y, rng):
@@ -105,5 +102,6 @@ def test_automatic_dimension_waits_for_the_fallback():
         rng = np.random.default_rng(seed)
         y = rng.integers(3, size=10_000)
         X = np.c_[rng.standard_cauchy((len(y), 2)) + np.outer(y, [3, 0]), rng.random(len(y)) < 0.1]
-        with quietly():
-            assert NLPFC().fit(X, y).dimension_ == dimension_test(NLPFC(), X, y).dimension
+        for rows in X, rotated(X, seed):
+            with quietly():
+                assert NLPFC().fit(rows, y).dimension_ == dimension_test(NLPFC(), rows, y).dimension

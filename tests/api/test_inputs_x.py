@@ -92,7 +92,10 @@ def test_more_columns_than_rows(case):
     X, y = two_signals(40, 200)
     model = case.make().fit(X, y)
     assert model.rank_ == 200
-    assert_close(model.transform(X), (X - X.mean(axis=0)) @ model.components_.T, 1e-12)
+    linear = model.transform(X)[:, : model.n_components_]
+    assert_close(linear, (X - model.mean_) @ model.components_.T, 1e-12)
+    if not case.takes("errors"):  # NLPFC's centre is weighted.
+        assert_close(model.mean_, X.mean(axis=0), 1e-12)
 
 
 @needs_rows

@@ -26,7 +26,8 @@ def test_every_reducer_works_or_says_why_not(case, X, y):
         regressor.reducer_.components_, case.make(n_components=1).fit(X, y).components_
     )
     assert not hasattr(reducer, "components_")
-    if isinstance(reducer, NLPFC | PFC | LAD) and case.name not in ("NLPFC-per-row", "PFC-shrunk"):
+    lacks_model = case.name in ("NLPFC-per-row", "NLPFC-shrunk", "PFC-shrunk")
+    if isinstance(reducer, NLPFC | PFC | LAD) and not lacks_model:
         assert SufficientRegressor(reducer, rule="inverse").fit(X, y).score(X, y) > 0.5
     else:
         with pytest.raises(ValueError, match=r"inverse rule needs a model.*NLPFC, LAD or PFC"):

@@ -17,7 +17,8 @@ import suffice
 from support import CASES, cases, quietly
 
 REDUCERS = [kind() for kind in dict.fromkeys(type(case.estimator) for case in CASES)]
-FIT_WIDE = {type(case.estimator).__name__ for case in CASES if case.fits_wide} | {"Screen"}
+FIT_WIDE = {type(case.estimator).__name__ for case in CASES if case.fits_wide}
+FIT_WIDE |= {"Screen", "SufficientRegressor", "SufficientClassifier"}
 DEFAULTS = [*REDUCERS, suffice.ResponseEnvelope(), suffice.PredictorEnvelope()]
 DEFAULTS += [suffice.SufficientRegressor(), suffice.SufficientClassifier(), suffice.Screen()]
 DEFAULTS += [suffice.KernelSIR(), suffice.PSVM(kernel="rbf")]

@@ -17,10 +17,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 import suffice
 from suffice import NLPFC, PFC, SAVE, SIR, _dask
-from support import CASES, assert_close, quietly, two_signals
+from support import CASES, assert_close, quietly, rotated, two_signals
 
 MODELS = {name: model for name, model in STREAMING.items() if name != "SIR-shrunk"} | {
-    case.name: case.estimator for case in CASES if case.name.startswith("NLPFC")
+    case.name: case.estimator for case in CASES if case.name.startswith("NLPFC") and case.shrinks
 }
 every = pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
 X, y = two_signals(600)
@@ -119,11 +119,16 @@ def test_a_partition_with_its_columns_in_another_order_is_refused():
             call()
 
 
-def test_sparse_columns_fall_back_as_in_memory():
-    sparse = np.c_[X, np.arange(600) % 40 == 0]
+def test_discrete_columns_and_a_fallback_are_as_in_memory():
+    sparse = np.c_[X, np.arange(600) % 40 == 0, np.maximum(X[::-1, 0], 2)]
+    fitted = NLPFC(2).fit(chunked(sparse), y)
+    assert (fitted.errors_, list(fitted.discrete_columns_)) == ("t", [6, 7])
+    assert_same_fit(fitted, NLPFC(2).fit(sparse, y), sparse)
+
+    hidden = rotated(sparse[:, :7])
     with pytest.warns(ConvergenceWarning, match="unbounded"):
-        fitted, whole = NLPFC(2).fit(chunked(sparse), y), NLPFC(2).fit(sparse, y)
-    assert_same_fit(fitted, whole, sparse)
+        fitted, whole = NLPFC(2).fit(chunked(hidden), y), NLPFC(2).fit(hidden, y)
+    assert_same_fit(fitted, whole, hidden)
 
 
 @pytest.mark.parametrize("method", ["auto", "wald"])

@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import suffice
 from saved.write import COLUMNS, EXPORTS, PICKLES, outputs
@@ -46,6 +47,12 @@ def test_a_saved_stream_goes_on():
     )
     unbroken = suffice.PFC(1).partial_fit(frames[0], y).partial_fit(frames[1], later)
     assert_close(resumed.components_, unbroken.components_, 1e-10)
+
+
+def test_an_old_model_can_be_cloned_and_refitted():
+    X, y = two_signals()
+    refitted = clone(joblib.load(PICKLES / "format-1" / "NLPFC.pickle")).fit(X, y)
+    assert_close(refitted.components_, suffice.NLPFC(2).fit(X, y).components_, 0)
 
 
 def test_a_changed_bit_is_noticed():

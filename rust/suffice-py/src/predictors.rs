@@ -34,6 +34,7 @@ impl<F: Report> Report for (F, Predictor) {
             }
             Predictor::Forward(forward) => {
                 rule.set_item("coefficients", forward.coefficients.into_pyarray(py))?;
+                rule.set_item("size_slope", forward.size_slope)?;
                 rule.set_item("typical", forward.typical)?;
                 rule.set_item("power", forward.power)?;
                 rule.set_item("errors", forward.errors.into_pyarray(py))?;
@@ -58,6 +59,7 @@ pub fn read(rule: &Settings<'_>) -> PyResult<Predictor> {
     if rule.get::<String>("kind")? == "forward" {
         return Ok(Predictor::Forward(Forward {
             coefficients: array(rule, "coefficients")?,
+            size_slope: rule.get("size_slope")?,
             typical: rule.get("typical")?,
             power: rule.get("power")?,
             errors: array(rule, "errors")?,

@@ -185,7 +185,7 @@ fn bad_data_gets_a_typed_error() {
     }
     let (wide, y) = sample(20, 30);
     assert!(matches!(
-        Nlpfc::default().fit(&Data::new(wide.view(), y.view())),
+        Nlpfc::default().shrinkage(Shrinkage::Fixed(0.0)).fit(&Data::new(wide.view(), y.view())),
         Err(Error::TooFewRows { rows: 20, rank: 19, .. })
     ));
 }

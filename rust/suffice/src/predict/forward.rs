@@ -14,14 +14,21 @@ use crate::response::Sample;
 /// The quantiles of the errors are stored at this many intervals, even in the arcsine of the probability.
 const INTERVALS: usize = 1024;
 const ROUNDS: usize = 8;
+/// Sizes that differ by less than this are equal but for rounding.
+const LEAST_SIZE_RANGE: f64 = 1e-6;
 
-/// y = intercept + slopes'L + (1 + Q/typical)^power e, where Q = q + |L|^2 and e has a fixed
-/// distribution. If X and y are jointly t, that is the true form with power 1/2.
+/// y = intercept + slopes'L + size_slope s + exp(power s) e, where s = log(1 + Q/typical) is the size of
+/// a row, Q = q + |L|^2, and e has a fixed distribution. If X and y are jointly t, that is the true
+/// form with power 1/2 and no size slope.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Forward {
     /// The intercept and then the slopes.
     pub coefficients: Array1<f64>,
+    /// Present after a shrunk fit, which has no inverse rule to take up what q says about the mean of
+    /// y. Q is then q alone, since shrinkage leaves L in other units.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub size_slope: Option<f64>,
     /// The median of Q in training.
     pub typical: f64,
     /// 0 if the reduction has no quadratic column.
@@ -32,8 +39,8 @@ pub struct Forward {
     pub quadratic: Option<QuadraticForm>,
 }
 
-fn distance(linear: &[f64], q: f64) -> f64 {
-    q + linear.iter().map(|value| value * value).sum::<f64>()
+fn distance(linear: &[f64], q: f64, is_shrunk: bool) -> f64 {
+    if is_shrunk { q } else { q + linear.iter().map(|value| value * value).sum::<f64>() }
 }
 
 impl Forward {
@@ -44,6 +51,7 @@ impl Forward {
         sample: &Sample<'_>,
         reduced: &[&[f64]],
         quadratic: Option<QuadraticForm>,
+        is_shrunk: bool,
         inflation: f64,
         execution: &Execution<'_>,
     ) -> Result<(Self, Vec<f64>)> {
@@ -51,7 +59,7 @@ impl Forward {
         let (linear, distances): (Vec<&[f64]>, Vec<f64>) = reduced
             .iter()
             .map(|row| split(row, quadratic))
-            .map(|(linear, q)| (linear, distance(linear, q)))
+            .map(|(linear, q)| (linear, distance(linear, q, is_shrunk)))
             .unzip();
         let typical = median(&distances, rows.frequencies(), n).max(f64::MIN_POSITIVE);
         let mut sizes = DVector::from_iterator(
@@ -63,8 +71,13 @@ impl Forward {
         let frequencies = DVector::from_fn(sizes.len(), |i, _| rows.frequency(i));
         let mean_size = sizes.dot(&frequencies) / n;
         sizes.add_scalar_mut(-mean_size);
-        let design = DMatrix::from_fn(sizes.len(), 1 + linear[0].len(), |i, j| {
-            if j == 0 { 1.0 } else { linear[i][j - 1] }
+        let d = linear[0].len();
+        let has_size_slope = is_shrunk && sizes.amax() > LEAST_SIZE_RANGE;
+        let columns = 1 + d + usize::from(has_size_slope);
+        let design = DMatrix::from_fn(sizes.len(), columns, |i, j| match j {
+            0 => 1.0,
+            _ if j <= d => linear[i][j - 1],
+            _ => sizes[i],
         });
         let origin = median(&sample.y, rows.frequencies(), n);
         let unit = power_of_two_scale(
@@ -114,10 +127,12 @@ impl Forward {
         let held_out = (0..y.len())
             .map(|i| residuals[i] / unit / (1.0 - leverages[i] * frequencies[i].min(1.0)).max(1e-6))
             .collect();
+        let size_slope = if has_size_slope { coefficients[d + 1] / unit } else { 0.0 };
         let mut coefficients: Array1<f64> =
-            coefficients.iter().map(|coefficient| coefficient / unit).collect();
-        coefficients[0] += origin;
-        Ok((Self { coefficients, typical, power, errors, quadratic }, held_out))
+            coefficients.iter().take(d + 1).map(|coefficient| coefficient / unit).collect();
+        coefficients[0] += origin - size_slope * mean_size;
+        let size_slope = is_shrunk.then_some(size_slope);
+        Ok((Self { coefficients, size_slope, typical, power, errors, quadratic }, held_out))
     }
 
     pub(super) fn means(
@@ -167,14 +182,16 @@ impl Forward {
             || (),
             |(), row, to| {
                 let (linear, q) = split(row, self.quadratic);
+                let distance = distance(linear, q, self.size_slope.is_some());
+                let size = (distance / self.typical).min(1e100).ln_1p();
                 let mean = self.coefficients[0]
+                    + self.size_slope.unwrap_or(0.0) * size
                     + linear
                         .iter()
                         .zip(self.coefficients.iter().skip(1))
                         .map(|(value, slope)| value * slope)
                         .sum::<f64>();
-                let scale =
-                    (1.0 + (distance(linear, q) / self.typical).min(1e100)).powf(self.power);
+                let scale = (self.power * size).exp();
                 to.iter_mut().zip(errors).for_each(|(to, error)| *to = mean + scale * error);
             },
         )

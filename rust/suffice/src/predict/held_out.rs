@@ -1,6 +1,6 @@
 //! Reductions of the training rows by directions that were fitted without them.
 
-use nalgebra::DMatrix;
+use nalgebra::DVector;
 use ndarray::{Array1, Array2};
 
 use crate::data::Data;
@@ -27,6 +27,7 @@ pub(super) fn cross_fitted<M: Method>(
     order.iter().enumerate().for_each(|(turn, &row)| folds[row] = turn % FOLDS);
     let mut reduced = fit.as_ref().transform_with(data.x.clone(), execution)?;
     let (whole, method) = (from_array(reduced.view()), method.settled(fit));
+    let linear = whole.ncols() - usize::from(fit.as_ref().quadratic().is_some());
     for fold in 0..FOLDS {
         let (mut weights, mut held) = (Array1::zeros(whole.nrows()), Vec::new());
         for (row, &position) in distinct.positions.iter().enumerate() {
@@ -45,18 +46,24 @@ pub(super) fn cross_fitted<M: Method>(
                 from_array(refitted.as_ref().transform_with(data.x.clone(), execution)?.view())
             }
         };
-        let design = refitted.insert_column(0, 1.0);
-        let weighted = scale_rows(design.clone(), &weights.to_vec().into());
-        let Some(root) = inverse_cholesky(&cross_product(&weighted, &design)) else { continue };
-        let turned: DMatrix<f64> =
-            design * (&root * root.tr_mul(&cross_product(&weighted, &whole)));
-        held.iter().for_each(|&row| {
-            reduced
-                .row_mut(row)
-                .iter_mut()
-                .zip(&turned.row(row))
-                .for_each(|(to, &value)| *to = value)
-        });
+        let weights: DVector<f64> = weights.to_vec().into();
+        // The quadratic column is matched by itself. Both parts follow y on the rows that they were
+        // fitted to, so together each would borrow from the other what it lacks on new rows.
+        for part in [0..linear, linear..whole.ncols()] {
+            if part.is_empty() || refitted.ncols() != whole.ncols() {
+                continue;
+            }
+            let design = refitted.columns_range(part.clone()).into_owned().insert_column(0, 1.0);
+            let weighted = scale_rows(design.clone(), &weights);
+            let Some(root) = inverse_cholesky(&cross_product(&weighted, &design)) else { continue };
+            let target = whole.columns_range(part.clone()).into_owned();
+            let turned = design * (&root * root.tr_mul(&cross_product(&weighted, &target)));
+            for &row in &held {
+                for (k, column) in part.clone().enumerate() {
+                    reduced[(row, column)] = turned[(row, k)];
+                }
+            }
+        }
     }
     Ok(reduced)
 }

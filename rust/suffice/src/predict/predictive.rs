@@ -35,6 +35,12 @@ pub trait Predictive: Method {
         None
     }
 
+    /// Whether the fit was shrunk, for want of rows.
+    #[doc(hidden)]
+    fn is_shrunk(_: &Self::Fit) -> bool {
+        false
+    }
+
     /// Fits the method, and gives its model of the reduced row given y if it has one.
     ///
     /// # Errors
@@ -125,6 +131,10 @@ impl Predictive for Pfc {
 impl Predictive for Nlpfc {
     const FITS_WIDE: bool = true;
 
+    fn is_shrunk(fit: &Self::Fit) -> bool {
+        fit.shrinkage > 0.0
+    }
+
     fn quadratic_form(&self) -> Option<QuadraticForm> {
         Some(self.quadratic)
     }
@@ -208,7 +218,7 @@ pub(super) fn training_rows<M: Predictive>(
         None => {
             M::FITS_WIDE
                 && M::held_out(fit).is_none()
-                && !has_observations(sample, p, 2 * p, execution)?
+                && (M::is_shrunk(fit) || !has_observations(sample, p, 2 * p, execution)?)
         }
     };
     Ok(match M::held_out(fit) {

@@ -127,8 +127,14 @@ impl<M: Predictive> Regressor<M> {
         };
         let rows: Vec<&[f64]> = (0..sample.y.len()).map(row).collect();
         let inflation = if held_out { 1.0 } else { inflation(reduction, sample.rows.total()) };
-        let (forward, residuals) =
-            Forward::fit(&sample, &rows, form_of(&self.reducer, reduction), inflation, execution)?;
+        let (forward, residuals) = Forward::fit(
+            &sample,
+            &rows,
+            form_of(&self.reducer, reduction),
+            M::is_shrunk(&fit),
+            inflation,
+            execution,
+        )?;
         if let Some(mixture) = mixture.filter(|_| !held_out) {
             let trial = Trial::new(&mixture, &sample, &rows, &residuals, execution)?;
             // The inverse rule gains more from an overfitted reduction, and its quantiles rest on its model.

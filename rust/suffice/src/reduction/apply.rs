@@ -190,25 +190,34 @@ impl<'a> PreparedQuadratic<'a> {
         let (Some(diagonal), Some(removed)) = (&self.form.diagonal, &self.removed) else {
             return;
         };
-        let lengths = &mut [0.0; BLOCK_ROWS][..to.len()];
+        // With z = scale u and orthonormal directions U, this adds up |z - UU'z|^2. Subtracting |U'z|^2
+        // from |z|^2 would lose the digits of a small form.
+        let mut along = Block::new(block.rows(), diagonal.removed.nrows());
+        removed.apply(simd, block, &mut along, ahead);
+        let residuals = &mut [0.0; BLOCK_ROWS][..to.len()];
         vectorize(
             simd,
             #[inline(always)]
             || {
-                for (j, (scale, offset)) in
-                    diagonal.scales.iter().zip(&self.form.offset).enumerate()
-                {
-                    for (length, value) in lengths.iter_mut().zip(block.column(j)) {
-                        *length += ((value - offset) * scale).powi(2);
+                for (j, &scale) in diagonal.scales.iter().enumerate() {
+                    if scale == 0.0 {
+                        continue;
+                    }
+                    let offset = self.form.offset[j];
+                    for (residual, value) in residuals.iter_mut().zip(block.column(j)) {
+                        *residual = (value - offset) * scale;
+                    }
+                    for (k, removed) in diagonal.removed.column(j).iter().enumerate() {
+                        let loading = removed / scale;
+                        for (residual, along) in residuals.iter_mut().zip(along.column(k)) {
+                            *residual -= loading * along;
+                        }
+                    }
+                    for (to, residual) in to.iter_mut().zip(&*residuals) {
+                        *to += residual * residual;
                     }
                 }
             },
         );
-        let removed_lengths = &mut [0.0; BLOCK_ROWS][..to.len()];
-        removed.squared_norms(simd, block, removed_lengths, ahead);
-        for ((to, length), removed) in to.iter_mut().zip(&*lengths).zip(&*removed_lengths) {
-            // Rounding must not make the form negative, and an overflow must stay visible.
-            *to += length - removed.min(*length);
-        }
     }
 }

@@ -25,7 +25,8 @@ pub struct Quadratic {
     pub diagonal: Option<Diagonal>,
 }
 
-/// The sum of (scale u)^2 over the columns, less |removed u|^2.
+/// The sum of (scale u)^2 over the columns, less |removed u|^2. The rows of `removed` are orthonormal
+/// once each column is divided by its scale.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Diagonal {
