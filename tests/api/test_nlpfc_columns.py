@@ -141,7 +141,7 @@ def test_the_dimension_test_holds_its_size(extra):
 
 @pytest.mark.parametrize("shape", [(400, 5), (60, 300)])
 def test_dimension_zero_warns_unless_the_spread_changes(shape):
-    """Both the dimension and the warning come from tests at level 5%, so noise warns 9 times in 10."""
+    """The dimension and the warning each rest on a 5% test, so noise warns 9 times in 10."""
     warned = {"noise": 0, "changing spread": 0}
     for seed in range(50):
         rng = np.random.default_rng(seed)
