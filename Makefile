@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 export VIRTUAL_ENV := $(VENV)
 export PATH := $(VENV)/bin:$(PATH)
-LONG_SIMULATIONS := tests/accuracy/test_dimension_figures.py tests/accuracy/test_wide_figures.py
+LONG_SIMULATIONS := $(patsubst %,tests/accuracy/test_%_figures.py,dimension grassmann prediction wide)
 
 .PHONY: demo test lint build bench bench-rust compare docs figures test-simulations test-long test-install test-oldest format
 

@@ -38,6 +38,10 @@ class Case:
     def unshrunk(self):
         return self.make(shrinkage=0) if self.shrinks else self.make()
 
+    @property
+    def tests_dimension(self):
+        return bool(self.estimator._capabilities["dimension_rules"])
+
     def takes(self, parameter):
         return parameter in self.estimator.get_params()
 
@@ -106,6 +110,25 @@ CASES = [
     Case("PSVM", suffice.PSVM(2, n_anchors=50)),
     Case("PC", suffice.PC(2), unit_free=False, affine=False, fits_wide=True, uses_y=False),
 ]
+
+
+# These have no linear coordinates to compare, so they join only the tests that need none.
+OTHERS = {
+    "KernelSIR": suffice.KernelSIR(),
+    "PSVM-kernel": suffice.PSVM(kernel="rbf"),
+    "Screen": suffice.Screen(),
+    "PredictorEnvelope": suffice.PredictorEnvelope(),
+    "ResponseEnvelope": suffice.ResponseEnvelope(),
+    "SufficientRegressor": suffice.SufficientRegressor(),
+    "SufficientClassifier": suffice.SufficientClassifier(),
+}
+ESTIMATORS = {case.name: case.estimator for case in CASES} | OTHERS
+
+
+def fitted_attributes(model):
+    """The public attributes that a fit gave the model, apart from the whole of ``model_``."""
+    names = [name for name in dir(model) if name[0] != "_" and name[-1] == "_" and name != "model_"]
+    return {name: getattr(model, name) for name in names if hasattr(model, name)}
 
 
 def cases(where=lambda case: True):

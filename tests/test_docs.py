@@ -1,19 +1,22 @@
 """The examples in the README, the manual, the docstrings and examples/ all run."""
 
 import doctest
-import importlib
-import pkgutil
+import inspect
+import re
 import runpy
 from pathlib import Path
 
+import numpy as np
 import pytest
+from matplotlib.image import imread
 
 import suffice
+from support import ESTIMATORS
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [
     page
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    for page in [ROOT / "README.md", ROOT / "python/README.md", *ROOT.glob("docs/*.md")]
     if ">>>" in page.read_text("utf-8")
 ]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -28,10 +31,22 @@ def test_page(page, tmp_path, monkeypatch):
 
 
 def test_docstrings():
-    names = [module.name for module in pkgutil.walk_packages(suffice.__path__, "suffice.")]
-    results = [doctest.testmod(importlib.import_module(name), optionflags=FLAGS) for name in names]
-    assert sum(result.attempted for result in results) > 0
-    assert sum(result.failed for result in results) == 0
+    public = [getattr(suffice, name) for name in suffice.__all__ if name != "__version__"]
+    finder, runner = doctest.DocTestFinder(), doctest.DocTestRunner(optionflags=FLAGS)
+    for item in public:
+        # The examples use the names of their own module, and `suffice`'s.
+        for example in finder.find(item, module=False, extraglobs=vars(suffice)):
+            runner.run(example)
+    assert runner.tries > 10
+    assert runner.failures == 0
+
+
+def test_every_argument_is_documented():
+    for estimator in ESTIMATORS.values():
+        text = inspect.getdoc(type(estimator))
+        assert "As for" not in text.split("Attributes")[0]
+        documented = re.findall(r"\w+", " ".join(re.findall(r"(?m)^([\w, ]+) :", text)))
+        assert set(estimator.get_params()) <= set(documented), estimator
 
 
 def test_demo(capsys):
@@ -47,3 +62,9 @@ def test_examples_redraw_every_picture_of_the_manual(tmp_path, monkeypatch):
     assert {path.name for path in tmp_path.iterdir()} == {
         path.name for path in ROOT.glob("docs/figures/*")
     }
+    for path in tmp_path.iterdir():
+        drawn, kept = (imread(folder / path.name) for folder in (tmp_path, ROOT / "docs/figures"))
+        # These simulations are shorter, so only the size and the amount of ink can agree.
+        assert drawn.shape == pytest.approx(kept.shape, rel=0.05), path.name
+        ink = [np.mean(1 - picture[..., :3]) for picture in (drawn, kept)]
+        assert ink[0] == pytest.approx(ink[1], rel=0.25), path.name

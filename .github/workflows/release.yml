@@ -9,6 +9,10 @@ on:
 permissions:
   contents: read
 
+# Each release of Rust adds lints, which must not stop a release of ours.
+env:
+  RUSTUP_TOOLCHAIN: "1.95.0"
+
 jobs:
   wheels:
     strategy:
@@ -26,21 +30,23 @@ jobs:
       run:
         shell: bash
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - name: Test the crate, with every SIMD path of this processor
         run: cargo test --locked --package suffice --all-features
       - uses: PyO3/maturin-action@v1
         with:
           args: --release --out dist
           manylinux: "2_28"
+          rust-toolchain: ${{ env.RUSTUP_TOOLCHAIN }}
       - name: Fit with the wheel
         run: |
           python -m pip install dist/*.whl
           python tests/installed/fit.py
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: wheel-${{ matrix.runner }}
           path: dist
@@ -48,13 +54,14 @@ jobs:
   sources:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --component clippy,rustfmt
       - run: make test test-install
       - run: .venv/bin/maturin sdist --out dist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: sdist
           path: dist
@@ -68,14 +75,15 @@ jobs:
       contents: read
       id-token: write
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - name: Check that the tag names this version
         run: grep --fixed-strings --line-regexp "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           path: dist
           merge-multiple: true
       - uses: pypa/gh-action-pypi-publish@release/v1
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: cargo publish --locked --package suffice
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}

@@ -1,11 +1,7 @@
 """Sufficient dimension reduction: the few functions of X that carry all it says about y."""
 
-from suffice import basis, datasets, plot
+from suffice import basis, datasets, errors, plot
 from suffice._core import VERSION as __version__
-from suffice._covariances import CORE, LAD, CommonPC
-from suffice._envelopes import EnvelopePFC, PredictorEnvelope, ResponseEnvelope
-from suffice._generalized import GeneralizedPFC
-from suffice._hessians import IHT, PHD
 from suffice._inference import (
     bootstrap,
     coordinate_test,
@@ -13,16 +9,20 @@ from suffice._inference import (
     quadratic_test,
     structure_test,
 )
-from suffice._inverse_means import IRE, PIR, SIR
-from suffice._inverse_variances import DR, SAVE
-from suffice._kernels import PSVM, KernelSIR
-from suffice._local import MAVE, OPG, ContourRegression, FourierSDR
-from suffice._nlpfc import NLPFC
-from suffice._pc import PC
-from suffice._pfc import PFC
-from suffice._prediction import SufficientClassifier, SufficientRegressor
+from suffice._methods.covariances import CORE, LAD, CommonPC
+from suffice._methods.envelopes import EnvelopePFC, PredictorEnvelope, ResponseEnvelope
+from suffice._methods.generalized import GeneralizedPFC
+from suffice._methods.hessians import IHT, PHD
+from suffice._methods.inverse_means import IRE, PIR, SIR
+from suffice._methods.inverse_variances import DR, SAVE
+from suffice._methods.kernel import PSVM, KernelSIR
+from suffice._methods.local import MAVE, OPG, ContourRegression, FourierSDR
+from suffice._methods.nlpfc import NLPFC
+from suffice._methods.pc import PC
+from suffice._methods.pfc import PFC
+from suffice._methods.selection import Screen, SparsePFC
+from suffice._predict import SufficientClassifier, SufficientRegressor
 from suffice._results import Bootstrap, CoordinateTest, DimensionTest, QuadraticTest, StructureTest
-from suffice._selection import Screen, SparsePFC
 from suffice._subspace import subspace_angle
 
 __all__ = [
@@ -64,6 +64,7 @@ __all__ = [
     "coordinate_test",
     "datasets",
     "dimension_test",
+    "errors",
     "plot",
     "quadratic_test",
     "structure_test",

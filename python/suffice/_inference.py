@@ -1,18 +1,21 @@
 """Tests and the bootstrap. Each takes an estimator for its settings, and leaves it unchanged."""
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
-from suffice._arguments import choice, integer, number, seed
-from suffice._columns import column_names, positions
-from suffice._data import Data
-from suffice._estimator import Estimator
-from suffice._nlpfc import NLPFC
-from suffice._pfc import PFC
+import numpy as np
+
+from suffice import _core
+from suffice._base import Estimator
+from suffice._input.arguments import choice, integer, number, seed
+from suffice._input.columns import column_names, find_columns
+from suffice._methods.nlpfc import NLPFC
+from suffice._methods.pfc import PFC
 from suffice._reducer import Reducer
 from suffice._results import Bootstrap, CoordinateTest, DimensionTest, QuadraticTest, StructureTest
-from suffice._sliced import PartialReducer
 from suffice._warnings import issue, warn
+from suffice.errors import InputTypeError, SettingError
 
 
 def dimension_test(
@@ -48,21 +51,23 @@ def dimension_test(
         The default is 199 for "permutation" and 50 for "ladle".
     random_state : int, NumPy generator or None, default=0
     """
-    data = _read(estimator, X, y, sample_weight, groups).given(covariates)
-    if not estimator._dimension_rules:
-        raise ValueError(f"{estimator._method} has no test of dimension")
-    rule = choice(f"method for {estimator._method}", method, *estimator._dimension_rules)
-    if n_resamples is None:
-        n_resamples = 50 if rule == "ladle" else 199
-    result = estimator._perform(
-        "dimension_test",
-        data,
-        rule=rule,
-        level=None if level is None else number("level", level),
-        n_resamples=integer("n_resamples", n_resamples, 2),
-        seed=seed(random_state),
+    _check_estimator(estimator, Estimator, "an estimator from suffice")
+    query = {
+        "rule": _rule(estimator, "dimension_rules", method, "test of dimension"),
+        "level": level,
+        "resamples": None if n_resamples is None else integer("n_resamples", n_resamples, 2),
+        "seed": seed(random_state),
+    }
+    with estimator._call(estimator._data(X, y, sample_weight, groups, covariates)) as call:
+        test, caveats = estimator._method.dimension_test(call, query)
+    return DimensionTest(
+        test["name"],
+        test["dimension"],
+        test["level"],
+        criterion=np.asarray(test["criterion"], np.float64),
+        caveats=issue(caveats),
+        **_columns(test["tests"]),
     )
-    return DimensionTest(caveats=issue(result.pop("warnings")), **result)
 
 
 def coordinate_test(
@@ -96,20 +101,22 @@ def coordinate_test(
         Take the dimension as known. That gains power, but misleads if it is too small. It is not
         available for SAVE; IRE defaults to its ``n_components`` if that is a number.
     """
-    data = _read(estimator, X, y, sample_weight, groups).given(covariates)
-    if not estimator._coordinate_rules:
-        raise ValueError(f"{estimator._method} has no coordinate test; use SIR, PFC, SAVE or IRE")
-    names = column_names(data.x.names, data.x.width)
-    result = estimator._perform(
-        "coordinate_test",
-        data,
-        rule=choice(f"method for {estimator._method}", method, *estimator._coordinate_rules),
-        columns=None if columns is None else positions(columns, names),
-        dimension=None if dimension is None else integer("dimension", dimension, 1),
+    _check_estimator(estimator, Estimator, "an estimator from suffice")
+    rule = _rule(
+        estimator, "coordinate_rules", method, "coordinate test; use SIR, PFC, SAVE or IRE"
     )
-    tested = [names[j] for hypothesis in result.pop("columns") for j in hypothesis]
-    unused = [names[j] for j in result.pop("dropped_columns")]
-    return CoordinateTest(tested, unused, together=columns is not None, **result)
+    data = estimator._data(X, y, sample_weight, groups, covariates)
+    names = column_names(data.x.names, data.x.width)
+    query = {
+        "rule": rule,
+        "columns": None if columns is None else find_columns(columns, names),
+        "dimension": None if dimension is None else integer("dimension", dimension, 1),
+    }
+    with estimator._call(data) as call:
+        test, _ = estimator._method.coordinate_test(call, query)
+    tested = [names[j] for hypothesis in test["columns"] for j in hypothesis]
+    unused = [names[j] for j in test["dropped_columns"]]
+    return CoordinateTest(tested, unused, columns is not None, **_columns(test["tests"]))
 
 
 def quadratic_test(
@@ -125,9 +132,9 @@ def quadratic_test(
         As for `fit`.
     """
     _check_estimator(estimator, (NLPFC, PFC), "NLPFC or PFC")
-    return QuadraticTest(
-        **estimator._perform("quadratic_test", _read(estimator, X, y, sample_weight))
-    )
+    test = _core.nlpfc_quadratic_test if isinstance(estimator, NLPFC) else _core.pfc_quadratic_test
+    with estimator._call(estimator._data(X, y, sample_weight)) as call:
+        return QuadraticTest(**test(call))
 
 
 def structure_test(estimator: PFC, X: Any, y: Any, *, sample_weight: Any = None) -> StructureTest:
@@ -143,9 +150,9 @@ def structure_test(estimator: PFC, X: Any, y: Any, *, sample_weight: Any = None)
         As for `fit`.
     """
     _check_estimator(estimator, PFC, "PFC")
-    return StructureTest(
-        **estimator._perform("structure_test", _read(estimator, X, y, sample_weight))
-    )
+    with estimator._call(estimator._data(X, y, sample_weight)) as call:
+        tests = _core.pfc_structure_test(call)
+    return StructureTest(tests.pop("dimension"), **_columns(list(tests.values())))
 
 
 def bootstrap(
@@ -176,31 +183,42 @@ def bootstrap(
     random_state : int, NumPy generator or None, default=0
     """
     _check_estimator(estimator, Reducer, "a reducer from suffice")
-    data = _read(estimator, X, y, sample_weight, groups).given(covariates)
-    result = estimator._perform(
-        "bootstrap",
-        data,
-        n_resamples=integer("n_resamples", n_resamples, 2),
-        confidence=number("confidence", confidence),
-        seed=seed(random_state),
-    )
-    if result["n_failed"]:
+    data = estimator._data(X, y, sample_weight, groups, covariates)
+    draws = {"resamples": integer("n_resamples", n_resamples, 2), "seed": seed(random_state)}
+    with estimator._call(data) as call:
+        result, caveats = estimator._method.bootstrap(call, draws, number("confidence", confidence))
+    if result["failures"]:
         warn(
-            f"{result['n_failed']} of {n_resamples} resamples could not be fitted and are left "
+            f"{result['failures']} of {n_resamples} resamples could not be fitted and are left "
             "out, so the intervals may be too narrow. A small class is the usual cause"
         )
-    names, caveats = column_names(data.x.names, data.x.width), issue(result.pop("warnings"))
-    return Bootstrap(names, confidence, caveats, **result)
+    return Bootstrap(
+        column_names(data.x.names, data.x.width),
+        confidence,
+        issue(caveats),
+        angles=np.degrees(result["angles"]),
+        median_angle=math.degrees(result["median_angle"]),
+        angle_bound=math.degrees(result["angle_bound"]),
+        n_failed=result["failures"],
+        **{name: result[name] for name in ("components", "lower", "upper", "samples")},
+    )
 
 
 def _check_estimator(estimator: object, kinds: type | tuple[type, ...], expected: str) -> None:
     if not isinstance(estimator, kinds):
-        hint = ". Pass its reducer" * hasattr(estimator, "reducer")
-        raise TypeError(f"estimator must be {expected}, but is {estimator!r}{hint}")
+        hint = ". Pass its reducer" if hasattr(estimator, "reducer") else ""
+        raise InputTypeError(f"estimator must be {expected}, but is {estimator!r}{hint}")
 
 
-def _read(estimator: Estimator, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> Data:
-    _check_estimator(estimator, Estimator, "an estimator from suffice")
-    if groups is not None:
-        _check_estimator(estimator, PartialReducer, "SIR or SAVE if groups are given")
-    return estimator._data(X, y, sample_weight).within(groups)
+def _rule(estimator: Estimator, kind: str, method: str, test: str) -> str:
+    """The method, if it is among the estimator's rules of this kind."""
+    name, rules = estimator._method.name, estimator._capabilities[kind]
+    if not rules:
+        raise SettingError(f"{name} has no {test}")
+    return choice(f"method for {name}", method, *rules)
+
+
+def _columns(tests: list[dict[str, Any]]) -> dict[str, Any]:
+    """The statistics, degrees of freedom and p-values of some tests. They may lack the second."""
+    columns = {key: [test[key] for test in tests] for key in ("statistic", "df", "pvalue")}
+    return {key: None if None in values else np.array(values) for key, values in columns.items()}

@@ -1,55 +1,82 @@
-"""The base of the estimators that transform X into its reduction."""
+"""The bases of the estimators that transform X."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from dataclasses import KW_ONLY
+from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from suffice._arguments import integer_or_auto
-from suffice._data import Data, read_data
-from suffice._estimator import Estimator
-from suffice._map import Adjustment, Map, Quadratic
-from suffice._matrix import Array, Floats, Matrix, is_dask
-from suffice._table import Section, by_column, listed
+from suffice._base import Estimator
+from suffice._call import Call, Caveats
+from suffice._declare import CRATE_DEFAULT
+from suffice._fitted import Fitted
+from suffice._input.dask import to_frame
+from suffice._input.matrix import Array, Floats, Matrix, is_dask
+from suffice._table import Facts, Section, by_column, listed
+from suffice.errors import DataError
 
 
-class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
+class Transformer(TransformerMixin, Estimator):  # type: ignore[misc]
+    """An estimator that reduces or selects columns, for a y of one column."""
+
+    classes_ = Fitted[Array | None]("description.classes")
+    slice_counts_ = Fitted[Floats | None]("description.slice_sizes")
+    slice_edges_ = Fitted[Floats | None]("description.slice_edges")
+    basis_knots_ = Fitted[Floats | None]("description.knots")
+    basis_size_ = Fitted[int]("description.basis_size")
+
+    @property
+    def response_(self) -> str | None:
+        """How y was taken: "categorical" or "continuous"."""
+        return "continuous" if self.classes_ is None else "categorical"
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """`fit`, and then `transform` with the same covariates."""
+        covariates = fit_params.get("covariates")
+        self.fit(X, y, **fit_params)
+        return self.transform(X) if covariates is None else self.transform(X, covariates=covariates)
+
+    def _transformed(self, X: Any, function: Callable[[Matrix], Array], width: int) -> Any:
+        """`_for_rows`, except that `set_output` asks for a frame, which cannot be lazy."""
+        own = getattr(self, "_sklearn_output_config", {})
+        output = own.get("transform", get_config()["transform_output"])
+        if not is_dask(X) or output == "default":
+            return self._for_rows(X, function, width)
+        self._check_columns(X)
+        frame = to_frame(X, function, np.empty((0, width)))
+        return frame if output == "pandas" else np.asarray(frame)
+
+
+class Reducer(Transformer):
     """The base class of the reducers."""
 
-    n_components: int | str
-    response: str
+    n_components: int | str = CRATE_DEFAULT
+    _: KW_ONLY
+    rank_tol: float = CRATE_DEFAULT
 
-    eigenvalues_: Floats
-    n_components_: int
-    response_: str | None
-    classes_: Array | None
-    slice_counts_: Floats | None
-    slice_edges_: Floats
-    basis_size_: int
-    _quadratic: Quadratic | None
-    _adjustment: Adjustment | None
+    components_ = Fitted[Floats]("reduction.map.*.components")
+    mean_ = Fitted[Floats]("reduction.mean")
+    dimension_ = Fitted[int]("dimension")
+    eigenvalues_ = Fitted[Floats]("eigenvalues")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the reduction. If this fails, the estimator is left as it was.
+    @property
+    def n_components_(self) -> int:
+        """The number of columns of `transform`, not counting a quadratic one."""
+        return len(self.components_) if hasattr(self, "components_") else self.dimension_
 
-        Parameters
-        ----------
-        X : array-like or data frame of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,)
-            Numbers or class labels.
-        sample_weight : array-like of shape (n_samples,), optional
-            Frequencies: 2 counts a row twice, and 0 leaves it out.
-        """
-        return self._fit(X, self._data(X, y, sample_weight))
-
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any, covariates: Any = None) -> Floats:
         """Reduce each row of X to ``(X - mean_) @ components_.T``, and any quadratic column.
 
-        A Dask X gives a lazy Dask array.
+        If the fit had covariates, what those of these rows add is subtracted. A Dask X gives a
+        lazy Dask array, unless `set_output` asks for a frame.
         """
-        return self._reduce(X)
+        if covariates is not None and is_dask(X):
+            raise DataError("covariates need X in memory, but it is a Dask collection")
+        reduced: Floats = self._transformed(X, self._map(covariates), self._width())
+        return reduced
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the columns of `transform`, such as ``nlpfc0`` and ``nlpfc_quadratic``."""
@@ -57,53 +84,49 @@ class Reducer(TransformerMixin, Estimator):  # type: ignore[misc]
         if input_features is not None:
             given, known = list(input_features), getattr(self, "feature_names_in_", None)
             if known is not None and given != list(known):
-                raise ValueError("input_features is not equal to feature_names_in_")
+                raise DataError("input_features is not equal to feature_names_in_")
             if len(given) != self.n_features_in_:
-                raise ValueError(
+                raise DataError(
                     "input_features should have length equal to number of features "
                     f"({self.n_features_in_}), got {len(given)}"
                 )
-        prefix = self._method.lower()
+        prefix = self._method.name.lower()
         names = [f"{prefix}{j}" for j in range(self.n_components_)]
-        return np.array(names + [f"{prefix}_quadratic"] * bool(self._quadratic), dtype=object)
+        return np.array([*names, f"{prefix}_quadratic"][: self._width()], dtype=object)
 
-    def _map(self) -> Map:
-        return Map(self.mean_, self.components_, self._quadratic, self._adjustment)
+    def _map_part(self, kind: str) -> dict[str, Any]:
+        """The arrays of the map, if it is of this kind."""
+        part: dict[str, Any] = self._fit_result()["reduction"]["map"].get(kind, {})
+        return part
 
-    def _reduction(self, covariates: Any = None) -> Callable[[Matrix], Floats]:
-        check_is_fitted(self)
-        return self._applier(self._map(), covariates)
+    def _width(self) -> int:
+        return self.n_components_ + bool(self._map_part("quadratic"))
 
-    def _reduce(self, X: Any, covariates: Any = None) -> Floats:
-        if covariates is not None and is_dask(X):
-            raise ValueError("covariates need X in memory, but it is a Dask collection")
-        function = self._reduction(covariates)
-        reduced: Floats = self._for_rows(
-            X, function, np.empty((0, self.n_components_ + bool(self._quadratic)))
-        )
-        return reduced
+    def _estimate(self, call: Call, X: Any, y: Any) -> tuple[dict[str, Any], Caveats]:
+        # A predictor leaves this list on its reducer, to hear what `fit` alone can tell a rule.
+        if "_training" not in vars(self):
+            return super()._estimate(call, X, y)
+        (fit, training), caveats = self._method.fit_for_prediction(call)
+        vars(self)["_training"].append((X, y, training))
+        return fit, caveats
 
-    def _settings(self) -> dict[str, Any]:
-        n_components = integer_or_auto("n_components", self.n_components)
-        return super()._settings() | {"n_components": n_components}
-
-    def _facts(self) -> list[tuple[str, object]]:
+    def _facts(self) -> Facts:
         response, counts = self.response_, self.slice_counts_
         if self.classes_ is not None:
             response = f"{response}, {len(self.classes_)} classes"
+        adjustment = self._map_part("linear").get("adjustment")
         return [
             ("response", response),
             ("slice sizes", None if counts is None else listed(counts)),
             ("basis size", self.basis_size_ or None),
             ("shrinkage", getattr(self, "shrinkage_", None) or None),
-            ("covariates", self._adjustment and len(self._adjustment[0])),
+            ("covariates", adjustment and len(adjustment["mean"])),
             ("dimension", self.dimension_),
             ("eigenvalues", listed([f"{value:.4g}" for value in self.eigenvalues_])),
         ]
 
     def _sections(self, names: list[str]) -> list[Section]:
+        if not len(getattr(self, "components_", ())):
+            return []
         outputs = self.get_feature_names_out()[: self.n_components_]
-        return [by_column(["direction", *outputs], names, self.components_)] * bool(len(outputs))
-
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
-        return read_data(X, y, sample_weight, self.response, getattr(self, "basis", "auto"))
+        return [by_column(["direction", *outputs], names, self.components_)]

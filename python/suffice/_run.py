@@ -6,9 +6,44 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from suffice._arguments import thread_count
+import threadpoolctl
+
+from suffice import _core
+from suffice._input.arguments import thread_count
 
 _most_threads: ContextVar[int | None] = ContextVar("most_threads", default=None)
+
+
+class _ThreadLimit(threadpoolctl.LibController):  # type: ignore[misc]
+    """Lets threadpoolctl see and limit the default number of threads."""
+
+    user_api = internal_api = "suffice"
+    filename_prefixes = ("_core",)
+    check_symbols = ("PyInit__core",)
+
+    # It is read at import, since starting a Dask cluster later sets OMP_NUM_THREADS to 1.
+    threads = _core.default_threads()
+
+    def set_additional_attributes(self) -> None:
+        # Other packages have an extension of the same name, and threadpoolctl looks only here.
+        if os.path.realpath(self.filepath) != os.path.realpath(_core.__file__):
+            self.dynlib = None
+
+    def get_num_threads(self) -> int:
+        return _ThreadLimit.threads
+
+    def set_num_threads(self, num_threads: int) -> None:
+        _ThreadLimit.threads = num_threads
+
+    def get_version(self) -> str:
+        return _core.VERSION
+
+
+threadpoolctl.register(_ThreadLimit)
+
+
+def threads_for(n_threads: object) -> int:
+    return thread_count(n_threads) or _ThreadLimit.threads
 
 
 class Run(NamedTuple):
@@ -29,7 +64,7 @@ def threads_limited(count: int) -> Iterator[None]:
 
 @contextmanager
 def running(title: str, n_threads: object, verbose: object) -> Iterator[Run]:
-    threads = thread_count(n_threads)
+    threads: int | None = threads_for(n_threads)
     if _most_threads.get():
         threads, verbose = _most_threads.get(), False
     simd = os.environ.get("SUFFICE_SIMD") or None

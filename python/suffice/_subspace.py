@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from suffice import _core
-from suffice._matrix import Floats, as_array, as_doubles
+from suffice._input.matrix import Floats, as_array, as_doubles
+from suffice.errors import DataError
 
 
 def subspace_angle(A: Any, B: Any, *, degrees: bool = True) -> float:
@@ -34,6 +35,6 @@ def subspace_angle(A: Any, B: Any, *, degrees: bool = True) -> float:
 def _columns(directions: Any, name: str) -> Floats:
     array = np.atleast_2d(as_array(directions, name))
     if array.ndim != 2:
-        raise ValueError(f"{name} must be a vector or a matrix, but has shape {array.shape}")
+        raise DataError(f"{name} must be a vector or a matrix, but has shape {array.shape}")
     array = as_doubles(array.ravel(), name).reshape(array.shape)
     return array if len(array) > len(array.T) else array.T

@@ -6,7 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suffice._matrix import plain_text
+from suffice._input.matrix import plain_text
+
+Facts = list[tuple[str, object]]
+"""Labelled values. One that is None is left out."""
 
 
 def cell(value: object) -> str:
@@ -93,3 +96,12 @@ class PrintedTable(Table):
 
     def _ipython_display_(self) -> None:
         pass
+
+
+def summary_table(
+    title: str, sections: Iterable[Section], notes: Iterable[str], show: bool
+) -> Table:
+    table = (PrintedTable if show else Table)(f"{title} summary", sections, notes)
+    if show:
+        print(table)
+    return table

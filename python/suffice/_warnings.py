@@ -5,6 +5,8 @@ import warnings
 
 from sklearn.exceptions import ConvergenceWarning
 
+from suffice._words import in_python_words
+
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     frame, level = inspect.currentframe(), 1
@@ -15,6 +17,7 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
 
 def issue(caveats: list[tuple[str, bool]]) -> list[str]:
     """Warn of each of Rust's caveats, and return their messages."""
-    for message, concerns_convergence in caveats:
+    messages = [in_python_words(message) for message, _ in caveats]
+    for message, (_, concerns_convergence) in zip(messages, caveats, strict=True):
         warn(message, ConvergenceWarning if concerns_convergence else UserWarning)
-    return [message for message, _ in caveats]
+    return messages

@@ -8,7 +8,7 @@ indicator.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from suffice._arguments import increasing, integer
+from suffice._input.arguments import increasing, integer
 
 __all__ = ["Basis", "Fourier", "Polynomial", "Slices", "Spline"]
 
@@ -17,13 +17,10 @@ class Basis:
     """The base class of the built-in bases. For functions of your own, pass a callable."""
 
     def __post_init__(self) -> None:
-        self._settings()
+        self._setting()
 
-    def _settings(self) -> tuple[str, list[int]]:
+    def _setting(self) -> dict[str, object]:
         raise NotImplementedError
-
-    def _breaks(self) -> list[float] | None:
-        return None
 
 
 @dataclass(frozen=True)
@@ -32,8 +29,8 @@ class Polynomial(Basis):
 
     degree: int = 3
 
-    def _settings(self) -> tuple[str, list[int]]:
-        return "polynomial", [integer("degree", self.degree, 1)]
+    def _setting(self) -> dict[str, object]:
+        return {"polynomial": integer("degree", self.degree, 1)}
 
 
 @dataclass(frozen=True)
@@ -54,11 +51,12 @@ class Spline(Basis):
         if self.knots is not None:
             object.__setattr__(self, "knots", tuple(increasing("knots", self.knots, 2)))
 
-    def _breaks(self) -> list[float] | None:
-        return None if self.knots is None else list(self.knots)
-
-    def _settings(self) -> tuple[str, list[int]]:
-        return "spline", [integer("n_knots", self.n_knots, 2), integer("degree", self.degree, 1)]
+    def _setting(self) -> dict[str, object]:
+        count = integer("n_knots", self.n_knots, 2)
+        degree = integer("degree", self.degree, 1)
+        if self.knots is None:
+            return {"spline": {"knots": count, "degree": degree}}
+        return {"knots": {"knots": self.knots, "degree": degree}}
 
 
 @dataclass(frozen=True)
@@ -77,11 +75,9 @@ class Slices(Basis):
         if self.edges is not None:
             object.__setattr__(self, "edges", tuple(increasing("edges", self.edges, 1)))
 
-    def _breaks(self) -> list[float] | None:
-        return None if self.edges is None else list(self.edges)
-
-    def _settings(self) -> tuple[str, list[int]]:
-        return "slices", [integer("n_slices", self.n_slices, 2)]
+    def _setting(self) -> dict[str, object]:
+        count = integer("n_slices", self.n_slices, 2)
+        return {"slices": count} if self.edges is None else {"edges": self.edges}
 
 
 @dataclass(frozen=True)
@@ -90,5 +86,5 @@ class Fourier(Basis):
 
     degree: int = 2
 
-    def _settings(self) -> tuple[str, list[int]]:
-        return "fourier", [integer("degree", self.degree, 1)]
+    def _setting(self) -> dict[str, object]:
+        return {"fourier": integer("degree", self.degree, 1)}

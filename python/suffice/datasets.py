@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from suffice._arguments import integer, number
-from suffice._matrix import Array, Floats
+from suffice._input.arguments import integer, number
+from suffice._input.matrix import Array, Floats
+from suffice.errors import SettingError
 
 __all__ = [
     "make_collinear",
@@ -32,7 +33,7 @@ def _start(n_samples: int, n_features: int, least: int, random_state: Any) -> tu
 
 def _above(name: str, value: float, bound: float) -> float:
     if not bound < number(name, value) < np.inf:
-        raise ValueError(f"{name} must be finite and above {bound}, but is {value!r}")
+        raise SettingError(f"{name} must be finite and above {bound}, but is {value!r}")
     return value
 
 

@@ -150,7 +150,7 @@ def test_dimension_zero(X, y):
     assert list(model.get_feature_names_out()) == ["nlpfc_quadratic"]
 
 
-@cases(lambda case: case.estimator._dimension_rules and not case.takes("envelope_dim"))
+@cases(lambda case: case.tests_dimension and not case.takes("envelope_dim"))
 def test_automatic_dimension_is_the_tested_one(case, X, y):
     with quietly():
         model = case.make(n_components="auto").fit(X, y)

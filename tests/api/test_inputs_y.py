@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from sklearn.exceptions import DataConversionWarning
 
+from suffice import SIR
 from suffice.basis import Fourier, Polynomial, Slices, Spline
 from support import assert_close, assert_same, cases, quietly, supervised, two_signals
 
@@ -277,3 +278,11 @@ def test_integer_weights_repeat_rows(case, X, y):
 def test_bad_weights(case, X, y, weights, message):
     with pytest.raises(ValueError, match=message):
         case.make().fit(X, y, sample_weight=weights)
+
+
+def test_long_labels_of_the_variable_width_string_type(X, y):
+    names = ["a label of more than fifteen bytes", "another label of more than fifteen"]
+    labels = np.array(names, np.dtypes.StringDType())[(y > 0).astype(int)]
+    model = SIR(1).fit(X, labels)
+    assert list(model.classes_) == names
+    assert list(model.slice_counts_) == [np.sum(y <= 0), np.sum(y > 0)]

@@ -119,7 +119,7 @@ def test_a_missing_test_names_the_ones_there_are(X, y):
         dimension_test(DR(), X, y, method="wald")
     with pytest.raises(ValueError, match="use SIR, PFC, SAVE or IRE"):
         coordinate_test(NLPFC(), X, y, 0)
-    with pytest.raises(TypeError, match="SIR or SAVE if groups"):
+    with pytest.raises(ValueError, match="within groups is not available for DR"):
         dimension_test(DR(), X, y, groups=GROUPS)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
 
 from suffice import LAD, NLPFC, PFC, SufficientClassifier, SufficientRegressor
 from support import assert_close, cases
@@ -83,8 +84,8 @@ def test_tiny_and_unweighted_classes(X, y):
 
 
 def test_refusals(X, y):
-    with pytest.raises(TypeError, match="reducer from suffice"):
-        SufficientRegressor(PCA()).fit(X, y)
+    with pytest.raises(TypeError, match="must have fit and transform"):
+        SufficientRegressor("PFC").fit(X, y)
     with pytest.raises(ValueError, match="y holds text"):
         SufficientRegressor().fit(X, np.where(y > 0, "a", "b"))
     with pytest.raises(ValueError, match="needs y itself"):
@@ -110,3 +111,26 @@ def test_a_predictor_has_a_summary(X, y):
         "rule",
         "forward",
     ]
+
+
+def test_any_transformer_can_be_the_reducer(X, y):
+    reducer = make_pipeline(PCA(6), PFC(2))
+    through, direct = (SufficientRegressor(r, rule="forward").fit(X, y) for r in (reducer, PFC(2)))
+    assert through.score(X, y) == pytest.approx(direct.score(X, y), abs=1e-9)
+    classifier = SufficientClassifier(PCA(3)).fit(X, y > 0)
+    assert classifier.score(X, y > 0) > 0.8
+    assert "PCA" in str(classifier.summary(show=False))
+    with pytest.raises(ValueError, match="not one that Rust can apply"):
+        classifier.to_json()
+    with pytest.raises(ValueError, match="needs a model of X given y"):
+        SufficientRegressor(PCA(3), rule="inverse").fit(X, y)
+
+
+def test_a_subclass_is_used_through_its_own_transform(X, y):
+    class SecondOnly(PFC):
+        def transform(self, X):
+            return super().transform(X)[:, 1:]
+
+    # The second direction follows the square of y, and so says nothing of its mean.
+    assert SufficientRegressor(SecondOnly(2)).fit(X, y).score(X, y) < 0.1
+    assert SufficientRegressor(PFC(2)).fit(X, y).score(X, y) > 0.7

@@ -2,6 +2,7 @@
 
 import _thread
 import multiprocessing
+import os
 import subprocess
 import sys
 import threading
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import threadpoolctl
 from sklearn.utils.parallel import Parallel, delayed
 
 from suffice import MAVE, NLPFC, PFC, KernelSIR
@@ -121,3 +123,24 @@ def test_work_too_large_for_memory_is_refused():
     X = np.broadcast_to(np.arange(300_000.0), (400_000, 300_000))
     with pytest.raises(ValueError, match="not enough memory: fitting 300000 columns"):
         PFC(1).fit(X, np.arange(400_000.0))
+
+
+def test_threadpoolctl_sees_and_limits_the_threads():
+    def threads():
+        pools = threadpoolctl.threadpool_info()
+        return [pool["num_threads"] for pool in pools if pool["user_api"] == "suffice"]
+
+    before = threads()
+    with threadpoolctl.threadpool_limits(7):
+        assert threads() == [7]
+    assert threads() == before
+
+
+@pytest.mark.parametrize("setting", ["1", " 1,4"])
+def test_the_openmp_setting_is_read_once(setting):
+    script = (
+        "import os, suffice, threadpoolctl; os.environ['OMP_NUM_THREADS'] = '5';"
+        "print(threadpoolctl.ThreadpoolController().select(user_api='suffice').info()[0]['num_threads'])"
+    )
+    environment = os.environ | {"OMP_NUM_THREADS": setting}
+    assert int(subprocess.check_output([sys.executable, "-c", script], env=environment)) == 1

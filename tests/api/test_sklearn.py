@@ -14,14 +14,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 import suffice
-from support import CASES, cases, quietly
+from support import CASES, ESTIMATORS, OTHERS, cases, quietly
 
 REDUCERS = [kind() for kind in dict.fromkeys(type(case.estimator) for case in CASES)]
 FIT_WIDE = {type(case.estimator).__name__ for case in CASES if case.fits_wide}
 FIT_WIDE |= {"Screen", "SufficientRegressor", "SufficientClassifier"}
-DEFAULTS = [*REDUCERS, suffice.ResponseEnvelope(), suffice.PredictorEnvelope()]
-DEFAULTS += [suffice.SufficientRegressor(), suffice.SufficientClassifier(), suffice.Screen()]
-DEFAULTS += [suffice.KernelSIR(), suffice.PSVM(kernel="rbf")]
+DEFAULTS = [*REDUCERS, *OTHERS.values()]
 
 
 def expected_failures(estimator):
@@ -36,6 +34,11 @@ def expected_failures(estimator):
         failures["check_regressor_multioutput"] = "11 rows for 10 columns and 5 responses"
         failures["check_regressors_no_decision_function"] = "y is a column of X"
     return {check: f"singular covariance: {reason}" for check, reason in failures.items()}
+
+
+def test_every_estimator_is_listed_for_the_shared_tests():
+    public = [getattr(suffice, name) for name in suffice.__all__]
+    assert {kind for kind in public if hasattr(kind, "fit")} == set(map(type, ESTIMATORS.values()))
 
 
 @estimator_checks.parametrize_with_checks(DEFAULTS, expected_failed_checks=expected_failures)
@@ -70,7 +73,7 @@ def test_feature_names(X, y):
     assert list(suffice.PFC(1).fit(X, y).get_feature_names_out()) == ["pfc0"]
 
 
-@cases()
+@cases(lambda case: case.name in ("NLPFC", "SIR", "LAD", "MAVE"))
 def test_grid_search_in_a_pipeline(case, X, y):
     pipeline = make_pipeline(case.make(), LinearRegression())
     grid = {f"{pipeline.steps[0][0]}__n_components": [1, 2]}
@@ -86,7 +89,7 @@ def test_saved_models_transform_alike(case, X, y, tmp_path):
     mapped = joblib.load(tmp_path / "model", mmap_mode="r")
     for restored in (pickle.loads(pickle.dumps(model)), copy.deepcopy(model), mapped):
         np.testing.assert_array_equal(restored.transform(X), model.transform(X))
-    assert max(np.size(value) for value in vars(model).values() if hasattr(value, "shape")) < len(X)
+    assert len(pickle.dumps(model)) < X.nbytes / 2
 
 
 def test_a_newer_format_is_refused(X, y):

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import suffice
 from suffice import PFC, SIR, GeneralizedPFC, Screen, SparsePFC
-from support import assert_close, quietly, two_signals
+from support import assert_close, cases, quietly, two_signals
 
 adjusting = pytest.mark.parametrize(
     "model", [PFC(2), PFC(2, shrinkage=0.3), PFC(2, covariance="factor"), SIR(2), Screen()], ids=str
@@ -316,3 +316,17 @@ def test_the_ising_model_needs_its_dimension(X, y):
 def test_the_level_of_a_wide_generalized_test():
     test = suffice.dimension_test(GeneralizedPFC(), *two_signals(24, 30), level=0.2)
     assert test.level == 0.2
+
+
+@cases(lambda case: case.fits_wide and case.uses_y)
+@pytest.mark.parametrize("by_weight", [False, True])
+def test_repeated_noise_has_dimension_zero(case, by_weight):
+    found = 0
+    for seed in range(40):
+        rng = np.random.default_rng(seed)
+        X, y = rng.standard_normal((30, 20)), rng.standard_normal(30)
+        data = (X, y, np.full(30, 2)) if by_weight else (X.repeat(2, 0), y.repeat(2))
+        with quietly():
+            found += case.make(n_components="auto").fit(*data).dimension_ > 0
+    # At level 5%, more than 6 of 40 has probability 0.003.
+    assert found <= 6

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import suffice
-from support import CASES, assert_close
+from support import CASES, assert_close, fitted_attributes
 
 ITERATIVE = "LAD", "CORE", "EnvelopePFC", "NLPFC", "ResponseEnvelope", "PredictorEnvelope"
 
@@ -33,7 +33,7 @@ def assert_same_fit(model, whole, X):
     tolerance = 1e-6 if type(model).__name__ in ITERATIVE else 1e-9
     apply = "transform" if hasattr(whole, "transform") else "predict"
     assert_close(getattr(model, apply)(X), getattr(whole, apply)(X), tolerance)
-    for name, expected in vars(whole).items():
+    for name, expected in fitted_attributes(whole).items():
         if name in (
             "n_iter_",
             "gradient_norm_",
@@ -42,8 +42,7 @@ def assert_same_fit(model, whole, X):
             "condition_number_",
         ):
             continue
-        if name[0] != "_" and name[-1] == "_":
-            if np.asarray(expected).dtype.kind == "f":
-                assert_close(getattr(model, name), expected, tolerance)
-            else:
-                np.testing.assert_array_equal(getattr(model, name), expected, err_msg=name)
+        if np.asarray(expected).dtype.kind == "f":
+            assert_close(getattr(model, name), expected, tolerance)
+        else:
+            np.testing.assert_array_equal(getattr(model, name), expected, err_msg=name)

@@ -16,7 +16,8 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 import suffice
-from suffice import NLPFC, PFC, SAVE, SIR, _dask
+from suffice import NLPFC, PFC, SAVE, SIR
+from suffice._input import dask as _dask
 from support import CASES, assert_close, quietly, rotated, two_signals
 
 MODELS = {name: model for name, model in STREAMING.items() if name != "SIR-shrunk"} | {

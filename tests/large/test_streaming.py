@@ -1,6 +1,7 @@
 """Fits to chunks equal the fit in memory with the same plan, and bad chunks change nothing."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -238,3 +239,11 @@ def test_the_limits_of_one_pass_are_stated():
 def test_what_a_stream_cannot_do(model, rows, message):
     with pytest.raises(ValueError, match=message):
         model.partial_fit(X[:rows], y[:rows]).transform(X)
+
+
+def test_chunks_from_several_threads_all_count():
+    X, y = two_signals(4000)
+    model = SIR(1, slice_edges=[-1, 0, 1])
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(model.partial_fit, np.split(X, 40), np.split(y, 40)))
+    assert_same_fit(model, clone(model).fit(X, y), X)

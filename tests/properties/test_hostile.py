@@ -8,19 +8,9 @@ from hypothesis import event, given
 from hypothesis import strategies as st
 from sklearn.base import clone
 
-import suffice
 from properties.problems import seeds
-from support import CASES
-
-ESTIMATORS = {case.name: case.estimator for case in CASES} | {
-    "KernelSIR": suffice.KernelSIR(),
-    "PSVM-kernel": suffice.PSVM(1, kernel="rbf"),
-    "Screen": suffice.Screen(),
-    "PredictorEnvelope": suffice.PredictorEnvelope(),
-    "ResponseEnvelope": suffice.ResponseEnvelope(),
-    "SufficientRegressor": suffice.SufficientRegressor(),
-    "SufficientClassifier": suffice.SufficientClassifier(),
-}
+from suffice.errors import SufficeError
+from support import ESTIMATORS, two_signals
 
 DISTORTIONS = {
     "none": lambda a: a,
@@ -77,10 +67,21 @@ def test_finite_or_refused(name, seed, n, p, distortions, layout, data):
         try:
             model.set_params(**changes).fit(X, y, sample_weight=weights)
             result = (model.predict if hasattr(model, "predict") else model.transform)(X)
-        except (ValueError, TypeError, MemoryError) as error:
+        except SufficeError as error:
             refusal = str(error)
         else:
             assert np.isfinite(np.asarray(result, dtype=float)).all()
             event("fitted")
             return
     assert len(refusal.split()) > 3
+    assert "`" not in refusal
+
+
+@pytest.mark.parametrize("layout", sorted(set(LAYOUTS) - {"bool"}))
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_clean_input_fits(name, layout):
+    X, y = two_signals(300, 3)
+    X, y = LAYOUTS[layout](X), y[::-1] if layout == "reversed" else y
+    model = clone(ESTIMATORS[name]).fit(X, y > 0 if name == "SufficientClassifier" else y)
+    result = (model.predict if hasattr(model, "predict") else model.transform)(X)
+    assert np.ptp(np.asarray(result, dtype=float)) > 0

@@ -45,7 +45,7 @@ def test_weights_are_repeats(case, problem, seed):
     repeated = np.repeat(X, weights, axis=0), np.repeat(y, weights)
     weighted = case.make().fit(X, y, sample_weight=weights)
     assert_close(weighted.transform(X), case.make().fit(*repeated).transform(X), 1e-10)
-    if case.estimator._dimension_rules:
+    if case.tests_dimension:
         test = suffice.dimension_test(weighted, X, y, sample_weight=weights)
         clean = suffice.dimension_test(weighted, *repeated)
         assert_close(

@@ -46,11 +46,12 @@ def test_lad_and_core(problem, d, free_means, shrinkage):
 @given(small_problems)
 def test_default_rules_of_lad_and_core(problem):
     X, y, labels = problem.X, problem.y, labels_of(problem)
-    lad, dr, core = (
-        suffice.dimension_test(method(n_slices=4), X, y)
-        for method in (suffice.LAD, suffice.DR, suffice.CORE)
+    lad, core = (
+        suffice.dimension_test(method(n_slices=4), X, y) for method in (suffice.LAD, suffice.CORE)
     )
-    np.testing.assert_array_equal(lad.pvalue, dr.pvalue)
+    z = kernels.whiten(X)[0]
+    twin = [rules.slice_shapes(z, labels, d)[2] for d in range(z.shape[1])]
+    np.testing.assert_allclose(lad.pvalue, twin, rtol=1e-6, atol=1e-300)
     z = kernels.whiten(X, labels)[0]
     twin = [rules.slice_shapes(z, labels, d, with_means=False)[0] for d in range(z.shape[1])]
     assert_close(core.statistic, twin, 1e-8)

@@ -62,8 +62,10 @@ def test_rotation_test(problem):
     for d in range(min(3, len(result.pvalue))):
         statistic, pvalue = wide.rotation_test(problem.X, problem.f, 0.5, d)
         assert result.statistic[d] == pytest.approx(statistic, rel=1e-8)
-        # Both are simulated, and this is 5 standard errors of their difference at its largest.
-        assert result.pvalue[d] == pytest.approx(pvalue, abs=0.1)
+        # They are simulated, from 999 and 2,000 rotations.
+        share = (result.pvalue[d] + pvalue) / 2
+        standard_error = np.sqrt(share * (1 - share) * (1 / 999 + 1 / 2000))
+        assert result.pvalue[d] == pytest.approx(pvalue, abs=5 * standard_error + 1 / 999)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from sklearn.base import clone
 
 import suffice
 from saved.write import COLUMNS, EXPORTS, PICKLES, outputs
-from suffice._saved import FORMAT_VERSION, Saved
+from suffice._core import FORMAT_VERSION
+from suffice._saved import Saved
 from support import assert_close, two_signals
 
 FILES = sorted(PICKLES.glob("format-*/*.pickle"))
@@ -28,6 +29,47 @@ def test_saved_model_opens_whole(path):
         assert json.loads(model.to_json()) == json.loads(
             (exports / f"{path.stem}.json").read_text()
         )
+
+
+class Attributes:
+    """Stands in for an estimator, to show what its file holds."""
+
+
+class PlainUnpickler(pickle.Unpickler):
+    def find_class(self, module, name):
+        is_estimator = hasattr(getattr(suffice, name, None), "fit")
+        return Attributes if is_estimator else super().find_class(module, name)
+
+
+@pytest.mark.parametrize("path", sorted(PICKLES.glob("format-1/*")), ids=lambda path: path.stem)
+def test_format_1_keeps_every_attribute(path):
+    with path.open("rb") as file:
+        held, model = PlainUnpickler(file).load(), joblib.load(path)
+    pairs = [(held, model)]
+    if "reducer_" in vars(held):
+        pairs.append((held.reducer_, model.reducer_))
+    for old, new in pairs:
+        for name, value in vars(old).items():
+            if name[0] != "_" and name not in ("checksum", "format_version_", "reducer_"):
+                np.testing.assert_array_equal(getattr(new, name), value, err_msg=name)
+    again = pickle.loads(pickle.dumps(model))
+    rows = two_signals(5, 4)[0]
+    np.testing.assert_array_equal(outputs(again, rows), outputs(model, rows))
+    assert json.loads(again.to_json())["format_version"] == FORMAT_VERSION
+
+
+def test_a_pickle_names_no_private_module():
+    for path in CURRENT.glob("*.pickle"):
+        assert b"suffice._" not in path.read_bytes(), path.name
+
+
+@pytest.mark.parametrize("dtype", [object, "U3", "S3", np.dtypes.StringDType()], ids=str)
+def test_a_changed_label_is_noticed(dtype):
+    X, y = two_signals()
+    model = suffice.SufficientClassifier().fit(X, np.where(y > 0, "yes", "no").astype(dtype))
+    state = model.__getstate__()
+    with pytest.raises(ValueError, match="damaged"):
+        type(model)().__setstate__(state | {"classes_": np.array(["no", "yeq"]).astype(dtype)})
 
 
 def test_every_estimator_has_a_saved_model():

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import suffice
-from suffice._saved import FORMAT_VERSION
+from suffice._core import FORMAT_VERSION
 from support import CASES, two_signals
 
 PICKLES = Path(__file__).resolve().parent

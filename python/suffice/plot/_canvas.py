@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from suffice._data import Data, dtype_of
-from suffice._matrix import Array, plain_text
+from suffice._input.data import Data, dtype_of
+from suffice._input.matrix import Array, plain_text
 from suffice._table import cell
+from suffice.errors import DataError
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#777777"
@@ -21,7 +22,7 @@ def panels(ax: Any, count: int, size: tuple[float, float] = (3.6, 3.2)) -> Array
     if ax is not None:
         given = np.ravel(np.asarray(ax, dtype=object))
         if given.size != count:
-            raise ValueError(f"this plot has {count} panel(s), but ax holds {given.size} Axes")
+            raise DataError(f"this plot has {count} panel(s), but ax holds {given.size} Axes")
         return given
     try:
         from matplotlib import pyplot
@@ -87,7 +88,7 @@ def class_order(labels: Array, y: Any) -> list[int]:
 
 def classes_of(data: Data, y: Any) -> tuple[list[str], Array]:
     """The name of each class, and each row's position among them."""
-    values, codes = np.unique(np.asarray(data.y), return_inverse=True)
+    values, codes = np.unique(data.y_values, return_inverse=True)
     labels = np.asarray(data.class_labels(values))
     order = class_order(labels, y)
     return [cell(name) for name in labels[order]], np.argsort(order)[codes]

@@ -7,11 +7,16 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from suffice._columns import column_names, positions
-from suffice._data import Data, basis_settings, read_data
-from suffice._matrix import Array, Matrix
+import suffice.plot._canvas as canvas
+from suffice import _core
+from suffice._call import Call
+from suffice._input.columns import column_names, find_columns
+from suffice._input.data import Data, basis_setting, read_data
+from suffice._input.matrix import Array, Matrix
 from suffice._reducer import Reducer
-from suffice.plot import _canvas as canvas
+from suffice._run import running
+from suffice.basis import Slices
+from suffice.errors import DataError, InputTypeError, SettingError
 
 # Thinning leaves a rare class this many rows.
 FEWEST_OF_CLASS = 20
@@ -23,7 +28,7 @@ def reducer_of(estimator: Any) -> Reducer:
     check_is_fitted(estimator)
     reducer = getattr(estimator, "reducer_", estimator)
     if not isinstance(reducer, Reducer):
-        raise TypeError(f"estimator must be a reducer from suffice, but is {estimator!r}")
+        raise InputTypeError(f"estimator must be a reducer from suffice, but is {estimator!r}")
     return reducer
 
 
@@ -33,11 +38,11 @@ def read(estimator: Any, X: Any, y: Any) -> tuple[Data, bool]:
     reducer._check_columns(X)
     is_classes = is_classifier(estimator) or reducer.response_ == "categorical"
     data = read_data(X, y, None, "categorical" if is_classes else "auto", "auto")
-    rows, values = len(data.x.column(0)), np.asarray(data.y)
+    rows, values = len(data.x.column(0)), data.y_values
     if len(values) != rows:
-        raise ValueError(f"y has length {len(values)}, but X has {rows} rows")
+        raise DataError(f"y has length {len(values)}, but X has {rows} rows")
     if not np.isfinite(values).all():
-        raise ValueError(f"y contains NaN or infinity at row {np.argmin(np.isfinite(values))}")
+        raise DataError(f"y contains NaN or infinity at row {np.argmin(np.isfinite(values))}")
     return data, is_classes or data.labels is not None
 
 
@@ -59,12 +64,15 @@ def summary(
     ax : Axes or sequence of Axes, optional
     """
     if kind not in ("auto", "box"):
-        raise ValueError(f"kind must be 'auto' or 'box', but is {kind!r}")
+        raise SettingError(f"kind must be 'auto' or 'box', but is {kind!r}")
     reducer = reducer_of(estimator)
-    reduced, (data, is_classes) = reducer._reduce(X, covariates), read(estimator, X, y)
+    reduced, (data, is_classes) = (
+        np.asarray(reducer.transform(X, covariates)),
+        read(estimator, X, y),
+    )
     titles = [f"direction {j}" for j in range(reducer.n_components_)]
-    if reducer._quadratic:
-        titles.append("log quadratic part" if reducer._quadratic[2] else "quadratic part")
+    if part := reducer._map_part("quadratic"):
+        titles.append("log quadratic part" if part["quadratic"]["log"] else "quadratic part")
     columns = list(zip(titles, reduced.T, strict=True))[:MOST_PANELS]
     classes = canvas.classes_of(data, y) if is_classes else None
     if classes and kind == "auto" and len(columns) > 1:
@@ -77,8 +85,8 @@ def summary(
             canvas.boxes(axes, values, *classes)
             canvas.label(axes, canvas.response_name(y), title)
         else:
-            canvas.scatter(axes, values, np.asarray(data.y))
-            canvas.smooth(axes, values, np.asarray(data.y))
+            canvas.scatter(axes, values, data.y_values)
+            canvas.smooth(axes, values, data.y_values)
             canvas.label(axes, title, canvas.response_name(y))
     return panels
 
@@ -127,32 +135,35 @@ def inverse_response(
     """
     reducer = reducer_of(estimator)
     data, is_classes = read(estimator, X, y)
-    reducer._finite_check()(data.x)
+    with running("", reducer.n_threads, False) as run:
+        _core.check_finite(data.x, run)
     names = column_names(data.x.names, data.x.width)
-    chosen = list(range(len(names)))[:MOST_PANELS] if columns is None else positions(columns, names)
+    chosen = (
+        list(range(len(names)))[:MOST_PANELS] if columns is None else find_columns(columns, names)
+    )
     if not chosen:
-        raise ValueError("columns is empty")
+        raise SettingError("columns is empty")
     values = [data.x.column(j) for j in chosen]
     panels = canvas.panels(ax, len(chosen), (3.0, 2.5))
     classes = canvas.classes_of(data, y) if is_classes else None
-    curves = {} if classes else _curves(reducer, values, y)
+    grid, curves = ([], []) if classes else _curves(reducer, values, y)
     for k, (axes, j) in enumerate(zip(panels, chosen, strict=True)):
         if classes:
             canvas.boxes(axes, values[k], *classes)
         else:
-            canvas.scatter(axes, np.asarray(data.y), values[k])
-            axes.plot(curves["values"], curves["fitted"][k], color=canvas.ORANGE, linewidth=2)
+            canvas.scatter(axes, data.y_values, values[k])
+            axes.plot(grid, curves[k], color=canvas.ORANGE, linewidth=2)
         canvas.label(axes, canvas.response_name(y), names[j])
     return panels
 
 
-def _curves(reducer: Reducer, columns: list[Array], y: Any) -> dict[str, Any]:
-    basis, slices = getattr(reducer, "basis", "auto"), reducer.slice_counts_
-    sliced = slices is not None and not hasattr(reducer, "basis")
-    settings = ("slices", [len(np.asarray(slices))]) if sliced else basis_settings(basis)
-    data = read_data(columns[0][:, np.newaxis], y, None, "continuous", basis)
-    if sliced and getattr(reducer, "slice_edges", None) is not None:
-        data = data._replace(breaks=reducer.slice_edges_.tolist())
-    return reducer._perform(
-        "inverse_response", data._replace(x=Matrix(columns, [])), basis=settings
-    )
+def _curves(reducer: Reducer, columns: list[Array], y: Any) -> Any:
+    """Increasing values of y, and each column's fit at them."""
+    basis: Any = getattr(reducer, "basis", "auto")
+    if reducer.slice_counts_ is not None and not hasattr(reducer, "basis"):
+        has_edges = getattr(reducer, "slice_edges", None) is not None
+        edges: Any = reducer.slice_edges_ if has_edges else None
+        basis = Slices(len(reducer.slice_counts_), edges=edges)
+    data = read_data(Matrix(columns, []), y, None, "continuous", basis)
+    with running("", reducer.n_threads, False) as run:
+        return _core.inverse_response(Call(basis_setting(basis), data, run))

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from suffice._matrix import Array, plain_text
-from suffice._nlpfc import NLPFC
+import suffice.plot._canvas as canvas
+from suffice import _core
+from suffice._input.matrix import Array, plain_text
+from suffice._methods.nlpfc import NLPFC
 from suffice._results import Bootstrap, DimensionTest
 from suffice._table import cell
-from suffice.plot import _canvas as canvas
+from suffice.errors import DataError, InputTypeError
 from suffice.plot._data import read, reducer_of
 
 LEAST_PVALUE = 1e-12
@@ -18,7 +20,7 @@ MOST_LOADINGS = 30
 def dimension(test: DimensionTest, *, ax: Any = None) -> Any:
     """Plot the p-values or the criterion of a `dimension_test`, and mark the chosen dimension."""
     if not isinstance(test, DimensionTest):
-        raise TypeError(f"test must be the result of dimension_test, but is {test!r}")
+        raise InputTypeError(f"test must be the result of dimension_test, but is {test!r}")
     (axes,) = canvas.panels(ax, 1, (4.4, 3.2))
     if test.criterion.size:
         axes.plot(test.criterion, "o-", color=canvas.BLUE)
@@ -48,14 +50,14 @@ def loadings(result: Bootstrap, *, scale: Any = None, ax: Any = None) -> Array:
     ax : Axes or sequence of Axes, optional
     """
     if not isinstance(result, Bootstrap):
-        raise TypeError(f"result must be the result of bootstrap, but is {result!r}")
+        raise InputTypeError(f"result must be the result of bootstrap, but is {result!r}")
     if hasattr(scale, "keys"):
         by_name = {plain_text(name): value for name, value in scale.items()}
         if set(by_name) == set(result.columns):
             scale = [by_name[name] for name in result.columns]
     factors = np.ones(len(result.columns)) if scale is None else np.ravel(scale).astype(float)
     if factors.shape != (len(result.columns),) or not (factors >= 0).all():
-        raise ValueError(f"scale must hold {len(result.columns)} numbers that are not negative")
+        raise DataError(f"scale must hold {len(result.columns)} numbers that are not negative")
     widths = np.maximum(result.upper - result.lower, np.finfo(float).tiny)
     shown = np.sort(np.argsort(-(np.abs(result.components) / widths).max(axis=0))[:MOST_LOADINGS])
     panels = canvas.panels(ax, len(result.components), (4.4, 1.2 + 0.22 * len(shown)))
@@ -80,16 +82,18 @@ def diagnostics(estimator: Any, X: Any, y: Any, *, ax: Any = None) -> Array:
     """
     model = reducer_of(estimator)
     if not isinstance(model, NLPFC):
-        raise TypeError(f"these diagnostics are for NLPFC, but the reducer is {model!r}")
+        raise InputTypeError(f"these diagnostics are for NLPFC, but the reducer is {model!r}")
     (data, is_classes), name = read(estimator, X, y), canvas.response_name(y)
     fitted = model._read(X, y, None)._replace(treatment=str(model.response_))
-    weights = model._perform("row_weights", fitted, n_components=model.dimension_)["weights"]
+    with model._call(fitted) as call:
+        call.settings["dimension"] = model.dimension_
+        weights = _core.nlpfc_row_weights(call)
     weight_axes, scale_axes, path_axes = panels = canvas.panels(ax, 3)
 
     if is_classes:
         canvas.boxes(weight_axes, weights, *canvas.classes_of(data, y))
     else:
-        canvas.scatter(weight_axes, np.asarray(data.y), weights)
+        canvas.scatter(weight_axes, data.y_values, weights)
     weight_axes.set_yscale("log")
     canvas.label(weight_axes, name, "weight of the row")
 

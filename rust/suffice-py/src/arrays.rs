@@ -2,10 +2,13 @@
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
-use suffice::{ColumnView, Covariances, Data, Matrix, Response};
+use suffice::response::Response;
+use suffice::sample::{Covariances, Input};
+use suffice::source::ColumnView;
+use suffice::{Data, Matrix};
 
+use crate::errors::to_exception;
 use crate::partitions::Scheduled;
-use crate::run::to_exception;
 
 #[derive(FromPyObject)]
 enum Column<'py> {
@@ -21,11 +24,12 @@ enum Values<'py> {
     Partitioned(Scheduled),
 }
 
-/// `suffice._matrix.Matrix`.
+/// Python's `Matrix`.
 #[derive(FromPyObject)]
 pub struct MatrixArgument<'py> {
     values: Values<'py>,
     names: Vec<String>,
+    precisions: Vec<f64>,
 }
 
 impl MatrixArgument<'_> {
@@ -42,7 +46,7 @@ impl MatrixArgument<'_> {
                 Matrix::from_columns(views.collect()).map_err(to_exception)?
             }
         };
-        Ok(matrix.with_names(&self.names))
+        Ok(matrix.with_names(&self.names).with_precisions(&self.precisions))
     }
 }
 
@@ -50,9 +54,10 @@ impl MatrixArgument<'_> {
 enum ResponseValues<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
     Codes(PyReadonlyArray1<'py, usize>),
+    Columns(MatrixArgument<'py>),
 }
 
-/// `suffice._data.Data`.
+/// Python's `Data`.
 #[derive(FromPyObject)]
 pub struct DataArgument<'py> {
     x: MatrixArgument<'py>,
@@ -62,41 +67,37 @@ pub struct DataArgument<'py> {
     basis_values: Option<MatrixArgument<'py>>,
     groups: Option<PyReadonlyArray1<'py, usize>>,
     covariates: Option<MatrixArgument<'py>>,
-    breaks: Option<Vec<f64>>,
     class_names: Vec<String>,
     group_names: Vec<String>,
     covariances: Option<(Vec<PyReadonlyArray2<'py, f64>>, Vec<f64>)>,
 }
 
 impl DataArgument<'_> {
-    /// The covariance matrices that stand in for the rows, if there are any.
-    pub fn covariances(&self) -> PyResult<Option<Covariances>> {
+    /// The covariance matrices if there are any, and otherwise the rows.
+    pub fn input(&self) -> PyResult<Box<dyn Input + Sync + '_>> {
         let Some((matrices, sizes)) = &self.covariances else {
-            return Ok(None);
+            return Ok(Box::new(self.rows()?));
         };
         let views: Vec<_> = matrices.iter().map(PyReadonlyArray2::as_array).collect();
-        Covariances::new(&views, sizes).map(Some).map_err(to_exception)
+        Ok(Box::new(Covariances::new(&views, sizes).map_err(to_exception)?))
     }
 
-    pub fn view(&self) -> PyResult<Data<'_>> {
-        let x = self.x.view()?;
-        let response = match (&self.y, self.treatment.as_str()) {
-            (None, _) => None,
-            (Some(ResponseValues::Codes(y)), _) => Some(Response::Labels(y.as_array())),
-            (Some(ResponseValues::Numbers(y)), "categorical") => {
-                Some(Response::Classes(y.as_array()))
-            }
-            (Some(ResponseValues::Numbers(y)), "continuous") => {
-                Some(Response::Continuous(y.as_array()))
-            }
-            (Some(ResponseValues::Numbers(y)), _) => Some(Response::Auto(y.as_array())),
+    pub fn rows(&self) -> PyResult<Data<'_>> {
+        use ResponseValues::{Codes, Columns, Numbers};
+        let y = match (&self.y, self.treatment.as_str()) {
+            (None, _) => Response::Absent,
+            (Some(Codes(y)), _) => Response::Labels(y.as_array()),
+            (Some(Numbers(y)), "categorical") => Response::Classes(y.as_array()),
+            (Some(Numbers(y)), "continuous") => Response::Continuous(y.as_array()),
+            (Some(Numbers(y)), _) => Response::Auto(y.as_array()),
+            (Some(Columns(f)), "functions") => Response::Functions(f.view()?),
+            (Some(Columns(y)), _) => Response::Multivariate(y.view()?),
         };
-        let mut data = match (response, &self.basis_values) {
-            (Some(y), None) => Data::new(x, y),
-            (Some(y), Some(f)) => Data::new(x, y).basis_values(f.view()?),
-            (None, Some(f)) => Data::precomputed(x, f.view()?),
-            (None, None) => Data::without_response(x),
-        };
+        let mut data =
+            Data::new(self.x.view()?, y).label_names(&self.class_names, &self.group_names);
+        if let Some(f) = &self.basis_values {
+            data = data.basis_values(f.view()?);
+        }
         if let Some(weights) = &self.weights {
             data = data.weights(weights.as_array());
         }
@@ -106,9 +107,6 @@ impl DataArgument<'_> {
         if let Some(covariates) = &self.covariates {
             data = data.covariates(covariates.view()?);
         }
-        if let Some(breaks) = &self.breaks {
-            data = data.breaks(breaks);
-        }
-        Ok(data.label_names(&self.class_names, &self.group_names))
+        Ok(data)
     }
 }

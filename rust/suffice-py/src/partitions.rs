@@ -1,13 +1,10 @@
-//! Partitions that a Python object schedules, and the two calls that its workers make.
+//! Partitions that a Python object schedules.
 
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use suffice::{Error, Partitions};
 
-use crate::arrays::MatrixArgument;
-use crate::run::{Run, to_exception};
-
-/// `suffice._dask.Partitions`.
+/// Python's `Partitions`.
 #[derive(Debug, FromPyObject)]
 pub struct Scheduled {
     heights: Vec<usize>,
@@ -43,24 +40,4 @@ impl Partitions for Scheduled {
             })
         })
     }
-}
-
-#[pyfunction]
-pub fn serve<'py>(
-    py: Python<'py>,
-    request: &[u8],
-    rows: MatrixArgument<'py>,
-    run: Run,
-) -> PyResult<Bound<'py, PyBytes>> {
-    let rows = rows.view()?;
-    Ok(PyBytes::new(py, &run.detached(py, |execution| suffice::serve(request, rows, execution))?))
-}
-
-#[pyfunction]
-pub fn merge_replies<'py>(
-    py: Python<'py>,
-    replies: Vec<Bound<'py, PyBytes>>,
-) -> PyResult<Bound<'py, PyBytes>> {
-    let replies: Vec<_> = replies.iter().map(PyBytesMethods::as_bytes).collect();
-    Ok(PyBytes::new(py, &py.detach(|| suffice::merge_replies(&replies)).map_err(to_exception)?))
 }

@@ -3,22 +3,15 @@
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use suffice::{Error, Execution, Progress, Simd};
+use suffice::exec::{Execution, Progress, Simd};
+
+use crate::errors::{exception, to_exception};
 
 /// Taking the GIL back can cost 5 ms if another Python thread is busy.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-pub fn to_exception(error: Error) -> PyErr {
-    PyValueError::new_err(error.to_string())
-}
-
-pub fn unknown(name: &str, value: &str) -> PyErr {
-    PyValueError::new_err(format!("{name} cannot be '{value}'"))
-}
-
-/// `suffice._run.Run`.
+/// Python's `Run`.
 #[derive(FromPyObject)]
 pub struct Run {
     threads: Option<usize>,
@@ -33,16 +26,22 @@ impl Run {
         work: impl FnOnce(&Execution<'_>) -> suffice::Result<T> + Send,
     ) -> PyResult<T> {
         let simd = match &self.simd {
-            Some(name) => Simd::available()
-                .into_iter()
-                .find(|simd| simd.name() == name)
-                .ok_or_else(|| unknown("on this processor, SUFFICE_SIMD", name))?,
+            Some(name) => {
+                Simd::available().into_iter().find(|simd| simd.name() == name).ok_or_else(|| {
+                    exception(
+                        "SettingError",
+                        format!("on this processor, SUFFICE_SIMD cannot be '{name}'"),
+                    )
+                })?
+            }
             None => Simd::default(),
         };
-        let outcome = py.detach(|| {
-            let (last_poll, last_stage, raised) =
-                (Cell::new(Instant::now()), Cell::new(""), RefCell::new(None));
-            // The crate calls this on the calling thread, the only one on which Python sees signals.
+        let (outcome, raised) = py.detach(|| {
+            let last_poll = Cell::new(Instant::now());
+            let last_stage = Cell::new("");
+            let raised = RefCell::new(None);
+            // The crate calls this on the calling thread, the only one on which Python sees
+            // signals.
             let keep_going = |progress: Progress| {
                 let new_stage = last_stage.replace(progress.stage) != progress.stage
                     && self.on_progress.is_some();
@@ -57,9 +56,11 @@ impl Run {
                 Some(threads) => execution.threads(threads),
                 None => execution,
             };
-            work(&execution).map_err(|error| raised.take().unwrap_or_else(|| to_exception(error)))
+            (work(&execution), raised.take())
         });
-        outcome.map_err(|exception| PyErr::take(py).unwrap_or(exception))
+        // Partitions leave their exception on the thread, and the monitor leaves its own in
+        // `raised`.
+        outcome.map_err(|error| PyErr::take(py).or(raised).unwrap_or_else(|| to_exception(error)))
     }
 
     fn poll(&self, py: Python<'_>, progress: Progress) -> PyResult<()> {

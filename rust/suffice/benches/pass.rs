@@ -4,7 +4,8 @@
 use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 use ndarray::{Array1, Array2};
 use rand::prelude::*;
-use suffice::{Data, Execution, Method, Pfc, Simd};
+use suffice::exec::Simd;
+use suffice::{Data, Execution, Method, Pfc};
 
 fn pass(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("pass");

@@ -1,15 +1,14 @@
 //! The workers' side of a fit to [`Partitions`](crate::Partitions).
 
-use crate::data::Matrix;
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::inference::{ScoreSums, SpreadSums};
 use crate::methods::Measure;
-use crate::moments::job::{self, Header, Job};
-use crate::moments::{
-    CountValues, Fetch, Find, FindExtremes, FindFarthest, GroupSums, Hashes, Origins, ProductSums,
-    SecondSums,
+use crate::moments::{CountValues, FindFarthest, GroupSums, ProductSums};
+use crate::pass::{
+    Fetch, Find, FindExtremes, Hashes, Header, Job, Origins, SecondSums, merge_job, serve_job,
 };
+use crate::source::Matrix;
 
 type Replies<'a> = &'a [&'a [u8]];
 
@@ -20,7 +19,7 @@ struct Handler {
 }
 
 const fn handler<J: Job>() -> Handler {
-    Handler { name: J::NAME, serve: job::serve::<J>, merge: job::merge::<J> }
+    Handler { name: J::NAME, serve: serve_job::<J>, merge: merge_job::<J> }
 }
 
 static JOBS: &[Handler] = &[
@@ -47,15 +46,14 @@ fn handler_of(message: &[u8]) -> Result<&'static Handler> {
 /// Answers one request of a fit with the rows of its partition.
 ///
 /// # Errors
-/// If the request is from another version of this crate, or the rows do not have the expected shape.
+/// If the request is from another version of this crate, or the rows do not have the expected
+/// shape.
 pub fn serve<'a>(
     request: &[u8],
     rows: impl Into<Matrix<'a>>,
     execution: &Execution<'_>,
 ) -> Result<Vec<u8>> {
-    let rows = rows.into();
-    rows.check_at_hand("serving a request")?;
-    (handler_of(request)?.serve)(request, &rows, execution)
+    (handler_of(request)?.serve)(request, &rows.into(), execution)
 }
 
 /// Merges the replies of neighbouring partitions, given in order. The result can be merged again.

@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// The result of anything that can fail on a user's input.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// A column of an input, as messages name it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Column {
     /// The position, from 0.
     pub index: usize,
@@ -58,16 +59,16 @@ pub enum Error {
     NotFinite { argument: &'static str, value: f64, row: usize, column: Option<Column> },
 
     /// A weight is negative.
-    #[error("sample_weight is negative at row {row}: {value}")]
+    #[error("`weights` is negative at row {row}: {value}")]
     NegativeWeight { row: usize, value: f64 },
 
     /// No weight is positive.
-    #[error("every sample_weight is zero; at least two rows need a positive weight")]
+    #[error("every `weight` is zero; at least two rows need a positive weight")]
     ZeroWeights,
 
     /// The weights, which are frequencies, stand for too few rows or absurdly many.
     #[error(
-        "sample_weight sums to {:?}, but weights count rows and this fit needs a sum \
+        "`weights` sums to {:?}, but weights count rows and this fit needs a sum \
          between {least} and 1e18. Rescale them, for example to average 1",
         if (1e-3..1e9).contains(total) { (total * 1e6).round() / 1e6 } else { *total }
     )]
@@ -126,7 +127,7 @@ pub enum Error {
     #[error(
         "the covariance of {slice} is singular: it has {rows} rows, and rank {rank} in {columns} columns. \
          Use fewer slices or columns{}{}",
-        if *shrinkable { ", or shrinkage=0.1" } else { "" },
+        if *shrinkable { ", or `shrinkage(0.1)`" } else { "" },
         if rows > columns { ". Rank is judged beside the spread of all rows, so an extreme outlier anywhere has this effect too" } else { "" }
     )]
     SingularSlice { slice: String, rows: usize, columns: usize, rank: usize, shrinkable: bool },
@@ -178,16 +179,16 @@ pub enum Error {
     #[error("{name}={asked} is too large: the maximum is {maximum}, {reason}")]
     DimensionTooLarge { name: &'static str, asked: usize, maximum: usize, reason: &'static str },
 
-    /// The method needs amounts, but y holds more than two class labels.
+    /// The method needs numbers, but y holds more than two class labels.
     #[error(
-        "{method} needs a numeric y or two classes, but y holds {classes} class labels. Use SAVE or DR, or OPG or MAVE with subspace='central'"
+        "{method} needs a numeric y or two classes, but y holds {classes} class labels. Use SAVE or DR, or OPG or MAVE with `Subspace::Central`"
     )]
     MethodNeedsNumbers { method: &'static str, classes: usize },
 
     /// A class or slice has no covariance.
     #[error(
         "{slice} has only one row, but {method} needs a covariance within each. Merge or drop it, \
-         slice a numeric y with response='continuous', or use SIR"
+         slice a numeric y with `Response::Continuous`, or use SIR"
     )]
     LoneRow { slice: String, method: &'static str },
 
@@ -198,12 +199,12 @@ pub enum Error {
     /// IRE's weight matrix cannot be inverted.
     #[error(
         "IRE weights {moments} moments by their covariance, which is singular with these {rows} rows. \
-         Use fewer slices (or response='continuous' if y has rare values) or columns, or SIR"
+         Use fewer slices (or `Response::Continuous` if y has rare values) or columns, or SIR"
     )]
     SingularMoments { moments: usize, rows: usize },
 
     /// IHT's unscaled powers are beyond the range of `f64`.
-    #[error("the {0} powers of the Hessian overflow. Scale them with scale_columns=True")]
+    #[error("the {0} powers of the Hessian overflow. Scale them with `scale_columns(true)`")]
     KrylovOverflow(usize),
 
     /// The method lacks this feature.
@@ -212,14 +213,26 @@ pub enum Error {
 
     /// Cook's rule was asked of a reducer without a density.
     #[error(
-        "the inverse rule needs a model of X given y, which {method} lacks. Use NLPFC, LAD or PFC, without shrinkage, or the default rule"
+        "the inverse rule needs a model of X given y, which this reducer lacks. Use NLPFC, LAD or PFC, \
+        without shrinkage or the per-row rule, or the default rule"
     )]
-    NoInverseModel { method: &'static str },
-
+    NoInverseModel,
+    /// Partial reduction was asked for together with covariates.
+    #[error(
+        "reduction within groups is not available for a fit with covariates. Add the groups' indicators \
+        to the covariates"
+    )]
+    GroupsWithCovariates,
+    /// A stream was asked for the Fourier basis.
+    #[error(
+        "the Fourier basis, whose period is the range of all y, is not available for streamed rows. Pass \
+        the waves as `Data::basis_values`"
+    )]
+    StreamedWaves,
     /// A test of the fit without shrinkage was asked of a fit with it.
     #[error(
         "{0} is not valid after shrinkage, which these few rows call for. Use the default test of dimension, \
-         or shrinkage=0 if there are more rows than columns"
+         or `Shrinkage::NONE` if there are more rows than columns"
     )]
     InvalidAfterShrinkage(&'static str),
 
@@ -263,7 +276,7 @@ pub enum Error {
     /// A given penalty chooses too few or too many columns.
     #[error(
         "penalty={penalty} must choose at least {least} independent column(s), and at most {most}, which is half \
-         of the rows. A smaller penalty chooses more; 'auto' finds one"
+         of the rows. A smaller penalty chooses more; `Tuning::Auto` finds one"
     )]
     UnusablePenalty { penalty: f64, least: usize, most: usize },
 
@@ -310,8 +323,8 @@ pub enum Error {
 
     /// Slices or knots from the first streamed rows do not suit the later ones.
     #[error("the first rows were not representative of y, as when a file is sorted by it: {:.0}% of them were at most \
-         {value:.6}, but {:.0}% of all rows so far are. Shuffle the rows, or start again with slice_edges=[...], \
-         basis=Slices(edges=[...]) or basis=Spline(knots=[...], degree=1), at quantiles of all y", 100.0 * expected, 100.0 * found)]
+         {value:.6}, but {:.0}% of all rows so far are. Shuffle the rows, or start again with \
+        `edges(..)`, `Basis::Edges` or `Basis::Knots`, at quantiles of all y", 100.0 * expected, 100.0 * found)]
     Unrepresentative { value: f64, expected: f64, found: f64 },
 
     /// Streamed moments do not belong together, or to this method.
@@ -333,7 +346,7 @@ pub enum Error {
     /// A sum over all pairs of rows would take too long.
     #[error(
         "the exact Fourier form sums over all pairs, so it takes at most {most} rows, but there are {rows}. Use \
-         the default, form='cosine', which is as accurate"
+         the default, `FourierForm::Cosine`, which is as accurate"
     )]
     TooManyPairs { rows: usize, most: usize },
 
@@ -342,12 +355,23 @@ pub enum Error {
     Interrupted,
 }
 
-/// Checks one setting.
+impl Error {
+    pub(crate) fn setting(
+        name: &'static str,
+        expected: &'static str,
+        found: impl fmt::Display,
+    ) -> Self {
+        Self::Setting { name, expected, found: found.to_string() }
+    }
+}
+
+/// Checks one setting. Names from the crate's interface go in backquotes, here and in all messages,
+/// so that a binding can put its own in their place.
 pub(crate) fn require(
     holds: bool,
     name: &'static str,
     expected: &'static str,
     found: impl fmt::Display,
 ) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::Setting { name, expected, found: found.to_string() }) }
+    if holds { Ok(()) } else { Err(Error::setting(name, expected, found)) }
 }

@@ -1,5 +1,8 @@
 //! Refusing work that cannot fit in memory, before the system kills the process for it.
 
+use std::fs;
+use std::path::Path;
+
 use sysinfo::System;
 
 use crate::error::{Error, Result};
@@ -8,20 +11,66 @@ use crate::error::{Error, Result};
 const ALWAYS_ALLOWED_BYTES: f64 = 256e6;
 
 /// Checks that there is room for this many `f64` values; `purpose` completes "... needs".
-pub(crate) fn require(values: f64, purpose: impl FnOnce() -> String) -> Result<()> {
+pub(crate) fn reserve(values: f64, purpose: impl FnOnce() -> String) -> Result<()> {
     let bytes = 8.0 * values;
     if bytes <= ALWAYS_ALLOWED_BYTES {
         return Ok(());
     }
-    let mut system = System::new();
-    system.refresh_memory();
-    let container = system
-        .cgroup_limits()
-        .map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-    let free = system.available_memory().min(container) as f64;
     // The trial reservation touches no page. It fails under a limit on address space.
-    if bytes > free || Vec::<u8>::new().try_reserve_exact(bytes as usize).is_err() {
+    if bytes > free_bytes() || Vec::<u8>::new().try_reserve_exact(bytes as usize).is_err() {
         return Err(Error::OutOfMemory { purpose: purpose(), gigabytes: bytes / 1e9 });
     }
     Ok(())
+}
+
+/// What the system has free, or less if a container or a job scheduler limits this process.
+fn free_bytes() -> f64 {
+    let mut system = System::new();
+    system.refresh_memory();
+    // A system that cannot tell reports 0.
+    let available = Some(system.available_memory()).filter(|&bytes| bytes > 0);
+    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let in_groups = free_in_groups(&groups, Path::new("/sys/fs/cgroup"));
+    available.into_iter().chain(in_groups).min().unwrap_or(u64::MAX) as f64
+}
+
+/// The least room in this process's control groups and their ancestors. sysinfo reads only the root
+/// group, which misses the limits of SLURM and systemd.
+fn free_in_groups(groups: &str, root: &Path) -> Option<u64> {
+    let free_in = |line: &str| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
+        let (mount, limit, used) = match controllers {
+            "" => (root.to_owned(), "memory.max", "anon "),
+            "memory" => (root.join("memory"), "memory.limit_in_bytes", "total_rss "),
+            _ => return None,
+        };
+        let free = |group: &Path| {
+            let read = |file: &str| fs::read_to_string(mount.join(group).join(file)).ok();
+            let limit: u64 = read(limit)?.trim().parse().ok()?;
+            let used =
+                read("memory.stat")?.lines().find_map(|line| line.strip_prefix(used)?.parse().ok());
+            Some(limit.saturating_sub(used?))
+        };
+        Path::new(group.trim_start_matches('/')).ancestors().filter_map(free).min()
+    };
+    groups.lines().filter_map(free_in).min()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tightest_ancestor_of_the_own_group_counts() {
+        let root = std::env::temp_dir().join(format!("suffice-groups-{}", std::process::id()));
+        for (group, limit) in [("jobs", "900"), ("jobs/7", "max"), ("other", "200")] {
+            fs::create_dir_all(root.join(group)).unwrap();
+            fs::write(root.join(group).join("memory.max"), limit).unwrap();
+            fs::write(root.join(group).join("memory.stat"), "anon 100\nfile 500\n").unwrap();
+        }
+        let found =
+            ["0::/jobs/7", "0::/", "3:cpu:/other"].map(|groups| free_in_groups(groups, &root));
+        fs::remove_dir_all(root).unwrap();
+        assert_eq!(found, [Some(800), None, None]);
+    }
 }

@@ -9,34 +9,36 @@ enum Unbounded {
     Infinite,
 }
 
-impl From<f64> for Unbounded {
-    fn from(value: f64) -> Self {
-        if value == f64::INFINITY { Self::Infinite } else { Self::Finite(value) }
+pub(crate) fn serialize<S: Serializer>(value: &f64, to: S) -> std::result::Result<S::Ok, S::Error> {
+    match *value {
+        value if !to.is_human_readable() => value.serialize(to),
+        f64::INFINITY => Unbounded::Infinite.serialize(to),
+        value => Unbounded::Finite(value).serialize(to),
     }
 }
 
-impl From<Unbounded> for f64 {
-    fn from(value: Unbounded) -> Self {
-        if let Unbounded::Finite(value) = value { value } else { Self::INFINITY }
+pub(crate) fn deserialize<'a, D: Deserializer<'a>>(from: D) -> std::result::Result<f64, D::Error> {
+    if !from.is_human_readable() {
+        return f64::deserialize(from);
     }
-}
-
-pub(crate) fn serialize<S: Serializer>(value: &f64, to: S) -> Result<S::Ok, S::Error> {
-    Unbounded::from(*value).serialize(to)
-}
-
-pub(crate) fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<f64, D::Error> {
-    Unbounded::deserialize(from).map(f64::from)
+    Ok(match Unbounded::deserialize(from)? {
+        Unbounded::Finite(value) => value,
+        Unbounded::Infinite => f64::INFINITY,
+    })
 }
 
 pub(crate) mod optional {
-    use super::{Deserialize, Deserializer, Serialize, Serializer, Unbounded};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(transparent)]
+    struct Number(#[serde(with = "super")] f64);
 
     pub(crate) fn serialize<S: Serializer>(value: &Option<f64>, to: S) -> Result<S::Ok, S::Error> {
-        value.map(Unbounded::from).serialize(to)
+        value.map(Number).serialize(to)
     }
 
     pub(crate) fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Option<f64>, D::Error> {
-        Ok(Option::<Unbounded>::deserialize(from)?.map(f64::from))
+        Ok(Option::<Number>::deserialize(from)?.map(|number| number.0))
     }
 }

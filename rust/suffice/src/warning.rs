@@ -1,15 +1,13 @@
 //! What a fit that succeeded wants its user to know.
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::Column;
 
 /// A caveat about a fit. Its `Display` form is a full message.
 // Some serde formats save a variant by its position, so new ones go last.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its fields")]
 pub enum Warning {
@@ -41,7 +39,7 @@ pub enum Warning {
     /// The dimension came from moments alone.
     #[error(
         "the usual test of dimension reads the rows again, so streamed rows get one that assumes normal \
-         predictors, and finds too many directions in heavy tails. Set n_components if you can"
+         predictors, and finds too many directions in heavy tails. Set `dimension` if you can"
     )]
     NormalTheory,
 
@@ -61,7 +59,7 @@ pub enum Warning {
 
     /// A covariance rests on so few rows that the optimum follows its noise.
     #[error(
-        "{slice} has only {rows} rows for {columns} columns, so the fit may follow noise. Try shrinkage=0.1"
+        "{slice} has only {rows} rows for {columns} columns, so the fit may follow noise. Try `shrinkage(0.1)`"
     )]
     SmallSlice { slice: String, rows: usize, columns: usize },
 
@@ -90,17 +88,17 @@ pub enum Warning {
     #[error(
         "the heavy-tailed fit is unbounded, because many rows satisfy one equation in the continuous \
          columns{}; this was seen after {iterations} iterations. \
-         Refitted with normal errors, which errors='normal' gives at once",
+         Refitted with normal errors, which `Errors::Normal` gives at once",
         column.as_ref().map_or(String::new(), |column| format!(" (look at {column})"))
     )]
     Unbounded {
         iterations: usize,
         /// A hint for the message, and no part of the saved form.
-        #[cfg_attr(feature = "serde", serde(skip))]
+        #[serde(skip)]
         column: Option<Column>,
     },
 
-    /// NLPFC was refitted with normal errors, because the t fit did not settle.
+    /// NLPFC was refitted with normal errors, because the t fit did not converge.
     #[error(
         "the fit with t errors did not converge in {iterations} iterations. Refitted with normal errors"
     )]

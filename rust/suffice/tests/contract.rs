@@ -3,34 +3,64 @@
 use ndarray::{Array1, Array2, ArrayView1, Axis, ShapeBuilder, concatenate, s};
 use rand::prelude::*;
 use rand_distr::{StandardNormal, StudentT};
-use suffice::*;
+use suffice::methods::*;
+use suffice::moments::Description;
+use suffice::response::Basis;
+use suffice::source::ColumnView;
+use suffice::{Data, Error, Execution, Matrix, Method, Partitions, Reduction, Result};
 
-type Fit = fn(&Data<'_>, usize, &Execution<'_>) -> Result<(Reduction, Description)>;
+/// Fits a method at a given dimension.
+type Fitter = fn(&Data<'_>, usize, &Execution<'_>) -> Result<Outcome>;
 
-macro_rules! fit {
+#[derive(Debug, PartialEq)]
+struct Outcome {
+    reduction: Reduction,
+    description: Description,
+}
+
+macro_rules! case {
     ($settings:expr) => {
-        |data, dimension, execution| {
-            $settings
-                .dimension(dimension)
-                .fit_with(data, execution)
-                .map(|fit| (fit.reduction, fit.description))
-        }
+        (stringify!($settings), |data, dimension, execution| {
+            let fit = $settings.dimension(dimension).fit_with(data, execution)?;
+            Ok(Outcome { reduction: fit.reduction, description: fit.description })
+        })
     };
 }
 
-/// A method joins these tests by being listed.
-const METHODS: [Fit; 10] = [
-    fit!(Pfc::default()),
-    fit!(Pfc::default().covariance(Covariance::Diagonal)),
-    fit!(Nlpfc::default()),
-    fit!(Sir::default()),
-    fit!(Pir::default()),
-    fit!(Save::default()),
-    fit!(Dr::default()),
-    fit!(Phd::default()),
-    fit!(Iht::default()),
-    fit!(Ire::default()),
+/// A method joins these tests by being listed. These are the ones whose result does not depend on the units of the columns.
+const UNIT_FREE: [(&str, Fitter); 19] = [
+    case!(Pfc::default()),
+    case!(Pfc::default().covariance(Covariance::Diagonal)),
+    case!(Nlpfc::default()),
+    case!(Sir::default()),
+    case!(Pir::default()),
+    case!(Save::default()),
+    case!(Dr::default()),
+    case!(Phd::default()),
+    case!(Iht::default()),
+    case!(Ire::default()),
+    case!(Lad::default()),
+    case!(Core::default()),
+    case!(Opg::default()),
+    case!(Mave::default()),
+    case!(Contour::default()),
+    case!(Fourier::default()),
+    case!(Psvm::default()),
+    case!(KernelSir::default()),
+    case!(SparsePfc::default()),
 ];
+
+/// The other reducers that use y.
+const IN_UNITS: [(&str, Fitter); 4] = [
+    case!(Pfc::default().covariance(Covariance::Isotropic)),
+    case!(EnvelopePfc::default()),
+    case!(CommonPc::default()),
+    case!(GeneralizedPfc::default()),
+];
+
+fn reducers() -> impl Iterator<Item = (&'static str, Fitter)> {
+    UNIT_FREE.into_iter().chain(IN_UNITS)
+}
 
 fn sample(n: usize, p: usize) -> (Array2<f64>, Array1<f64>) {
     let mut rng = StdRng::seed_from_u64(1);
@@ -40,19 +70,23 @@ fn sample(n: usize, p: usize) -> (Array2<f64>, Array1<f64>) {
     (x, y)
 }
 
-fn reduce<'a>(fit: Fit, x: impl Into<Matrix<'a>>, y: ArrayView1<'a, f64>) -> Array2<f64> {
+fn reduce<'a>(fit: Fitter, x: impl Into<Matrix<'a>>, y: ArrayView1<'a, f64>) -> Array2<f64> {
     let x = x.into();
-    let reduced =
-        fit(&Data::new(x.clone(), y), 1, &Execution::default()).unwrap().0.transform(x).unwrap();
+    let reduced = fit(&Data::new(x.clone(), y), 1, &Execution::default())
+        .unwrap()
+        .reduction
+        .transform(x)
+        .unwrap();
     &reduced - &reduced.mean_axis(Axis(0)).unwrap()
 }
 
-fn assert_close(actual: &Array2<f64>, expected: &Array2<f64>) {
-    assert_eq!(actual.dim(), expected.dim());
-    assert!(actual.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-9));
+fn assert_close(name: &str, actual: &Array2<f64>, expected: &Array2<f64>) {
+    assert_eq!(actual.dim(), expected.dim(), "{name}");
+    let gap = (actual - expected).fold(0.0, |most: f64, gap| most.max(gap.abs()));
+    assert!(gap < 1e-9 && actual.iter().all(|value| value.is_finite()), "{name}: {gap:e}");
 }
 
-fn error_of(fit: Fit, data: &Data<'_>) -> Error {
+fn error_of(fit: Fitter, data: &Data<'_>) -> Error {
     fit(data, 1, &Execution::default()).unwrap_err()
 }
 
@@ -64,14 +98,16 @@ fn units_offsets_and_redundant_columns_change_nothing() {
     let constant = Array2::from_elem((300, 1), 0.1);
     let padded =
         concatenate![Axis(1), constant, x, &x.slice(s![.., 1..2]) - &x.slice(s![.., 2..3])];
-    for fit in METHODS {
+    for (name, fit) in UNIT_FREE {
         let clean = reduce(fit, x.view(), y.view());
         for hard in [&far, &(&x * 1e160), &(&x * 1e-160), &padded] {
-            assert_close(&reduce(fit, hard.view(), y.view()), &clean);
+            assert_close(name, &reduce(fit, hard.view(), y.view()), &clean);
         }
         let description =
-            fit(&Data::new(padded.view(), y.view()), 1, &Execution::default()).unwrap().1;
-        assert_eq!((description.rank, description.dropped_columns), (9, vec![0, 10]));
+            fit(&Data::new(padded.view(), y.view()), 1, &Execution::default()).unwrap().description;
+        // A sparse fit chooses among dependent columns itself.
+        let expected = if name.starts_with("Sparse") { (10, vec![0]) } else { (9, vec![0, 10]) };
+        assert_eq!((description.rank, description.dropped_columns), expected, "{name}");
     }
 }
 
@@ -90,14 +126,14 @@ fn layout_and_precision_change_nothing() {
         }
     };
     let apart = Matrix::from_columns((0..9).map(column).collect()).unwrap();
-    for fit in METHODS {
+    for (name, fit) in reducers() {
         for matrix in [
             single.view().into(),
             fortran.view().into(),
             reversed.slice(s![..;-1, ..;-1]).into(),
             apart.clone(),
         ] {
-            assert_close(&reduce(fit, matrix, y.view()), &reduce(fit, x.view(), y.view()));
+            assert_close(name, &reduce(fit, matrix, y.view()), &reduce(fit, x.view(), y.view()));
         }
     }
 }
@@ -108,10 +144,12 @@ fn weights_repeat_rows() {
     let weights = Array1::from_shape_fn(300, |i| (i % 3) as f64);
     let rows: Vec<usize> = (0..300).flat_map(|i| vec![i; i % 3]).collect();
     let (repeated_x, repeated_y) = (x.select(Axis(0), &rows), y.select(Axis(0), &rows));
-    for fit in METHODS {
-        let reduce =
-            |data| fit(&data, 1, &Execution::default()).unwrap().0.transform(x.view()).unwrap();
+    for (name, fit) in reducers() {
+        let reduce = |data| {
+            fit(&data, 1, &Execution::default()).unwrap().reduction.transform(x.view()).unwrap()
+        };
         assert_close(
+            name,
             &reduce(Data::new(x.view(), y.view()).weights(weights.view())),
             &reduce(Data::new(repeated_x.view(), repeated_y.view())),
         );
@@ -122,10 +160,11 @@ fn weights_repeat_rows() {
 fn threads_change_no_bit() {
     let (x, y) = sample(34_000, 3);
     let data = Data::new(x.view(), y.view());
-    for fit in METHODS {
+    for (name, fit) in reducers() {
         assert_eq!(
             fit(&data, 1, &Execution::default().threads(1)),
-            fit(&data, 1, &Execution::default().threads(4))
+            fit(&data, 1, &Execution::default().threads(4)),
+            "{name}"
         );
     }
 }
@@ -138,7 +177,8 @@ fn bad_data_gets_a_typed_error() {
     let names = ["a", "b", "c", "d"].map(String::from);
     let (zeros, ones) = (Array1::zeros(50), Array2::<f64>::ones((50, 2)));
     let data = Data::new(x.view(), y.view());
-    for fit in METHODS {
+    for (name, fit) in reducers() {
+        println!("{name}");
         let named = Data::new(Matrix::from(gap.view()).with_names(&names), y.view());
         assert_eq!(
             error_of(fit, &named).to_string(),
@@ -171,21 +211,21 @@ fn bad_data_gets_a_typed_error() {
             Error::NegativeWeight { .. }
         ));
         assert!(matches!(
-            fit(&data, 5, &Execution::default()),
-            Err(Error::DimensionTooLarge { asked: 5, .. })
+            fit(&data, 500, &Execution::default()),
+            Err(Error::DimensionTooLarge { asked: 500, .. })
         ));
         assert_eq!(
             fit(&data, 1, &Execution::default().monitor(&|_| false)),
             Err(Error::Interrupted)
         );
 
-        let reduction = fit(&data, 1, &Execution::default()).unwrap().0;
+        let reduction = fit(&data, 1, &Execution::default()).unwrap().reduction;
         assert_eq!(reduction.transform(ones.view()), Err(Error::Width { found: 2, expected: 4 }));
         assert!(matches!(reduction.transform(gap.view()), Err(Error::NotFinite { row: 7, .. })));
     }
     let (wide, y) = sample(20, 30);
     assert!(matches!(
-        Nlpfc::default().shrinkage(Shrinkage::Fixed(0.0)).fit(&Data::new(wide.view(), y.view())),
+        Nlpfc::default().shrinkage(Shrinkage::NONE).fit(&Data::new(wide.view(), y.view())),
         Err(Error::TooFewRows { rows: 20, rank: 19, .. })
     ));
 }
@@ -193,15 +233,15 @@ fn bad_data_gets_a_typed_error() {
 #[test]
 fn bad_settings_get_a_typed_error() {
     let (x, y) = sample(50, 4);
-    let method = Nlpfc::default();
+    let method = Nlpfc::default;
     for method in [
-        method.basis(Basis::Polynomial(0)),
-        method.basis(Basis::Slices(1)),
-        method.basis(Basis::Spline { knots: 1, degree: 3 }),
-        method.errors(Errors::FixedT(f64::NAN)),
-        method.max_iterations(0),
-        method.tolerance(-1.0),
-        method.rank_tolerance(2.0),
+        method().basis(Basis::Polynomial(0)),
+        method().basis(Basis::Slices(1)),
+        method().basis(Basis::Spline { knots: 1, degree: 3 }),
+        method().nu(f64::NAN),
+        method().max_iterations(0),
+        method().tolerance(-1.0),
+        method().rank_tolerance(2.0),
     ] {
         assert!(
             matches!(method.fit(&Data::new(x.view(), y.view())), Err(Error::Setting { .. })),
@@ -212,8 +252,9 @@ fn bad_settings_get_a_typed_error() {
 
 #[test]
 fn groups_are_refused_where_they_would_be_ignored() {
-    let ((x, _), groups) = (sample(50, 4), Array1::from_shape_fn(50, |row| row % 2));
-    let fit = Pc::default().fit(&Data::without_response(x.view()).groups(groups.view()));
+    let (x, y) = sample(50, 4);
+    let groups = Array1::from_shape_fn(50, |row| row % 2);
+    let fit = Pc::default().fit(&Data::new(&x, &y).groups(&groups));
     assert!(matches!(fit, Err(Error::Unsupported { .. })));
 }
 
@@ -236,7 +277,11 @@ fn partitions_are_refused_where_rows_are_needed() {
         }
     }
 
-    let (x, (_, y)) = (|| Matrix::partitioned(&Elsewhere), sample(50, 4));
-    assert!(matches!(Family::check(&[Family::Bernoulli], x()), Err(Error::NeedsRows(_))));
-    assert!(matches!(Screen::default().fit(&Data::new(x(), y.view())), Err(Error::NeedsRows(_))));
+    let (_, y) = sample(50, 4);
+    let data = Data::new(Matrix::partitioned(&Elsewhere), &y);
+    assert!(matches!(Screen::default().fit(&data), Err(Error::NeedsRows(_))));
+    for (name, fit) in reducers() {
+        let error = error_of(fit, &data);
+        assert!(matches!(error, Error::NeedsRows(_) | Error::Interrupted), "{name}: {error}");
+    }
 }

@@ -6,8 +6,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use suffice::methods::{Errors, NlpfcDetails};
 use suffice::ndarray::Array2;
-use suffice::{Data, Error, Errors, Execution, Method, Model, Nlpfc, NlpfcFit};
+use suffice::{Data, Error, Execution, Fit, Method, Model, Nlpfc};
 
 #[derive(Deserialize)]
 struct Expected {
@@ -56,8 +57,10 @@ fn damaged_and_newer_files_are_refused() {
 
 #[test]
 fn a_fit_with_infinite_degrees_of_freedom_survives_json() {
-    let (x, y) = suffice::doctest_data();
+    let (x, y) = suffice::datasets::single_index(300, 5);
     let fit = Nlpfc::default().errors(Errors::Normal).fit(&Data::new(x.view(), y.view())).unwrap();
-    let restored: NlpfcFit = serde_json::from_str(&serde_json::to_string(&fit).unwrap()).unwrap();
-    assert_eq!(restored, fit);
+    let restored: Fit<NlpfcDetails> =
+        serde_json::from_str(&serde_json::to_string(&fit).unwrap()).unwrap();
+    assert_eq!((restored.nu, &restored.reduction), (Some(f64::INFINITY), &fit.reduction));
+    assert_eq!(serde_json::to_value(restored).unwrap(), serde_json::to_value(fit).unwrap());
 }

@@ -3,14 +3,17 @@
 use std::ops::Range;
 
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
 use super::distributions::Test;
 use crate::error::{Error, Result, require};
 use crate::linalg::{column_norms, orthonormal_columns, scale_columns};
-use crate::moments::{Regression, Whitened};
+use crate::moments::FirstPass;
+use crate::setting::{Dimension, Limit};
 
 /// The reference distribution of a coordinate test. No method has every one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum CoordinateRule {
     /// Estimated from the rows: a weighted sum of chi-squares, or for IRE a Wald test.
@@ -20,11 +23,16 @@ pub enum CoordinateRule {
     /// normal (SAVE).
     Constrained,
     /// The likelihood ratio under unstructured PFC (SIR, PIR, PFC).
+    #[serde(rename = "lrt")]
     LikelihoodRatio,
 }
 
+impl CoordinateRule {
+    pub(crate) const ALL: &[Self] = &[Self::General, Self::Constrained, Self::LikelihoodRatio];
+}
+
 /// Which predictors to test, and how.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 pub struct CoordinateQuery {
     /// The columns to be dropped together. `None` tests each used column by itself.
     pub columns: Option<Vec<usize>>,
@@ -35,7 +43,7 @@ pub struct CoordinateQuery {
 }
 
 /// The tests that a [`CoordinateQuery`] asked for.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct CoordinateTest {
     /// The columns of each hypothesis.
@@ -57,11 +65,19 @@ pub(crate) struct Hypotheses {
 }
 
 impl Hypotheses {
+    /// `limit` is the method's own on the dimension.
     pub(crate) fn new(
         query: &CoordinateQuery,
-        regression: &Regression<'_>,
-        whitened: &Whitened,
+        first: &FirstPass<'_>,
+        limit: Option<Limit>,
     ) -> Result<Self> {
+        let FirstPass { regression, whitened, .. } = first;
+        if let Some(dimension) = query.dimension {
+            require(dimension >= 1, "dimension", "at least 1", dimension)?;
+            let limits = Vec::from_iter(limit.into_iter().chain([(first.rank(), "the rank of X")]));
+            Dimension::Fixed(dimension).checked_as("dimension", &limits)?;
+        }
+        regression.execution.enter("testing predictors", 0);
         // A direction u has coefficients W u, so row j of W must be orthogonal to it.
         let rows = scale_columns(whitened.whitening.matrix.transpose(), &whitened.deviations());
         let dropped_columns = regression.describe(&whitened.places, None).dropped_columns;
@@ -82,12 +98,12 @@ impl Hypotheses {
         let position = |column: &usize| {
             whitened.places.binary_search_by_key(column, |place| place.source).ok()
         };
-        let (x, positions) =
-            (regression.sample.x(), columns.iter().filter_map(position).collect::<Vec<_>>());
-        if let Some(&column) =
-            columns.last().filter(|&&last| positions.is_empty() || last >= x.columns())
+        let positions: Vec<usize> = columns.iter().filter_map(position).collect();
+        if let Some(&column) = columns
+            .last()
+            .filter(|&&last| positions.is_empty() || last >= regression.sample.columns())
         {
-            return Err(Error::UnusedColumn(x.matrix.name(column)));
+            return Err(Error::UnusedColumn(regression.sample.schema().column(column)));
         }
         let bases = orthonormal_columns(&rows.select_columns(&positions), positions.len());
         Ok(Self {

@@ -1,86 +1,64 @@
 //! Asking for a dimension, and choosing one.
 
+use serde::{Deserialize, Serialize};
+
 use super::distributions::Test;
-use super::resampling::Resampling;
-use crate::error::{Error, Result, require};
+use super::draws::Resampling;
+use crate::error::{Result, require};
 use crate::warning::Warning;
 
-/// The number of linear directions to fit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Dimension {
-    /// Chosen by the method's default rule. The answer may be 0.
-    #[default]
-    Auto,
-    /// Exactly this many.
-    Fixed(usize),
-}
-
-impl From<usize> for Dimension {
-    fn from(dimension: usize) -> Self {
-        Self::Fixed(dimension)
-    }
-}
-
-impl Dimension {
-    /// The fixed dimension, once checked against each limit and its reason.
-    pub(crate) fn checked(self, limits: &[(usize, &'static str)]) -> Result<Option<usize>> {
-        self.checked_as("n_components", limits)
-    }
-
-    pub(crate) fn fixed(self) -> Option<usize> {
-        if let Self::Fixed(dimension) = self { Some(dimension) } else { None }
-    }
-
-    pub(crate) fn checked_as(
-        self,
-        name: &'static str,
-        limits: &[(usize, &'static str)],
-    ) -> Result<Option<usize>> {
-        let Self::Fixed(asked) = self else {
-            return Ok(None);
-        };
-        match limits.iter().min_by_key(|limit| limit.0) {
-            Some(&(maximum, reason)) if asked > maximum => {
-                Err(Error::DimensionTooLarge { name, asked, maximum, reason })
-            }
-            _ => Ok(Some(asked)),
-        }
-    }
-}
-
 /// How to choose the dimension. No method has every rule.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum DimensionRule {
-    /// The rule behind [`Dimension::Auto`].
+    /// The rule behind an automatic dimension.
     #[default]
-    Default,
+    Auto,
     /// The classical test, which assumes normal predictors: Li's for SIR and pHd, Bura and Cook's
     /// for PIR and PFC, and Shao, Cook and Weisberg's for SAVE.
     ChiSquare,
-    /// The same kind of statistic against a weighted sum of chi-squares: Bura and Yang's for SIR, PIR
-    /// and PFC, Cook's for pHd, and Shao, Cook and Weisberg's for SAVE.
+    /// The same kind of statistic against a weighted sum of chi-squares: Bura and Yang's for SIR,
+    /// PIR and PFC, Cook's for pHd, and Shao, Cook and Weisberg's for SAVE.
     WeightedChiSquare,
-    /// pHd's weighted test when its response is taken to be independent of the discarded coordinates.
+    /// pHd's weighted test when its response is taken to be independent of the discarded
+    /// coordinates.
     Independence,
     /// Bura and Yang's Wald test.
     Wald,
     /// Likelihood ratio tests against the largest dimension.
+    #[serde(rename = "lrt")]
     LikelihoodRatio,
     /// The least AIC.
     Aic,
     /// The least BIC.
     Bic,
     /// Cook and Yin's permutation test.
-    Permutation(Resampling),
+    Permutation,
     /// Luo and Li's ladle, which weighs the eigenvalues against the stability of the eigenvectors.
-    Ladle(Resampling),
+    Ladle,
 }
 
 impl DimensionRule {
+    /// The rules of a method that rests on the mean of X given y.
+    pub(crate) const OF_INVERSE_MEANS: &[Self] = &[
+        Self::Auto,
+        Self::ChiSquare,
+        Self::WeightedChiSquare,
+        Self::Wald,
+        Self::LikelihoodRatio,
+        Self::Aic,
+        Self::Bic,
+        Self::Permutation,
+        Self::Ladle,
+    ];
+    /// The rules of a method that has a likelihood.
+    pub(crate) const OF_LIKELIHOODS: &[Self] =
+        &[Self::Auto, Self::LikelihoodRatio, Self::Aic, Self::Bic];
+
     pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Default => "the default rule",
+            Self::Auto => "the default rule",
             Self::ChiSquare => "the chi-square test",
             Self::WeightedChiSquare => "the weighted chi-square test",
             Self::Independence => "the independence test",
@@ -88,14 +66,14 @@ impl DimensionRule {
             Self::LikelihoodRatio => "the likelihood ratio test",
             Self::Aic => "AIC",
             Self::Bic => "BIC",
-            Self::Permutation(_) => "the permutation test",
-            Self::Ladle(_) => "the ladle",
+            Self::Permutation => "the permutation test",
+            Self::Ladle => "the ladle",
         }
     }
 }
 
 /// The evidence for each dimension, and the dimension that it leads to.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct DimensionTest {
     /// The rule, in words.
@@ -113,30 +91,58 @@ pub struct DimensionTest {
     pub warnings: Vec<Warning>,
 }
 
-/// A request to choose the dimension.
-#[derive(Clone, Copy)]
-pub(crate) struct Question {
+/// How the dimension is to be chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+pub struct DimensionQuery {
+    /// The rule.
     pub rule: DimensionRule,
-    pub level: f64,
+    /// The level of each test. The default is min(0.05, 10/n), or 0.05 for tests that resample.
+    pub level: Option<f64>,
+    /// The default is 199 for the permutation test, and 50 for the ladle.
+    pub resamples: Option<usize>,
+    /// The seed of those resamples.
+    pub seed: u64,
+}
+
+/// The default level of a test that resamples. Its p-value cannot be as small as 10/n.
+const RESAMPLING_LEVEL: f64 = 0.05;
+
+/// A [`DimensionQuery`] about one sample.
+#[derive(Clone, Copy, Debug)]
+pub struct Question {
+    pub(crate) rule: DimensionRule,
+    pub(crate) level: f64,
     /// Whether to go on testing after the answer is known.
-    pub exhaustive: bool,
+    pub(crate) exhaustive: bool,
+    query: DimensionQuery,
 }
 
 impl Question {
-    /// What [`Dimension::Auto`] asks.
+    /// What an automatic dimension asks.
     pub(crate) fn automatic(sample_size: f64) -> Self {
-        Self { rule: DimensionRule::Default, level: default_level(sample_size), exhaustive: false }
+        let query = DimensionQuery::default();
+        Self { rule: query.rule, level: default_level(sample_size), exhaustive: false, query }
     }
 
-    pub(crate) fn new(rule: DimensionRule, level: Option<f64>, sample_size: f64) -> Result<Self> {
-        // A permutation p-value cannot be as small as the default level of a large sample.
-        let level = level.unwrap_or(if let DimensionRule::Permutation(_) = rule {
-            0.05
-        } else {
-            default_level(sample_size)
-        });
+    pub(crate) fn new(query: DimensionQuery, sample_size: f64) -> Result<Self> {
+        let level = query.level.unwrap_or(default_level(sample_size));
         require(level > 0.0 && level < 1.0, "level", "between 0 and 1", level)?;
-        Ok(Self { rule, level, exhaustive: true })
+        Ok(Self { rule: query.rule, level, exhaustive: true, query })
+    }
+
+    /// The same question for a test that permutes or rotates the rows.
+    pub(crate) fn by_resampling(self) -> Self {
+        Self { level: self.query.level.unwrap_or(RESAMPLING_LEVEL), ..self }
+    }
+
+    /// The resamples that were asked for, or else this many.
+    pub(crate) fn resampling(self, default: usize) -> Resampling {
+        Resampling { resamples: self.query.resamples.unwrap_or(default), seed: self.query.seed }
+    }
+
+    /// The same question, answered by BIC.
+    pub(crate) fn by_bic(self) -> Self {
+        Self { rule: DimensionRule::Bic, ..self }
     }
 
     /// The same question for a rule whose every step is costly.
@@ -150,7 +156,8 @@ impl Question {
         largest: usize,
         mut test: impl FnMut(usize) -> Result<Test>,
     ) -> Result<DimensionTest> {
-        let (mut tests, mut dimension) = (Vec::new(), largest);
+        let mut tests = Vec::new();
+        let mut dimension = largest;
         while tests.len() < if self.exhaustive { largest } else { dimension } {
             let next = test(tests.len())?;
             if next.pvalue > self.level {
@@ -182,7 +189,8 @@ impl Question {
         }
     }
 
-    /// Goes up from dimension 0 to at most `largest`, and stops where the criterion no longer falls.
+    /// Goes up from dimension 0 to at most `largest`, and stops where the criterion no longer
+    /// falls.
     pub(crate) fn first_minimum(
         self,
         largest: usize,
@@ -193,10 +201,6 @@ impl Question {
             values.push(criterion(values.len())?);
         }
         Ok(self.minimising(values))
-    }
-
-    pub(crate) fn unsupported<T>(self, method: &'static str) -> Result<T> {
-        Err(Error::Unsupported { feature: self.rule.name(), method })
     }
 }
 

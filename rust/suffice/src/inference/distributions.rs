@@ -1,19 +1,24 @@
 //! Tail probabilities.
 
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 use statrs::function::{beta, erf, gamma};
 
-use crate::moments::RESIDUAL_FLOOR;
+use crate::tolerances::RESIDUAL_FLOOR;
+
+/// Weights that sum to less than this are the squares of rounding errors.
+const NO_NOISE: f64 = 1e-20;
+/// A statistic below this is rounding error.
+const NO_SIGNAL: f64 = 1e-10;
 
 /// A statistic and its p-value.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Test {
     /// The statistic.
     pub statistic: f64,
-    /// The degrees of freedom of its chi-square distribution, or of the scaled chi-square that stands
-    /// in for a weighted sum. A permutation test has none.
+    /// The degrees of freedom of its chi-square distribution, or of the scaled chi-square that
+    /// stands in for a weighted sum. A permutation test has none.
     pub df: Option<f64>,
     /// The probability of a statistic at least as large if the hypothesis holds.
     pub pvalue: f64,
@@ -38,12 +43,14 @@ impl Test {
     }
 
     /// Refers a statistic to a weighted sum of chi-squares on 1 degree of freedom, by matching two
-    /// moments (Satterthwaite). The weights are the eigenvalues of `weights`, each taken `copies` times.
+    /// moments (Satterthwaite). The weights are the eigenvalues of `weights`, each taken `copies`
+    /// times.
     pub(crate) fn weighted(statistic: f64, weights: &DMatrix<f64>, copies: usize) -> Self {
-        let (sum, squares) = (weights.trace(), weights.norm_squared());
-        if sum < 1e-20 {
+        let sum = weights.trace();
+        let squares = weights.norm_squared();
+        if sum < NO_NOISE {
             // Without any noise, a statistic is either zero or certain.
-            return Self { statistic, df: Some(0.0), pvalue: f64::from(statistic < 1e-10) };
+            return Self { statistic, df: Some(0.0), pvalue: f64::from(statistic < NO_SIGNAL) };
         }
         Self {
             statistic,

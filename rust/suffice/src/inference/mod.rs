@@ -1,29 +1,32 @@
 //! Distributions, test statistics, the choice of dimension, and resampling. Methods build on these.
 
+mod bootstrap;
 mod coordinates;
 mod dimension;
 mod distributions;
+mod draws;
 mod likelihood;
 mod permuted;
 mod quadratic;
-mod resampling;
 mod rotation;
 mod score;
+mod spectrum;
 mod spread;
 
+pub use bootstrap::Bootstrap;
+pub(crate) use bootstrap::bootstrap;
 pub(crate) use coordinates::Hypotheses;
 pub use coordinates::{CoordinateQuery, CoordinateRule, CoordinateTest};
-pub use dimension::{Dimension, DimensionRule, DimensionTest};
-pub(crate) use dimension::{Question, default_level};
+pub(crate) use dimension::default_level;
+pub use dimension::{DimensionQuery, DimensionRule, DimensionTest, Question};
 pub use distributions::Test;
 pub(crate) use distributions::{f_statistic, f_tail};
-pub use likelihood::Likelihood;
+pub use draws::Resampling;
 pub(crate) use likelihood::compare_likelihoods;
 pub(crate) use permuted::PermutedShares;
 pub use quadratic::QuadraticTest;
 pub(crate) use quadratic::test_quadratic;
-pub use resampling::{Bootstrap, Resampling};
-pub(crate) use resampling::{KernelSpectrum, bootstrap, ladle, permutation_test};
 pub(crate) use rotation::Rotations;
 pub(crate) use score::{ScoreSums, score_per_coordinate, score_test, score_tests, test_mean_rank};
+pub(crate) use spectrum::{Spectrum, resampling_test};
 pub(crate) use spread::{SpreadSums, spread_test};

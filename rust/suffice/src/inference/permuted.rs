@@ -8,6 +8,7 @@ use rand_chacha::ChaCha8Rng;
 use crate::error::Result;
 use crate::linalg::{orthonormal_beyond, row_squares, scale_rows};
 use crate::moments::Standardised;
+use crate::tolerances::SAME_RESULT;
 
 const BATCHES: usize = 5;
 const PERMUTATIONS_PER_BATCH: usize = 10;
@@ -24,13 +25,16 @@ impl PermutedShares {
     pub(crate) fn new(z: &Standardised<'_>, floor: f64) -> Result<Self> {
         let copies =
             |&row: &usize| std::iter::repeat_n(row, z.rows.frequencies[row].round() as usize);
-        let rows: Vec<usize> = z.rows.sorted(z.regression.sample).iter().flat_map(copies).collect();
+        let rows: Vec<usize> =
+            z.rows.sorted(z.regression.sample)?.iter().flat_map(copies).collect();
         let shares =
             DVector::from_fn(rows.len(), |i, _| z.rows.frequencies[rows[i]].sqrt().recip());
         let [fixed, functions] =
             [&z.fixed, &z.functions].map(|matrix| scale_rows(matrix.select_rows(&rows), &shares));
-        let (r, mut rng) = (functions.ncols(), ChaCha8Rng::seed_from_u64(0));
-        let (mut order, mut largest) = ((0..rows.len()).collect::<Vec<_>>(), Vec::new());
+        let r = functions.ncols();
+        let mut rng = ChaCha8Rng::seed_from_u64(0);
+        let mut order = (0..rows.len()).collect::<Vec<_>>();
+        let mut largest = Vec::new();
         z.regression.execution.enter("permuting", 0);
         for _ in 0..BATCHES {
             let mut merged = DMatrix::zeros(z.rows.count(), r * PERMUTATIONS_PER_BATCH);
@@ -55,7 +59,7 @@ impl PermutedShares {
 
     /// The proportion that is at least `share`, or at least the floor if that is larger.
     pub(crate) fn tail(&self, share: f64) -> f64 {
-        self.largest.partition_point(|&other| other >= share * (1.0 - 1e-9)) as f64
+        self.largest.partition_point(|&other| other >= share * (1.0 - SAME_RESULT)) as f64
             / self.count as f64
     }
 

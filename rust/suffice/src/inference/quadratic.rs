@@ -2,26 +2,31 @@
 //!
 //! Under plain PFC with normal errors, the ratio q / (n (1 - h) - s) is unrelated to y and to
 //! s = |L - v(y)|^2, where h is the leverage of (1, v(y)). Its normal scores are regressed on
-//! flexible functions of L, and an F test asks whether g(y) and the scores of s / (1 - h) add to them.
+//! flexible functions of L, and an F test asks whether g(y) and the scores of s / (1 - h) add to
+//! them.
 //!
-//! With discrete columns, q and s are those of the continuous columns given the discrete ones, and h
-//! is the leverage of (1, v(y)) and the discrete columns together.
+//! With discrete columns, q and s are those of the continuous columns given the discrete ones, and
+//! h is the leverage of (1, v(y)) and the discrete columns together.
 
 use ndarray::{Array2, ShapeBuilder};
+use serde::Serialize;
 
 use super::distributions::{f_tail, normal_quantile};
-use crate::data::{Chunks, Matrix, Source, blocks};
 use crate::error::{Error, Result};
 use crate::linalg::kernels::BLOCK_ROWS;
 use crate::memory;
 use crate::moments::{
-    Canonical, ColumnShapes, Conditional, DEFAULT_RANK_TOLERANCE, Pass, Regression, Survey,
-    Whitened, discrete_first, positions_of, whiten,
+    Canonical, ColumnShapes, Conditional, FirstPass, Regression, Whitened, discrete_first,
+    positions_of, reordered, whiten,
 };
-use crate::response::{Design, Knots, ScaleBasis};
+use crate::pass::Pass;
+use crate::response::{Design, Knots};
+use crate::sample::ScaleBasis;
+use crate::source::{Chunks, LocalSource, blocks};
+use crate::tolerances::{DEFAULT_RANK_TOLERANCE, SAME_RESULT, SAME_SUM};
 
 /// An F test of the hypothesis that the linear reduction alone is sufficient.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct QuadraticTest {
     /// The F statistic.
@@ -43,36 +48,35 @@ struct Residuals {
     spread: Vec<f64>,
 }
 
-pub(crate) fn test_quadratic(
-    regression: &Regression<'_>,
-    survey: &Survey,
-    whitened: &Whitened,
-    scale: &ScaleBasis<'_>,
-    dimension: usize,
-) -> Result<QuadraticTest> {
-    regression.sample.data.x.check_at_hand("the quadratic test")?;
+pub(crate) fn test_quadratic(first: &FirstPass<'_>, dimension: usize) -> Result<QuadraticTest> {
+    let FirstPass { regression, summary, whitened, .. } = first;
+    regression.sample.x_in_memory("the quadratic test")?;
+    let scale = ScaleBasis::varying(regression.sample, None, regression.execution)?;
     if dimension == whitened.rank() {
         return Err(Error::Untestable(
             "the dimension equals the rank of X, so there is no quadratic term",
         ));
     }
     let is_discrete = ColumnShapes::new(regression, &whitened.places)?.is_discrete;
-    let whitened = whitened.reordered(&regression.pass(), survey, &discrete_first(&is_discrete))?;
+    let whitened =
+        reordered(whitened, regression.moments()?, summary, &discrete_first(&is_discrete))?;
     let canonical = Canonical::new(&whitened, regression)?;
     if canonical.is_exact() {
         return Err(Error::Untestable(
             "a combination of the columns of X is an exact function of y",
         ));
     }
-    let (count, execution) = (regression.sample.rows.count(), regression.execution);
+    let count = regression.sample.rows.count();
+    let execution = regression.execution;
     let most_columns = (dimension + 2) * (Knots::DEFAULT_COUNT + 2) + scale.count();
-    memory::require(count as f64 * most_columns as f64, || {
+    memory::reserve(count as f64 * most_columns as f64, || {
         format!("the quadratic test on {count} rows")
     })?;
     execution.enter("testing the quadratic term", 0);
     let discrete = positions_of(&is_discrete, true).len();
     let residuals = residuals(regression, &whitened, &canonical, dimension, discrete)?;
-    let (weights, simd) = (&residuals.weights[..], execution.instructions());
+    let weights = &residuals.weights[..];
+    let simd = execution.instructions();
     let total: f64 = weights.iter().sum();
 
     let mut columns = Vec::new();
@@ -100,18 +104,16 @@ pub(crate) fn test_quadratic(
     columns.extend(normal_scores(&residuals.ratio, weights, total));
 
     // The last column of the triangular root holds the sequential sums of squares.
-    let matrix = Matrix::from(
-        Array2::from_shape_vec((weights.len(), response + 1).f(), columns)
-            .expect("whole columns were added"),
-    );
+    let matrix = Array2::from_shape_vec((weights.len(), response + 1).f(), columns)
+        .expect("whole columns were added");
     let pass = Pass {
-        x: Source::new(&matrix, None),
+        x: LocalSource::new(&matrix, "the scores").source,
         design: &Design::Constant,
         weights: Some(weights),
         total,
         execution,
     };
-    let (_, fit) = whiten(&pass, 1e3 * DEFAULT_RANK_TOLERANCE, |_| Ok(()))?;
+    let (_, fit) = whiten(pass.into(), 1e3 * DEFAULT_RANK_TOLERANCE, |_| Ok(()))?;
     let last = fit.rank() - 1;
     let first_added = fit.places.partition_point(|place| place.source < controls);
     let df = (last.saturating_sub(first_added) as f64, total - fit.rank() as f64);
@@ -134,7 +136,8 @@ fn residuals(
     dimension: usize,
     discrete: usize,
 ) -> Result<Residuals> {
-    let Pass { x, design, total, weights, execution } = regression.pass();
+    let Pass { x, design, total, weights, execution } = regression.pass()?;
+    let x = x.in_memory("the quadratic test")?;
     let simd = execution.instructions();
     let conditional = Conditional::of_quadratic(whitened, canonical, dimension, discrete)?;
     let distances = conditional.distances(whitened);
@@ -149,8 +152,8 @@ fn residuals(
                 blocks(&chunk, BLOCK_ROWS).zip(records.chunks_mut(BLOCK_ROWS * width))
             {
                 reader.read(&rows);
-                // n h is 1, plus the standardised |v|^2, plus the distance of the discrete columns from
-                // their centre. That is the whole distance less q + s.
+                // n h is 1, plus the standardised |v|^2, plus the distance of the discrete columns
+                // from their centre. That is the whole distance less q + s.
                 let lengths = &mut [0.0; BLOCK_ROWS][..rows.len()];
                 if conditional.discrete > 0 {
                     reader.q_of_discrete(lengths);
@@ -174,7 +177,8 @@ fn residuals(
     )?;
     // A row of leverage 1, such as a class of one, is fitted exactly and has no residual to judge.
     let record = |row: usize| &records[row * width..][..width];
-    let rows: Vec<usize> = (0..x.rows()).filter(|&row| record(row)[2] < 1.0 - 1e-9).collect();
+    let rows: Vec<usize> =
+        (0..x.rows()).filter(|&row| record(row)[2] < 1.0 - SAME_RESULT).collect();
     if rows.len() < 3 {
         return Err(Error::Untestable("there are too few rows"));
     }
@@ -201,12 +205,15 @@ fn unit(len: usize, index: usize) -> Vec<f64> {
 fn normal_scores(values: &[f64], weights: &[f64], total: f64) -> Vec<f64> {
     let mut order: Vec<(f64, usize)> = values.iter().copied().zip(0..).collect();
     order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut scores, mut below) = (vec![0.0; values.len()], 0.0);
-    for ties in order.chunk_by(|a, b| b.0 - a.0 <= 1e-11 * b.0) {
+    let mut scores = vec![0.0; values.len()];
+    let mut below = 0.0;
+    for ties in order.chunk_by(|a, b| b.0 - a.0 <= SAME_SUM * b.0) {
         let size: f64 = ties.iter().map(|tie| weights[tie.1]).sum();
         let probability = (below + (size + 1.0) / 2.0) / (total + 1.0);
         let score = normal_quantile(probability.min(1.0 - f64::EPSILON));
-        ties.iter().for_each(|tie| scores[tie.1] = score);
+        for tie in ties.iter() {
+            scores[tie.1] = score;
+        }
         below += size;
     }
     scores

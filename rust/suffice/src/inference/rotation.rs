@@ -3,10 +3,12 @@
 //! Let K = ZZ' have eigenpairs (e_k, U), and let Y hold orthonormal functions of y, the best
 //! predicted first. At dimension d the first d are projected out of K, and the statistic is the
 //! largest eigenvalue of H' diag(v) H, with H = U' times the other functions and
-//! v = e / (e + mean e). If those have nothing to do with X, a random rotation of them does as well.
+//! v = e / (e + mean e). If those have nothing to do with X, a random rotation of them does as
+//! well.
 //!
-//! A few large eigenvalues, as from the baseline of spectra, raise the mean so far that the others have
-//! no say. So a second statistic has the median in its place, and the more extreme of the two counts.
+//! A few large eigenvalues, as from the baseline of spectra, raise the mean so far that the others
+//! have no say. So a second statistic has the median in its place, and the more extreme of the two
+//! counts.
 //!
 //! A long row predicts its own y, which would pass a change of spread for one of mean. So what the
 //! diagonal of U diag(v) U' adds beyond an even one is taken out of the observed statistics.
@@ -24,11 +26,10 @@ use crate::linalg::{
     cholesky, cross_product, invert_upper, largest_eigenvalue, outer_eigen, residuals, row_squares,
     scale_columns, weighted_products,
 };
+use crate::tolerances::SAME_RESULT;
 
 const BATCHES: usize = 9;
 const DRAWS_PER_BATCH: usize = 111;
-/// A p-value from 999 draws cannot fall below the level that other tests use for large samples.
-const LEVEL: f64 = 0.05;
 
 /// The eigenpairs of K, and Y, both within a space of `freedom` dimensions.
 pub(crate) struct Rotations {
@@ -37,7 +38,7 @@ pub(crate) struct Rotations {
     pub functions: DMatrix<f64>,
     pub freedom: usize,
     /// The diagonal of the projection on that space.
-    pub slack: DVector<f64>,
+    pub one_less_leverage: DVector<f64>,
 }
 
 impl Rotations {
@@ -46,7 +47,8 @@ impl Rotations {
         question: Question,
         execution: &Execution<'_>,
     ) -> Result<DimensionTest> {
-        if question.rule != DimensionRule::Default {
+        let question = question.by_resampling();
+        if question.rule != DimensionRule::Auto {
             return Err(Error::InvalidAfterShrinkage(question.rule.name()));
         }
         require(
@@ -56,23 +58,26 @@ impl Rotations {
             question.level,
         )?;
         execution.enter("choosing the dimension", 0);
-        let (rank, r) = (self.values.len(), self.functions.ncols());
+        let rank = self.values.len();
+        let r = self.functions.ncols();
         let root = scale_columns(self.vectors.clone(), &self.values.map(f64::sqrt));
         let test = question.sequential(rank.min(r), |d| {
-            let (kept, others) =
-                (self.functions.columns(0, d).into(), self.functions.columns_range(d..).into());
+            let kept = self.functions.columns(0, d).into();
+            let others = self.functions.columns_range(d..).into();
             let (values, vectors) = match d {
                 0 => (self.values.clone(), self.vectors.clone()),
                 _ => outer_eigen(&residuals(root.clone(), &kept), self.freedom - d, rank)?,
             };
             let shares = [values.mean(), values[values.len() / 2]]
                 .map(|ridge| values.map(|value| value / (value + ridge)));
-            let (h, slack) = (cross_product(&vectors, &others), &self.slack - row_squares(&kept));
+            let h = cross_product(&vectors, &others);
+            let one_less_leverage = &self.one_less_leverage - row_squares(&kept);
             let observe = |shares: &DVector<f64>| {
                 let own = row_squares(&scale_columns(vectors.clone(), &shares.map(f64::sqrt)));
                 let even = shares.sum() / (self.freedom - d) as f64;
-                let excess =
-                    own.zip_map(&slack, |own, slack| (own - even * slack) / slack.max(0.5).powi(2));
+                let excess = own.zip_map(&one_less_leverage, |own, one_less_leverage| {
+                    (own - even * one_less_leverage) / one_less_leverage.max(0.5).powi(2)
+                });
                 largest_eigenvalue(
                     weighted_products(&h, shares) - weighted_products(&others, &excess),
                 )
@@ -97,14 +102,6 @@ impl Rotations {
         })?;
         Ok(DimensionTest { name: "the rotation test", ..test })
     }
-
-    /// What [`Dimension::Auto`](super::Dimension::Auto) asks of this test.
-    pub(crate) const AUTOMATIC: Question =
-        Question { rule: DimensionRule::Default, level: LEVEL, exhaustive: false };
-
-    pub(crate) fn question(rule: DimensionRule, level: Option<f64>) -> Result<Question> {
-        Question::new(rule, level.or(Some(LEVEL)), 1.0)
-    }
 }
 
 fn statistics(h: &DMatrix<f64>, shares: &[DVector<f64>; 2]) -> Result<[f64; 2]> {
@@ -118,8 +115,8 @@ fn rotated(
     (rows, columns): (usize, usize),
     rng: &mut impl Rng,
 ) -> Result<DMatrix<f64>> {
-    // The other rows enter through their cross product alone, whose triangular root is drawn directly
-    // (Bartlett's decomposition).
+    // The other rows enter through their cross product alone, whose triangular root is drawn
+    // directly (Bartlett's decomposition).
     let others = rows - rank;
     let draw =
         DMatrix::from_fn(rank + others.min(columns), columns, |i, j| match i.checked_sub(rank) {
@@ -142,7 +139,9 @@ fn joint_pvalue(pairs: &[[f64; 2]]) -> f64 {
     });
     // The margin makes a tie count.
     let beaten = |pair: &[f64; 2]| {
-        (0..2).map(|k| sorted[k].partition_point(|&value| value < pair[k] * (1.0 - 1e-9))).max()
+        (0..2)
+            .map(|k| sorted[k].partition_point(|&value| value < pair[k] * (1.0 - SAME_RESULT)))
+            .max()
     };
     pairs.iter().filter(|pair| beaten(pair) >= beaten(&pairs[0])).count() as f64
         / pairs.len() as f64

@@ -7,15 +7,15 @@
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
-use super::dimension::{DimensionRule, DimensionTest, Question};
+use super::dimension::{DimensionTest, Question};
 use super::distributions::Test;
-use crate::data::{Chunks, blocks, weights_of};
 use crate::error::Result;
 use crate::linalg::kernels::BLOCK_ROWS;
 use crate::linalg::{side_by_side, triangular_factor};
-use crate::moments::job::{Job, Part};
-use crate::moments::{Canonical, Coordinates, Regression, Whitened};
+use crate::moments::{Coordinates, FirstPass, Regression, Whitened};
+use crate::pass::{Job, Part, Pass};
 use crate::response::Products;
+use crate::source::{Chunks, blocks, weights_of};
 
 /// The test at one dimension. `cross` is the mean of f z' in a basis whose first d directions are
 /// kept, and may leave out directions for which it is zero. `spread` is the sum of w^2 |E|^2 f f'.
@@ -50,39 +50,48 @@ pub(crate) fn score_per_coordinate(
     Ok((factor.view_range(kept.., kept..).norm() * regression.total()).powi(2))
 }
 
-/// The default choice of the rank of the mean function, which is by the score test. Sums that hide how
-/// the spread changes with y get BIC instead, whose penalty leaves room for that.
-pub(crate) fn test_mean_rank(
-    regression: &Regression<'_>,
-    whitened: &Whitened,
-    canonical: &Canonical,
-    question: Question,
-) -> Result<DimensionTest> {
-    if regression.sample.data.summed.is_none_or(|summed| summed.is_grouped) {
-        return question.sequential(
-            canonical.count(),
-            score_tests(regression, whitened, &canonical.directions)?,
-        );
+/// The default choice of the rank of the mean function, which is by the score test. Sums that hide
+/// how the spread changes with y get BIC instead, whose penalty leaves room for that.
+pub(crate) fn test_mean_rank(first: &FirstPass<'_>, question: Question) -> Result<DimensionTest> {
+    let FirstPass { regression, canonical, .. } = first;
+    if regression.sample.sums().is_none_or(|sums| sums.y.is_some()) {
+        return question.sequential(canonical.count(), score_tests(first, &canonical.directions)?);
     }
-    let (n, p, r) = (regression.total(), whitened.rank(), regression.basis_size());
+    let n = first.total();
+    let p = first.rank();
+    let r = regression.basis_size();
     let bic = |d: usize| n * canonical.log_unexplained(d) + (d * (p + r - d)) as f64 * n.ln();
-    Ok(Question { rule: DimensionRule::Bic, ..question }
-        .minimising((0..=canonical.count()).map(bic).collect()))
+    Ok(question.by_bic().minimising((0..=canonical.count()).map(bic).collect()))
 }
 
 /// The test of each dimension below min(p, r) with unit weights w, all from one pass.
 pub(crate) fn score_tests<'a>(
-    regression: &'a Regression<'a>,
-    whitened: &'a Whitened,
+    first: &'a FirstPass<'a>,
     directions: &DMatrix<f64>,
 ) -> Result<impl Fn(usize) -> Result<Test> + use<'a>> {
+    let FirstPass { regression, whitened, .. } = first;
     let count = whitened.rank().min(regression.basis_size());
-    let pass = regression.pass();
-    pass.execution.enter("choosing the dimension", 0);
-    let coordinates = Coordinates::new(whitened, &directions.columns(0, count - 1).into());
-    let spreads = pass.run(&ScoreSums { coordinates, count })?;
+    regression.execution.enter("choosing the dimension", 0);
+    let leading: DMatrix<f64> = directions.columns(0, count - 1).into();
+    let spreads = match first.cell_roots()? {
+        None => {
+            let coordinates = Coordinates::new(whitened, &leading);
+            regression.pass()?.run(&ScoreSums { coordinates, count })?
+        }
+        // f is constant within a cell, so each cell adds its sum of |E|^2 times f f'.
+        Some(roots) => {
+            let spread = |d: usize| {
+                let remainder = |root: &DMatrix<f64>| {
+                    (root.norm_squared() - (root * leading.columns(0, d)).norm_squared()).max(0.0)
+                };
+                let sums: Vec<f64> = roots.iter().map(remainder).collect();
+                regression.design.products(sums.len(), Some(&sums), regression.execution)
+            };
+            (0..count).map(spread).collect::<Result<_>>()?
+        }
+    };
     let spreads: Vec<_> =
-        spreads.into_iter().map(|spread| regression.restore_centring(spread)).collect();
+        spreads.into_iter().map(|sums| regression.restore_centring(sums)).collect();
     let cross = &whitened.cross * directions;
     Ok(move |dimension: usize| {
         regression.execution.checkpoint(dimension, count)?;
@@ -101,10 +110,11 @@ impl Job for ScoreSums {
     const NAME: &'static str = "score";
     type Sums = Vec<Products>;
 
-    fn run(&self, Part { pass, .. }: Part<'_>) -> Result<Self::Sums> {
-        let (coordinates, count) = (&self.coordinates, self.count);
-        let (x, design, frequencies, simd) =
-            (pass.x, pass.design, pass.weights, pass.execution.instructions());
+    fn run(&self, Part { pass, x, .. }: Part<'_>) -> Result<Self::Sums> {
+        let coordinates = &self.coordinates;
+        let count = self.count;
+        let Pass { design, weights: frequencies, .. } = pass;
+        let simd = pass.execution.instructions();
         pass.execution.fold(
             Chunks::new(x.rows(), x.columns()).ranges(),
             || (coordinates.reader(x, simd), design.reader(x.rows(), simd), Vec::new()),

@@ -6,22 +6,26 @@ use super::distributions::Test;
 use crate::error::Result;
 use crate::linalg::inverse_form;
 use crate::linalg::kernels::{add_squares, multiply};
-use crate::moments::job::{Job, Part};
-use crate::moments::{Sweep, SweepColumns, TermMoments};
+use crate::moments::{ProjectedColumns, Projection, TermMoments};
+use crate::pass::{Job, Part};
 
-/// The sweep's columns are k whitened coordinates E, and then s centred functions F of y. With
+/// Squared lengths whose variance is below this are constant, but for rounding.
+const CONSTANT_SPREAD: f64 = 1e-16;
+
+/// The projection's columns are k whitened coordinates E, and then s centred functions F of y. With
 /// v = |E|^2 - k and S = sum v F, S' (sum v^2 F F')^-1 S is chi-square on s degrees of freedom.
-pub(crate) fn spread_test(sweep: &Sweep<'_>, k: usize) -> Result<Test> {
-    let moments = sweep.pass.run(&SpreadSums { columns: sweep.columns.clone(), k })?.remove(0);
+pub(crate) fn spread_test(projection: &Projection<'_>, k: usize) -> Result<Test> {
+    let moments =
+        projection.pass.run(&SpreadSums { columns: projection.columns.clone(), k })?.remove(0);
     // Where |E| is constant, as for a balanced 0/1 column, v is rounding error and shows nothing.
-    let varies = moments.second.trace() > 1e-16;
+    let varies = moments.second.trace() > CONSTANT_SPREAD;
     let form = inverse_form(&moments.second, &moments.mean).filter(|_| varies).unwrap_or(0.0);
-    Ok(Test::chi_square(sweep.pass.total * form, moments.mean.len() as f64))
+    Ok(Test::chi_square(projection.pass.total * form, moments.mean.len() as f64))
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SpreadSums {
-    columns: SweepColumns,
+    columns: ProjectedColumns,
     k: usize,
 }
 
@@ -30,11 +34,15 @@ impl Job for SpreadSums {
     type Sums = Vec<TermMoments>;
 
     fn run(&self, Part { pass, .. }: Part<'_>) -> Result<Self::Sums> {
-        let (sweep, k) = (Sweep { pass, columns: self.columns.clone() }, self.k);
-        let (functions, simd) = (sweep.width() - k, pass.execution.instructions());
-        sweep.moments(&[functions], |_, columns, terms| {
+        let projection = Projection { pass, columns: self.columns.clone() };
+        let k = self.k;
+        let functions = projection.width() - k;
+        let simd = pass.execution.instructions();
+        projection.moments(&[functions], |_, columns, terms| {
             let mut excess = vec![-(k as f64); columns.rows()];
-            (0..k).for_each(|j| add_squares(simd, &mut excess, columns.column(j)));
+            for j in 0..k {
+                add_squares(simd, &mut excess, columns.column(j));
+            }
             for j in 0..functions {
                 terms.column_mut(j).copy_from_slice(columns.column(k + j));
                 multiply(simd, terms.column_mut(j), &excess);

@@ -6,7 +6,7 @@ use faer::{MatMut, Par};
 use nalgebra::DMatrix;
 
 use super::kernels::{add_scaled, solve_cholesky};
-use crate::simd::Simd;
+use crate::exec::Simd;
 
 /// The lower triangular L of A = LL', column by column.
 pub(crate) struct Cholesky {
@@ -22,7 +22,9 @@ impl Cholesky {
         terms: impl Iterator<Item = (f64, &'a DMatrix<f64>)>,
     ) -> Option<Self> {
         let mut lower = vec![0.0; order * order];
-        terms.for_each(|(weight, matrix)| add_scaled(simd, &mut lower, weight, matrix.as_slice()));
+        for (weight, matrix) in terms {
+            add_scaled(simd, &mut lower, weight, matrix.as_slice());
+        }
         let mut memory =
             MemBuffer::new(cholesky_in_place_scratch::<f64>(order, Par::Seq, Default::default()));
         let matrix = MatMut::from_column_major_slice_mut(&mut lower, order, order);

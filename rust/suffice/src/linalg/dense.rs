@@ -9,6 +9,7 @@ use nalgebra::{DMatrix, DVector};
 use ndarray::{Array2, ArrayView2};
 
 use crate::error::{Error, Result};
+use crate::tolerances::LEAST_PIVOT;
 
 fn view(matrix: &DMatrix<f64>) -> MatRef<'_, f64> {
     MatRef::from_column_major_slice(matrix.as_slice(), matrix.nrows(), matrix.ncols())
@@ -81,7 +82,8 @@ pub(super) fn times_transpose(
 /// Adds the lower triangle of AA'.
 pub(crate) fn add_outer_products(to: &mut DMatrix<f64>, a: &DMatrix<f64>) {
     use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-    let (lower, full) = (BlockStructure::TriangularLower, BlockStructure::Rectangular);
+    let lower = BlockStructure::TriangularLower;
+    let full = BlockStructure::Rectangular;
     matmul(
         view_mut(to),
         lower,
@@ -109,13 +111,17 @@ pub(crate) fn weighted_products(matrix: &DMatrix<f64>, weights: &DVector<f64>) -
 
 /// diag(factors) A.
 pub(crate) fn scale_rows(mut matrix: DMatrix<f64>, factors: &DVector<f64>) -> DMatrix<f64> {
-    matrix.column_iter_mut().for_each(|mut column| column.component_mul_assign(factors));
+    for mut column in matrix.column_iter_mut() {
+        column.component_mul_assign(factors);
+    }
     matrix
 }
 
 /// A diag(factors).
 pub(crate) fn scale_columns(mut matrix: DMatrix<f64>, factors: &DVector<f64>) -> DMatrix<f64> {
-    matrix.column_iter_mut().zip(factors).for_each(|(mut column, &factor)| column *= factor);
+    for (mut column, &factor) in matrix.column_iter_mut().zip(factors) {
+        column *= factor;
+    }
     matrix
 }
 
@@ -132,11 +138,9 @@ pub(crate) fn column_norms(matrix: &DMatrix<f64>) -> DVector<f64> {
 pub(crate) fn row_squares(matrix: &DMatrix<f64>) -> DVector<f64> {
     let mut squares = DVector::zeros(matrix.nrows());
     for column in matrix.column_iter() {
-        squares
-            .as_mut_slice()
-            .iter_mut()
-            .zip(column.as_slice())
-            .for_each(|(sum, value)| *sum += value * value);
+        for (sum, value) in squares.as_mut_slice().iter_mut().zip(column.as_slice()) {
+            *sum += value * value;
+        }
     }
     squares
 }
@@ -174,7 +178,8 @@ pub(crate) fn orthonormal_columns(matrix: &DMatrix<f64>, count: usize) -> DMatri
 /// R P' for the pivoted A P = QR: rows of decreasing size, with the same R'R as A'A.
 pub(super) fn graded_factor(matrix: &DMatrix<f64>) -> DMatrix<f64> {
     let qr = view(matrix).col_piv_qr();
-    let (root, position) = (qr.thin_R(), qr.P().arrays().1);
+    let root = qr.thin_R();
+    let position = qr.P().arrays().1;
     DMatrix::from_fn(root.nrows(), root.ncols(), |i, j| root[(i, position[j])])
 }
 
@@ -192,6 +197,11 @@ pub(crate) fn side_by_side(left: &DMatrix<f64>, right: &DMatrix<f64>) -> DMatrix
     )
 }
 
+/// The power of two that brings `size` into [1, 2), as far as normal numbers allow.
+pub(crate) fn power_of_two_scale(size: f64) -> f64 {
+    2.0_f64.powi(-(size.log2().floor().clamp(-1022.0, 1022.0) as i32))
+}
+
 /// x' A^-1 x, if A is safely positive definite.
 pub(crate) fn inverse_form(matrix: &DMatrix<f64>, vector: &DVector<f64>) -> Option<f64> {
     Some(inverse_cholesky(matrix)?.tr_mul(vector).norm_squared())
@@ -200,7 +210,7 @@ pub(crate) fn inverse_form(matrix: &DMatrix<f64>, vector: &DVector<f64>) -> Opti
 /// The upper triangular T with TT' = A^-1, if A is safely positive definite.
 pub(crate) fn inverse_cholesky(matrix: &DMatrix<f64>) -> Option<DMatrix<f64>> {
     let root = cholesky(matrix)?;
-    let safe = (0..root.ncols()).all(|j| root[(j, j)].powi(2) > 1e-11 * matrix[(j, j)]);
+    let safe = (0..root.ncols()).all(|j| root[(j, j)].powi(2) > LEAST_PIVOT * matrix[(j, j)]);
     safe.then(|| invert_upper(&root))
 }
 
@@ -219,8 +229,12 @@ pub(crate) fn eigen_by_size(matrix: &DMatrix<f64>) -> Result<(DVector<f64>, DMat
 
 /// Eigenvalues in decreasing order, and their eigenvectors in columns.
 pub(crate) fn symmetric_eigen(matrix: &DMatrix<f64>) -> Result<(DVector<f64>, DMatrix<f64>)> {
-    let eigen = finite_view(matrix)?.self_adjoint_eigen(Side::Lower).map_err(|_| Error::Range)?;
-    let values = eigen.S().column_vector().iter().rev().copied();
+    // faer's solver for large orders compares entries with absolute thresholds, so it needs them
+    // near 1.
+    let scale = power_of_two_scale(matrix.amax());
+    let scaled = matrix * scale;
+    let eigen = finite_view(&scaled)?.self_adjoint_eigen(Side::Lower).map_err(|_| Error::Range)?;
+    let values = eigen.S().column_vector().iter().rev().map(|value| value / scale);
     Ok((DVector::from_iterator(matrix.nrows(), values), owned(eigen.U().reverse_cols())))
 }
 
@@ -252,6 +266,16 @@ mod tests {
     use super::*;
 
     /// `faer` changes its eigensolver at order 128.
+    #[test]
+    fn eigenvalues_scale_with_a_large_matrix() {
+        let matrix = DMatrix::from_fn(150, 150, |i, j| ((i * j) as f64).sin());
+        let (values, _) = symmetric_eigen(&matrix).unwrap();
+        for scale in [1e-200, 1e200] {
+            let (scaled, _) = symmetric_eigen(&(&matrix * scale)).unwrap();
+            assert!((scaled / scale - &values).amax() < 1e-11);
+        }
+    }
+
     #[test]
     fn factorisations_reproduce_their_input() {
         for order in [1, 5, 127, 130] {

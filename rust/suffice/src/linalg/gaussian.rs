@@ -6,9 +6,10 @@ use nalgebra::DMatrix;
 
 use super::dense::{row_squares, times_transpose};
 use super::kernels::{exp, vectorize};
-use crate::simd::Simd;
+use crate::exec::Simd;
 
-/// Smaller weights are raised to e to this power, which keeps their products clear of slow subnormals.
+/// Smaller weights are raised to e to this power, which keeps their products clear of slow
+/// subnormals.
 const LEAST_EXPONENT: f64 = -80.0;
 
 /// Points in rows, extended so that one product gives -|a - b|^2 / 2 for all pairs.
@@ -16,23 +17,24 @@ pub(crate) struct Cloud(DMatrix<f64>);
 
 impl Cloud {
     pub(crate) fn new(points: DMatrix<f64>) -> Self {
-        let (halves, k) = (row_squares(&points) * -0.5, points.ncols());
+        let halves = row_squares(&points) * -0.5;
+        let k = points.ncols();
         let mut extended = points.resize_horizontally(k + 2, 1.0);
         extended.set_column(k, &halves);
         Self(extended)
     }
 
     /// Some of the points, to be compared with runs of others.
-    pub(crate) fn centres(&self, rows: &[usize]) -> Centres {
+    pub(crate) fn centres(&self, rows: &[usize]) -> KernelCentres {
         let mut centres = self.0.select_rows(rows);
         centres.swap_columns(self.0.ncols() - 2, self.0.ncols() - 1);
-        Centres(centres)
+        KernelCentres(centres)
     }
 }
 
-pub(crate) struct Centres(DMatrix<f64>);
+pub(crate) struct KernelCentres(DMatrix<f64>);
 
-impl Centres {
+impl KernelCentres {
     /// -|a - b|^2 / 2, with a row for each centre and a column for each of these points.
     pub(crate) fn exponents(&self, cloud: &Cloud, points: &Range<usize>) -> DMatrix<f64> {
         times_transpose(&self.0, &cloud.0, points)
@@ -51,9 +53,9 @@ pub(crate) fn exponentiate(simd: Simd, values: &mut [f64]) {
         simd,
         #[inline(always)]
         || {
-            values.iter_mut().for_each(|value| {
+            for value in values.iter_mut() {
                 *value = exp(if *value > LEAST_EXPONENT { *value } else { LEAST_EXPONENT })
-            })
+            }
         },
     );
 }

@@ -4,6 +4,11 @@ use nalgebra::{DMatrix, DVector};
 
 use super::dense::{column_norms, decreasing_order, graded_factor, orthonormal_columns};
 
+/// A column whose square is below this is too near underflow to be rotated.
+const LEAST_SQUARE: f64 = 1e-290;
+/// Two columns are orthogonal to rounding if their cosine is below this.
+const ORTHOGONAL: f64 = 1e-15;
+
 /// All singular values in decreasing order, and their left singular vectors in columns.
 ///
 /// The usual algorithm resolves nothing below 1e-16 of the largest value. Pivoted QR and then
@@ -15,8 +20,10 @@ pub(crate) fn graded_left_singular(matrix: &DMatrix<f64>) -> (DVector<f64>, DMat
         let mut rotated = false;
         for (i, j) in (0..count).flat_map(|j| (0..j).map(move |i| (i, j))) {
             let (mut left, mut right) = columns.columns_range_pair_mut(i, j);
-            let (a, b, overlap) = (left.norm_squared(), right.norm_squared(), left.dot(&right));
-            if a.min(b) < 1e-290 || overlap.abs() <= 1e-15 * a.sqrt() * b.sqrt() {
+            let a = left.norm_squared();
+            let b = right.norm_squared();
+            let overlap = left.dot(&right);
+            if a.min(b) < LEAST_SQUARE || overlap.abs() <= ORTHOGONAL * a.sqrt() * b.sqrt() {
                 continue;
             }
             let cotangent = (b - a) / (2.0 * overlap);
@@ -35,7 +42,9 @@ pub(crate) fn graded_left_singular(matrix: &DMatrix<f64>) -> (DVector<f64>, DMat
     let order = decreasing_order(&values);
     // QR both normalises the columns and completes those that are zero.
     let mut sorted = columns.select_columns(&order);
-    sorted.column_iter_mut().for_each(|mut column| column /= column.amax().max(f64::MIN_POSITIVE));
+    for mut column in sorted.column_iter_mut() {
+        column /= column.amax().max(f64::MIN_POSITIVE);
+    }
     (values.select_rows(&order), orthonormal_columns(&sorted, count))
 }
 
@@ -45,7 +54,8 @@ mod tests {
 
     #[test]
     fn small_singular_values_keep_their_digits() {
-        // Orthonormal rows, scaled: the singular values are the scales, and the vectors are the axes.
+        // Orthonormal rows, scaled: the singular values are the scales, and the vectors are the
+        // axes.
         let sizes = [1e-20, 1e60, 1.0, 1e30];
         let rotation = orthonormal_columns(
             &DMatrix::from_fn(4, 4, |i, j| ((i * i + 3 * j * i + j) as f64).sin()),

@@ -12,7 +12,7 @@ mod thin;
 
 pub(crate) use cholesky::Cholesky;
 pub(crate) use dense::*;
-pub(crate) use gaussian::{Centres, Cloud, exponentiate};
+pub(crate) use gaussian::{Cloud, KernelCentres, exponentiate};
 pub(crate) use graded::graded_left_singular;
 pub(crate) use rank::{independent_columns, independent_root};
 pub(crate) use spectra::*;

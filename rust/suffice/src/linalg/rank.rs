@@ -36,11 +36,11 @@ pub(crate) fn independent_columns(matrix: &DMatrix<f64>) -> Vec<usize> {
     kept
 }
 
-/// From the products of some columns: those that earlier ones do not explain to within `tolerance` of
-/// their length, and the upper triangular root of their products.
+/// From the products of some columns: those that earlier ones do not explain to within `tolerance`
+/// of their length, and the upper triangular root of their products.
 pub(crate) fn independent_root(gram: &DMatrix<f64>, tolerance: f64) -> (Vec<usize>, DMatrix<f64>) {
-    let (mut kept, mut root) =
-        (Vec::<usize>::new(), DMatrix::<f64>::zeros(gram.nrows(), gram.ncols()));
+    let mut kept = Vec::<usize>::new();
+    let mut root = DMatrix::<f64>::zeros(gram.nrows(), gram.ncols());
     for j in 0..gram.ncols() {
         let rank = kept.len();
         for (i, &earlier) in kept.iter().enumerate() {

@@ -4,14 +4,20 @@ use nalgebra::{DMatrix, DVector};
 
 use super::dense::{add_outer_products, cross_product, residuals, scale_columns, symmetric_eigen};
 use crate::error::{Error, Result};
+use crate::tolerances::{LEAST_EIGENVALUE, VANISHED_VARIANCE};
 
-/// The eigenpairs above 1e-12 of the largest, and at most `most` of them. Only the lower triangle is read.
+/// The eigenpairs above 1e-12 of the largest, and at most `most` of them. Only the lower triangle
+/// is read.
 pub(crate) fn significant_eigen(
     matrix: &DMatrix<f64>,
     most: usize,
 ) -> Result<(DVector<f64>, DMatrix<f64>)> {
     let (values, vectors) = symmetric_eigen(matrix)?;
-    let rank = values.iter().take(most).filter(|&&value| value > 1e-12 * values[0].abs()).count();
+    let rank = values
+        .iter()
+        .take(most)
+        .filter(|&&value| value > LEAST_EIGENVALUE * values[0].abs())
+        .count();
     Ok((values.resize_vertically(rank, 0.0), vectors.resize_horizontally(rank, 0.0)))
 }
 
@@ -24,8 +30,8 @@ pub(crate) fn largest_eigenvalue(matrix: DMatrix<f64>) -> Result<f64> {
     }
 }
 
-/// The significant eigenvalues of AA', of which there are at most `most`, and the eigenvectors of the
-/// first `count`.
+/// The significant eigenvalues of AA', of which there are at most `most`, and the eigenvectors of
+/// the first `count`.
 pub(crate) fn outer_eigen(
     a: &DMatrix<f64>,
     most: usize,
@@ -57,7 +63,7 @@ pub(crate) fn orthonormal_beyond(
 ) -> Result<(DMatrix<f64>, f64)> {
     let left = residuals(columns.clone(), fixed);
     let (values, vectors) = symmetric_eigen(&cross_product(&left, &left))?;
-    let sines = values.rows(0, count).map(|value| value.max(1e-30).sqrt());
+    let sines = values.rows(0, count).map(|value| value.max(VANISHED_VARIANCE).sqrt());
     Ok((
         left * scale_columns(vectors.resize_horizontally(count, 0.0), &sines.map(f64::recip)),
         sines.min(),

@@ -6,6 +6,9 @@ use ndarray::ArrayView2;
 use super::dense::{cross_product, from_array, left_singular};
 use crate::error::{Result, require};
 
+/// A direction that is shorter than this share of the longest is rounding error.
+const LEAST_SINGULAR_SHARE: f64 = 1e-14;
+
 /// The largest principal angle, in radians, between the column spaces of `a` and `b`.
 ///
 /// If their dimensions differ, this is how far the smaller space is from lying in the larger. Small
@@ -20,7 +23,8 @@ pub fn subspace_angle(a: ArrayView2<'_, f64>, b: ArrayView2<'_, f64>) -> Result<
         "that of the vectors in A",
         format_args!("{}, not {}", b.nrows(), a.nrows()),
     )?;
-    let (mut small, mut large) = (orthonormal_basis(a, "A")?, orthonormal_basis(b, "B")?);
+    let mut small = orthonormal_basis(a, "A")?;
+    let mut large = orthonormal_basis(b, "B")?;
     if small.ncols() > large.ncols() {
         std::mem::swap(&mut small, &mut large);
     }
@@ -42,6 +46,6 @@ fn orthonormal_basis(vectors: ArrayView2<'_, f64>, name: &'static str) -> Result
         column /= column.amax().max(f64::MIN_POSITIVE);
     }
     let (values, basis) = left_singular(&matrix)?;
-    let rank = values.iter().filter(|&&value| value > 1e-14 * values[0]).count();
+    let rank = values.iter().filter(|&&value| value > LEAST_SINGULAR_SHARE * values[0]).count();
     Ok(basis.columns(0, rank).into())
 }

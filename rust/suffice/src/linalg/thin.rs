@@ -6,7 +6,7 @@ use nalgebra::DMatrix;
 
 use super::dense::cross_product;
 use super::kernels::{Block, Lookahead, Projector, ROW_MULTIPLE, add_combination, dot};
-use crate::simd::Simd;
+use crate::exec::Simd;
 
 /// Beyond this many columns the general product wins.
 const MOST_COLUMNS: usize = 4;
@@ -44,16 +44,17 @@ pub(crate) struct Stack {
 
 impl Stack {
     pub(crate) fn new(matrices: &[DMatrix<f64>]) -> Self {
-        let (p, count) = (matrices[0].nrows(), matrices.len());
+        let p = matrices[0].nrows();
+        let count = matrices.len();
         let strip = |start: usize| {
-            let (mut strip, end) =
-                (Block::new(ROW_MULTIPLE, p), (start + ROW_MULTIPLE).min(count * p));
+            let mut strip = Block::new(ROW_MULTIPLE, p);
+            let end = (start + ROW_MULTIPLE).min(count * p);
             strip.resize(end - start);
             for (k, rows, offset) in pieces(start..end, p) {
-                (0..p).for_each(|j| {
+                for j in 0..p {
                     strip.column_mut(j)[offset..][..rows.len()]
                         .copy_from_slice(&matrices[k].column(j).as_slice()[rows.clone()])
-                });
+                }
             }
             strip
         };
@@ -62,16 +63,17 @@ impl Stack {
 
     /// [A_1 B, A_2 B, ...].
     pub(crate) fn times(&self, simd: Simd, b: &DMatrix<f64>) -> DMatrix<f64> {
-        let ((p, d), projector) = (b.shape(), Projector::new(b, &[]));
-        let (mut all, mut images) =
-            (DMatrix::zeros(p, self.count * d), Block::new(ROW_MULTIPLE, d));
+        let (p, d) = b.shape();
+        let projector = Projector::new(b, &[]);
+        let mut all = DMatrix::zeros(p, self.count * d);
+        let mut images = Block::new(ROW_MULTIPLE, d);
         for (strip, start) in self.strips.iter().zip((0..).step_by(ROW_MULTIPLE)) {
             projector.apply(simd, strip, &mut images, &mut Lookahead::default());
             for (k, rows, offset) in pieces(start..start + strip.rows(), p) {
-                (0..d).for_each(|j| {
+                for j in 0..d {
                     all.column_mut(k * d + j).as_mut_slice()[rows.clone()]
                         .copy_from_slice(&images.column(j)[offset..][..rows.len()])
-                });
+                }
             }
         }
         all
@@ -81,7 +83,8 @@ impl Stack {
 /// Each matrix that these rows of a stack meet, its own rows among them, and where those begin.
 fn pieces(rows: Range<usize>, p: usize) -> impl Iterator<Item = (usize, Range<usize>, usize)> {
     (rows.start / p..rows.end.div_ceil(p)).map(move |k| {
-        let (first, last) = (rows.start.max(k * p), rows.end.min((k + 1) * p));
+        let first = rows.start.max(k * p);
+        let last = rows.end.min((k + 1) * p);
         (k, first - k * p..last - k * p, first - rows.start)
     })
 }

@@ -2,29 +2,40 @@
 
 use std::f64::consts::TAU;
 
+use derive_setters::Setters;
 use nalgebra::{DMatrix, DVector};
-use ndarray::{Array1, Array2};
+use ndarray::Array2;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
-use super::method::Method;
-use crate::data::Data;
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
-use crate::inference::{Dimension, Likelihood, Test};
+use crate::inference::Test;
 use crate::linalg::{
     cholesky, column_norms, decreasing_order, graded_left_singular, orthonormal_columns,
-    scale_columns, scale_rows, symmetric_eigen,
+    scale_columns, scale_rows, symmetric_eigen, to_array,
 };
 use crate::memory;
-use crate::moments::{
-    DEFAULT_RANK_TOLERANCE, Description, Grouping, Regression, Sweep, check_rank_tolerance,
-    grouped_scatter,
-};
-use crate::reduction::{Reduction, units_of};
-use crate::response::Sample;
+use crate::model::{Fit, Likelihood, Reduction, units_of};
+use crate::moments::{FirstPass, Regression};
+use crate::response::{Basis, Needs};
+use crate::sample::Capabilities;
+use crate::setting::Dimension;
+use crate::tolerances::{DEFAULT_RANK_TOLERANCE, SINGULAR_VARIANCE};
+use crate::verbs::{Method, Reducer};
 use crate::warning::Warning;
+
+/// Deviations in this range can be squared, and then divided by each other.
+const SAFE_NORMS: std::ops::Range<f64> = 1e-140..1e140;
+/// A later start wins only if its objective is lower by this much.
+const SAME_OPTIMUM: f64 = 1e-7;
+/// A relative gap between two variances that is below this is rounding error.
+const NO_GAP: f64 = 1e-20;
+/// A correlation below this is not worth a rotation.
+const NO_CORRELATION: f64 = 1e-8;
 
 const LAST_ANGLE: f64 = 1e-12;
 const MOST_SWEEPS: usize = 5000;
@@ -32,110 +43,71 @@ const MOST_SWEEPS: usize = 5000;
 /// Common principal components: one orthogonal B such that each class or slice has covariance
 /// B diag(l) B', with variances l of its own. They depend on the units of the columns.
 ///
-/// The model has all p components, so [`Dimension::Auto`] keeps them all. From rows, covariances
-/// have divisor n - 1 and weigh by it, as in the literature.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// The model has all p components, so an automatic dimension keeps them all. From rows, covariances
+/// have divisor n - 1 and weigh by it, as in the literature. The eigenvalues of a fit are the
+/// pooled variances, and its likelihood leaves out the terms that only the data decide.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Setters, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct CommonPc {
+    /// The number of directions.
+    #[setters(into)]
     dimension: Dimension,
+    /// The number of slices of a continuous y; the default is 5.
+    #[default(5)]
     slices: usize,
-    random_starts: (usize, u64),
+    /// The number of random starts, beside the deterministic ones.
+    random_starts: usize,
+    /// Their seed.
+    seed: u64,
+    /// A column is dropped if earlier ones explain it to within this share of its deviation.
+    #[default(DEFAULT_RANK_TOLERANCE)]
     rank_tolerance: f64,
 }
 
-/// A fitted [`CommonPc`].
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+/// The results that are particular to [`CommonPc`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct CommonPcFit {
-    /// The leading components, with unit length, by decreasing pooled variance.
-    pub reduction: Reduction,
+pub struct CommonPcDetails {
     /// The variance of every component, in a row for each class or slice.
     pub variances: Array2<f64>,
-    /// The pooled variance of every component.
-    pub eigenvalues: Array1<f64>,
     /// The likelihood ratio test of this model within unrelated covariances.
     pub test: Test,
-    /// The likelihood of the covariances, without the terms that only the data decide.
-    pub likelihood: Likelihood,
-    /// Sweeps of rotations from the best start.
+    /// Projections of rotations from the best start.
     pub iterations: usize,
-    /// What was made of the data.
-    pub description: Description,
-    /// Caveats, which a program should show to its user.
-    pub warnings: Vec<Warning>,
-}
-
-impl AsRef<Reduction> for CommonPcFit {
-    fn as_ref(&self) -> &Reduction {
-        &self.reduction
-    }
-}
-
-impl Default for CommonPc {
-    fn default() -> Self {
-        Self {
-            dimension: Dimension::Auto,
-            slices: 5,
-            random_starts: (0, 0),
-            rank_tolerance: DEFAULT_RANK_TOLERANCE,
-        }
-    }
-}
-
-impl CommonPc {
-    /// Sets the number of slices of a continuous y; the default is 5.
-    #[must_use]
-    pub fn slices(self, slices: usize) -> Self {
-        Self { slices, ..self }
-    }
-
-    /// Tries this many random starts beside the pooled principal components.
-    #[must_use]
-    pub fn random_starts(self, count: usize, seed: u64) -> Self {
-        Self { random_starts: (count, seed), ..self }
-    }
 }
 
 impl Method for CommonPc {
-    type Fit = CommonPcFit;
+    type Details = CommonPcDetails;
     const NAME: &'static str = "CommonPC";
-    const FINDS_AXES: bool = true;
+    const TAKES: Capabilities = Capabilities { covariances: true, ..Capabilities::ROWS };
 
-    fn dimension(self, dimension: impl Into<Dimension>) -> Self {
-        Self { dimension: dimension.into(), ..self }
+    fn needs(&self) -> Needs {
+        Needs::Basis(Basis::Slices(self.slices))
     }
 
-    fn rank_tolerance(self, rank_tolerance: f64) -> Self {
-        Self { rank_tolerance, ..self }
-    }
-
-    fn warnings(fit: &CommonPcFit) -> &[Warning] {
-        &fit.warnings
-    }
-
-    fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<CommonPcFit> {
-        check_rank_tolerance(self.rank_tolerance)?;
-        require(self.dimension != Dimension::Fixed(0), "n_components", "at least 1", 0)?;
-        let sample = Sample::new(data, execution)?;
-        let regression = Regression::within_slices(&sample, self.slices, execution)?;
-        let (survey, whitened) = regression.whiten(self.rank_tolerance)?;
+    fn estimate(&self, regression: &Regression<'_>) -> Result<Fit<CommonPcDetails>> {
+        require(self.dimension != Dimension::Fixed(0), "`dimension`", "at least 1", 0)?;
+        let within = regression.within_slices()?;
+        let first = FirstPass::new(&within, self.rank_tolerance)?;
+        let whitened = &first.whitened;
         let p = whitened.rank();
         let dimension = self.dimension.checked(&[(p, "the rank of X")])?.unwrap_or(p);
-        let slices = regression.slices(Self::NAME)?;
+        let slices = regression.slices()?;
+        let has_means = regression.sample.sums().is_none_or(|sums| sums.has_means);
         let freedoms: Vec<f64> =
-            slices.sizes.iter().map(|size| size - f64::from(!data.from_covariances)).collect();
+            slices.sizes.iter().map(|&size| if has_means { size - 1.0 } else { size }).collect();
 
         // Each covariance is kept as a root M with M'M = S, which keeps small variances accurate.
         let units = units_of(&whitened.places);
         let pooled_root = scale_columns(whitened.whitening.root.clone(), &units);
-        let sweep = Sweep::new(regression.pass(), &whitened, &DMatrix::identity(p, p));
         let mut roots = Vec::new();
-        for (slice, sums) in
-            grouped_scatter(&sweep, Grouping::Slices, false)?.into_iter().enumerate()
-        {
-            let covariance = sums.scatter / freedoms[slice].max(1.0);
-            let rank =
-                symmetric_eigen(&covariance)?.0.iter().filter(|&&value| value >= 1e-10).count();
+        for (slice, scatter) in first.slice_scatters()?.into_iter().enumerate() {
+            let covariance = scatter / freedoms[slice].max(1.0);
+            let rank = symmetric_eigen(&covariance)?
+                .0
+                .iter()
+                .filter(|&&value| value >= SINGULAR_VARIANCE)
+                .count();
             let singular = || Error::SingularSlice {
                 slice: regression.slice_name(slice),
                 rows: slices.sizes[slice].round() as usize,
@@ -147,15 +119,13 @@ impl Method for CommonPc {
                 cholesky(&covariance).filter(|_| rank == p).ok_or_else(singular)? * &pooled_root,
             );
         }
-        if !roots
-            .iter()
-            .all(|root| column_norms(root).iter().all(|norm| (1e-140..1e140).contains(norm)))
+        if !roots.iter().all(|root| column_norms(root).iter().all(|norm| SAFE_NORMS.contains(norm)))
         {
             return Err(Error::Range);
         }
 
-        let (random, seed) = self.random_starts;
-        memory::require(random as f64 * (2 * p * p) as f64, || {
+        let Self { random_starts: random, seed, .. } = *self;
+        memory::reserve(random as f64 * (2 * p * p) as f64, || {
             format!("keeping {random} random starts")
         })?;
         let solve = |index: usize, execution: &Execution<'_>| {
@@ -170,45 +140,54 @@ impl Method for CommonPc {
             };
             diagonalise(&roots, &freedoms, start, execution)
         };
-        let solutions: Vec<Solution> = execution
+        let solutions: Vec<Solution> = regression
+            .execution
             .each("rotating", 1 + random, random == 0 || p > 100, solve)?
             .into_iter()
             .collect::<Result<_>>()?;
         let best = solutions
             .into_iter()
-            .reduce(|best, next| if next.value < best.value - 1e-7 { next } else { best })
+            .reduce(|best, next| if next.value < best.value - SAME_OPTIMUM { next } else { best })
             .expect("there is a start");
 
         let total: f64 = freedoms.iter().sum();
         let pooled = best.variances.tr_mul(&DVector::from_column_slice(&freedoms)) / total;
         let order = decreasing_order(&pooled);
         let directions = scale_rows(best.basis.select_columns(&order[..dimension]), &units);
-        let reduction =
-            Reduction::of_whitened(&survey, &whitened, directions)?.restored(&regression)?;
+        let reduction = Reduction::of_first_pass(&first, directions)?;
 
         let unrelated: f64 = roots
             .iter()
             .zip(&freedoms)
             .map(|(root, freedom)| 2.0 * freedom * root.diagonal().map(f64::ln).sum())
             .sum();
-        let (h, rotations) = (roots.len(), p * (p - 1) / 2);
-        Ok(CommonPcFit {
+        let h = roots.len();
+        let rotations = p * (p - 1) / 2;
+        let eigenvalues = pooled.select_rows(&order);
+        let warnings = (best.sweeps == MOST_SWEEPS)
+            .then_some(Warning::NotConverged { iterations: MOST_SWEEPS });
+        let mut fit = Fit::new(
             reduction,
-            variances: Array2::from_shape_fn((h, p), |(k, j)| best.variances[(k, order[j])]),
-            eigenvalues: order.iter().map(|&j| pooled[j]).collect(),
+            dimension,
+            &eigenvalues,
+            first.describe(),
+            Vec::from_iter(warnings),
+        );
+        let log_likelihood = -(total * p as f64 * (1.0 + TAU.ln()) + best.value) / 2.0;
+        fit.likelihood = Some(Likelihood::new(log_likelihood, rotations + h * p, total));
+        Ok(fit.with(CommonPcDetails {
+            variances: to_array(&best.variances.select_columns(&order)),
             test: Test::chi_square((best.value - unrelated).max(0.0), ((h - 1) * rotations) as f64),
-            likelihood: Likelihood::new(
-                -(total * p as f64 * (1.0 + TAU.ln()) + best.value) / 2.0,
-                rotations + h * p,
-                total,
-            ),
             iterations: best.sweeps,
-            description: regression.describe(&whitened.places, Some(whitened.condition_number())),
-            warnings: Vec::from_iter(
-                (best.sweeps == MOST_SWEEPS)
-                    .then_some(Warning::NotConverged { iterations: MOST_SWEEPS }),
-            ),
-        })
+        }))
+    }
+}
+
+impl Reducer for CommonPc {
+    const FINDS_AXES: bool = true;
+
+    fn fixed_at(&self, fit: &Fit<CommonPcDetails>) -> Self {
+        self.clone().dimension(fit.reduction.outputs())
     }
 }
 
@@ -229,29 +208,34 @@ fn diagonalise(
     execution: &Execution<'_>,
 ) -> Result<Solution> {
     let mut images: Vec<DMatrix<f64>> = roots.iter().map(|root| root * &basis).collect();
-    let (p, mut sweeps, mut largest) = (basis.ncols(), 0, f64::INFINITY);
+    let p = basis.ncols();
+    let mut sweeps = 0;
+    let mut largest = f64::INFINITY;
     while largest >= LAST_ANGLE && sweeps < MOST_SWEEPS {
         execution.checkpoint(0, 1)?;
         (sweeps, largest) = (sweeps + 1, 0.0);
         for (i, j) in (0..p).flat_map(|i| (i + 1..p).map(move |j| (i, j))) {
-            let (mut off_diagonal, mut gap, mut noise, mut correlation) = (0.0, 0.0, 0.0, 0.0_f64);
+            let mut off_diagonal = 0.0;
+            let mut gap = 0.0;
+            let mut noise = 0.0;
+            let mut correlation = 0.0_f64;
             for (image, freedom) in images.iter().zip(freedoms) {
                 let (a, b) = (image.column(i).norm_squared(), image.column(j).norm_squared());
                 let weight = freedom * (b.recip() - a.recip());
                 let product = image.column(i).dot(&image.column(j));
                 off_diagonal += weight * product;
                 correlation = correlation.max(product.abs() / a);
-                (gap, noise) = (gap + weight * (a - b), noise + 1e-20 * freedom);
+                (gap, noise) = (gap + weight * (a - b), noise + NO_GAP * freedom);
             }
             // Where two variances are equal in every group, 45 degrees removes their correlation.
-            let turn = if correlation > 1e-8 { TAU / 8.0 } else { 0.0 };
+            let turn = if correlation > NO_CORRELATION { TAU / 8.0 } else { 0.0 };
             let angle = if gap > noise { (2.0 * off_diagonal).atan2(gap) / 2.0 } else { turn };
             let (sine, cosine) = angle.sin_cos();
             for matrix in images.iter_mut().chain([&mut basis]) {
                 let (mut left, mut right) = matrix.columns_range_pair_mut(i, j);
-                left.iter_mut().zip(right.iter_mut()).for_each(|(x, y)| {
+                for (x, y) in left.iter_mut().zip(right.iter_mut()) {
                     (*x, *y) = (cosine * *x + sine * *y, cosine * *y - sine * *x)
-                });
+                }
             }
             largest = largest.max(angle.abs());
         }

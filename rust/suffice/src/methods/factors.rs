@@ -1,16 +1,22 @@
-//! Unknown confounders: the error covariance LL' + Psi of the standardised columns, with Psi diagonal.
+//! Unknown confounders: the error covariance LL' + Psi of the standardised columns, with Psi
+//! diagonal.
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::data::Frame;
 use crate::error::{Error, Result};
-use crate::inference::Dimension;
 use crate::linalg::{
     cross_product, inverse_cholesky, outer_eigen, residuals, row_squares, scale_both,
     scale_columns, scale_rows, significant_eigen,
 };
-use crate::moments::{Extent, RESIDUAL_FLOOR, Regression, Standardised, Survey, has_observations};
+use crate::moments::{ColumnSummary, Regression, Standardised};
+use crate::pass::Extent;
+use crate::setting::Count;
+use crate::source::Frame;
+use crate::tolerances::RESIDUAL_FLOOR;
 use crate::warning::Warning;
+
+/// Variances that still change by this share at the last iteration get a warning.
+const UNFINISHED_CHANGE: f64 = 1e-2;
 
 const TOLERANCE: f64 = 1e-6;
 /// With this many rows for each column, the residuals are summed into a p x p matrix.
@@ -33,20 +39,20 @@ impl Factors {
     /// variances that they leave.
     pub(super) fn fit(
         regression: &Regression<'_>,
-        survey: &Survey,
-        count: Dimension,
+        summary: &ColumnSummary,
+        count: Count,
     ) -> Result<Self> {
-        let residuals = Residuals::new(regression, survey)?;
+        let residuals = Residuals::new(regression, summary)?;
         let root = &residuals.root;
         if root.is_empty() {
             return Err(Error::ExactFit {
-                column: regression.column_name(survey.places[0]),
+                column: regression.column_name(summary.places[0]),
                 method: "a factor model",
             });
         }
         let limit = (residuals.freedom as usize).min(root.nrows()).saturating_sub(1);
         let count =
-            count.checked_as("n_factors", &[(limit, "one less than the rank of the residuals")])?;
+            count.checked_as("`factors`", &[(limit, "one less than the rank of the residuals")])?;
         let count =
             count.map_or_else(|| residuals.count_factors().map(|found| found.min(limit)), Ok)?;
 
@@ -73,9 +79,9 @@ impl Factors {
             change = (&next - &factors.variances).component_div(&factors.variances).amax();
             factors.variances = next;
         }
-        // With few columns the last digits settle slowly, and long after the directions have.
-        factors.warning =
-            (change > 1e-2).then_some(Warning::NotConverged { iterations: factors.iterations });
+        // With few columns the last digits converge slowly, and long after the directions have.
+        factors.warning = (change > UNFINISHED_CHANGE)
+            .then_some(Warning::NotConverged { iterations: factors.iterations });
         Ok(factors)
     }
 
@@ -86,7 +92,8 @@ impl Factors {
 
     /// Delta^-1 C = Psi^-1 C - P (I + L'P)^-1 P'C.
     pub(super) fn solve(&self, matrix: &DMatrix<f64>) -> Result<DMatrix<f64>> {
-        let (weights, count) = (self.weights(), self.loadings.ncols());
+        let weights = self.weights();
+        let count = self.loadings.ncols();
         let inner = DMatrix::identity(count, count) + cross_product(&self.loadings, &weights);
         let shared = weights * inverse_cholesky(&inner).ok_or(Error::Range)?;
         Ok(scale_rows(matrix.clone(), &self.variances.map(f64::recip))
@@ -105,32 +112,30 @@ struct Residuals {
 }
 
 impl Residuals {
-    fn new(regression: &Regression<'_>, survey: &Survey) -> Result<Self> {
-        let (n, p) = (regression.total(), survey.places.len());
-        let spent = regression.fitted_count();
-        let unbiased = (n / (n - spent as f64)).sqrt();
-        let data = regression.sample.data;
-        if data.summed.is_some()
-            || data.x.partitions().is_some()
-            || has_observations(regression.sample, p, TALL * p + spent, regression.execution)?
-        {
-            let full =
-                regression.pass().moments(&Frame::plain(survey.places.clone()), Extent::Full)?;
+    fn new(regression: &Regression<'_>, summary: &ColumnSummary) -> Result<Self> {
+        let (n, p) = (regression.total(), summary.places.len());
+        let fitted = regression.fitted_count();
+        let unbiased = (n / (n - fitted as f64)).sqrt();
+        let has_rows = regression.sample.x_in_memory("a factor model").is_ok();
+        if !has_rows || regression.profile().has_observations(p, TALL * p + fitted)? {
+            let full = regression
+                .moments()?
+                .moments(&Frame::plain(summary.places.clone()), Extent::Full)?;
             let correlations = full.correlations(regression.design.rank())?;
             let factors = full.inverse_deviations();
             let scatter = scale_both(full.scatter, &factors);
             let (values, vectors) =
                 significant_eigen(&(scatter - &correlations * correlations.transpose()), p)?;
             let root = scale_columns(vectors, &values.map(f64::sqrt)) * unbiased;
-            return Ok(Self { root, unweighted: None, freedom: n - spent as f64 });
+            return Ok(Self { root, unweighted: None, freedom: n - fitted as f64 });
         }
-        let z = Standardised::of(regression, survey.clone())?;
+        let z = Standardised::of(regression, summary.clone())?;
         let dense = z.dense(5.0)?;
         Ok(Self {
             unweighted: (!z.has_equal_weights())
                 .then(|| z.unweighted_residuals(dense.clone(), &z.functions).transpose()),
             root: residuals(dense, &z.functions).transpose() * unbiased,
-            freedom: (z.rows.count() - spent) as f64,
+            freedom: (z.rows.count() - fitted) as f64,
         })
     }
 

@@ -5,7 +5,6 @@ mod envelope;
 mod factors;
 mod generalized;
 mod local;
-mod method;
 mod moment;
 mod nlpfc;
 mod pc;
@@ -14,24 +13,24 @@ mod rank_limited;
 mod screen;
 mod shrinkage;
 mod sparse;
+mod spectral;
 mod starts;
 
-pub use common_pc::{CommonPc, CommonPcFit};
-pub use envelope::{EnvelopePfc, EnvelopePfcFit, EnvelopeRegression, EnvelopeRegressionFit};
-pub use generalized::{Family, GeneralizedPfc, GeneralizedPfcFit};
-pub use local::{
-    Contour, Fourier, FourierForm, KernelFit, KernelPsvm, KernelSir, Local, Loss, Mave, Nystrom,
-    Opg, Psvm, Refinement, Subspace,
+pub use common_pc::{CommonPc, CommonPcDetails};
+pub use envelope::{
+    EnvelopeDetails, EnvelopePfc, EnvelopePfcDetails, PredictorEnvelope, ResponseEnvelope,
 };
-pub use method::Method;
-pub use moment::{Core, Dr, Hessians, Iht, Ire, Lad, MomentFit, MomentMethod, Phd, Pir, Save, Sir};
-pub(crate) use moment::{MOST_DEFAULT_SLICES, default_slices};
+pub use generalized::{Family, GeneralizedDetails, GeneralizedPfc};
+pub use local::{
+    Contour, Fourier, FourierForm, Kernel, KernelDetails, KernelSir, Loss, Mave, Opg, Psvm,
+    Refinement, Subspace,
+};
+pub use moment::{Core, Dr, Hessians, Iht, Ire, Lad, Phd, Pir, Save, Sir};
 pub(crate) use nlpfc::Measure;
-pub use nlpfc::{Errors, Nlpfc, NlpfcFit, QuadraticForm, Scale};
+pub use nlpfc::{Errors, Nlpfc, NlpfcDetails, Scale};
 pub use pc::Pc;
-pub use pfc::{Covariance, Pfc, PfcFit, StructureTest};
+pub use pfc::{Covariance, Pfc, PfcDetails, StructureTest};
 pub use rank_limited::Scatter;
-pub use screen::{Screen, ScreenFit};
+pub use screen::{Screen, ScreenDetails};
 pub use shrinkage::Shrinkage;
-pub use sparse::{SparsePfc, SparsePfcFit};
-pub use starts::ExtraStarts;
+pub use sparse::{SparseDetails, SparsePfc};

@@ -1,74 +1,66 @@
 //! Principal components.
 
+use derive_setters::Setters;
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
-use super::method::Method;
-use super::moment::MomentFit;
-use crate::data::Data;
 use crate::error::{Error, Result};
-use crate::exec::Execution;
-use crate::inference::Dimension;
 use crate::linalg::{left_singular, scale_rows};
 use crate::memory;
-use crate::moments::{DEFAULT_RANK_TOLERANCE, Regression, Survey, check_rank_tolerance};
-use crate::reduction::{Reduction, units_of};
-use crate::response::Sample;
-use crate::warning::Warning;
+use crate::model::{Fit, Reduction, units_of};
+use crate::moments::{ColumnSummary, MomentSource, Regression};
+use crate::response::Needs;
+use crate::sample::Capabilities;
+use crate::setting::Dimension;
+use crate::stream::Streaming;
+use crate::tolerances::{DEFAULT_RANK_TOLERANCE, LEAST_SINGULAR_VALUE};
+use crate::verbs::{Method, Reducer};
 
 /// Principal components: the leading eigenvectors of cov(X), with unit length. They ignore y, and
-/// depend on the units of the columns. The dimension must be given; the default is 1.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// depend on the units of the columns.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Setters, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Pc {
+    /// The number of outputs, which must be given; the default is 1.
+    #[default(Dimension::Fixed(1))]
+    #[setters(into)]
     dimension: Dimension,
+    /// A column is dropped if earlier ones explain it to within this share of its deviation.
+    #[default(DEFAULT_RANK_TOLERANCE)]
     rank_tolerance: f64,
 }
 
-impl Default for Pc {
-    fn default() -> Self {
-        Self { dimension: Dimension::Fixed(1), rank_tolerance: DEFAULT_RANK_TOLERANCE }
-    }
-}
-
 impl Method for Pc {
-    type Fit = MomentFit;
+    type Details = ();
     const NAME: &'static str = "PC";
+    const TAKES: Capabilities = Capabilities::PARTITIONS;
 
-    fn dimension(self, dimension: impl Into<Dimension>) -> Self {
-        Self { dimension: dimension.into(), ..self }
+    fn needs(&self) -> Needs {
+        Needs::Nothing
     }
 
-    fn rank_tolerance(self, rank_tolerance: f64) -> Self {
-        Self { rank_tolerance, ..self }
-    }
-
-    fn warnings(fit: &MomentFit) -> &[Warning] {
-        &fit.warnings
-    }
-
-    fn fit_with(&self, data: &Data<'_>, execution: &Execution<'_>) -> Result<MomentFit> {
-        check_rank_tolerance(self.rank_tolerance)?;
+    fn estimate(&self, regression: &Regression<'_>) -> Result<Fit> {
         let Dimension::Fixed(dimension @ 1..) = self.dimension else {
-            return Err(Error::Setting {
-                name: "n_components",
-                expected: "a positive number for PC",
-                found: "automatic or 0".into(),
-            });
+            return Err(Error::setting(
+                "`dimension`",
+                "an integer of at least 1 for PC",
+                "automatic or 0",
+            ));
         };
-        let sample = Sample::without_response(data)?;
-        let regression = Regression::on_constant(&sample, execution)?;
-        let (survey, whitened) = regression.whiten_if_tall(self.rank_tolerance)?;
-        let places = &survey.places;
+        let (summary, whitened) = regression.whiten_if_tall(self.rank_tolerance)?;
+        let places = &summary.places;
         // Any A with AA' = cov(X) has the components as its left singular vectors.
         let root = match &whitened {
             Some(whitened) => whitened.whitening.root.transpose(),
-            None => centred_rows(&sample, &survey)?,
+            None => centred_rows(regression, &summary)?,
         };
         let units = units_of(places);
         let (values, vectors) = left_singular(&scale_rows(root, &units))?;
         let rank = if whitened.is_some() {
             places.len()
         } else {
-            values.iter().filter(|&&value| value > 1e-12 * values[0]).count()
+            values.iter().filter(|&&value| value > LEAST_SINGULAR_VALUE * values[0]).count()
         };
         self.dimension.checked(&[(rank, "the rank of X")])?;
         let eigenvalues = values.rows(0, rank).map(|value| value * value);
@@ -76,22 +68,35 @@ impl Method for Pc {
             return Err(Error::Range);
         }
         let directions = scale_rows(vectors.columns(0, dimension).into(), &units);
-        let reduction = Reduction::of_survey(&survey, directions)?;
+        let reduction = Reduction::of_summary(regression, &summary, directions)?;
         let description =
             regression.describe(places, whitened.map(|whitened| whitened.condition_number()));
-        Ok(MomentFit::new(reduction, dimension, &eigenvalues, description, Vec::new()))
+        Ok(Fit::new(reduction, dimension, &eigenvalues, description, Vec::new()))
     }
 }
 
-/// The weighted, centred rows as columns, for data with more columns than rows.
-fn centred_rows(sample: &Sample<'_>, survey: &Survey) -> Result<DMatrix<f64>> {
-    let (x, rows, places) = (sample.x(), &sample.rows, &survey.places);
-    x.matrix.check_at_hand("PC with more columns than rows")?;
-    memory::require(4.0 * x.rows() as f64 * places.len() as f64, || {
+impl Reducer for Pc {
+    fn fixed_at(&self, fit: &Fit) -> Self {
+        self.clone().dimension(fit.reduction.outputs())
+    }
+}
+
+impl Streaming for Pc {}
+
+/// An A with AA' = cov(X) and few columns, for data with more columns than rows.
+fn centred_rows(regression: &Regression<'_>, summary: &ColumnSummary) -> Result<DMatrix<f64>> {
+    let ColumnSummary { places, moments, .. } = summary;
+    let rows = &regression.sample.rows;
+    if let MomentSource::Sums(means, cells) = regression.moments()? {
+        let root = cells.placed_roots(&means, places, &moments.mean).swap_remove(0);
+        return Ok(root.transpose() / rows.total().sqrt());
+    }
+    let x = regression.sample.x_in_memory("PC with more columns than rows")?;
+    memory::reserve(4.0 * x.rows() as f64 * places.len() as f64, || {
         format!("principal components of {} columns", places.len())
     })?;
     Ok(DMatrix::from_fn(places.len(), x.rows(), |j, i| {
-        (places[j].apply(x.get(i, places[j].source)) - survey.moments.mean[j])
+        (places[j].apply(x.get(i, places[j].source)) - moments.mean[j])
             * (rows.frequency(i) / rows.total()).sqrt()
     }))
 }

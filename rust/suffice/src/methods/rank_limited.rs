@@ -6,17 +6,16 @@
 
 use nalgebra::{DMatrix, DVector};
 use ndarray::{Array1, Array2};
+use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
-use crate::inference::Dimension;
 use crate::linalg::kernels::Placement;
 use crate::linalg::{cross_product, scale_both, scale_columns, to_array};
-use crate::moments::{Canonical, Regression, Whitened};
+use crate::moments::{Canonical, Whitened};
+use crate::tolerances::ROUNDED_VARIANCE;
 
 /// The matrix Delta over the used columns, held as scales and correlations so that it can describe
 /// columns whose squares would overflow.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Scatter {
     /// The square roots of the diagonal, in the units of X.
@@ -45,29 +44,6 @@ impl Scatter {
     }
 }
 
-/// The most directions that a regression of X on f(y) can identify, and why.
-pub(super) fn basis_limit(regression: &Regression<'_>) -> (usize, &'static str) {
-    let reason = match (regression.design.groups(), &regression.sample.classes) {
-        (Some(_), Some(_)) => {
-            "the size of the basis, which is the number of classes less one. SAVE and DR can find more"
-        }
-        (Some(_), None) => {
-            "the size of the basis, which is the number of slices less one. Use more slices, or SAVE or DR"
-        }
-        (None, _) => "the size of the basis. Use a larger basis, or SAVE or DR",
-    };
-    (regression.basis_size(), reason)
-}
-
-/// The fixed dimension, checked against the rank and the basis.
-pub(super) fn checked_dimension(
-    dimension: Dimension,
-    rank: usize,
-    regression: &Regression<'_>,
-) -> Result<Option<usize>> {
-    dimension.checked(&[(rank, "the rank of X"), basis_limit(regression)])
-}
-
 /// The parameters of the mean function and of an unstructured Delta.
 pub(super) fn unstructured_parameters(rank: usize, basis_size: usize, dimension: usize) -> usize {
     mean_parameters(rank, basis_size, dimension) + rank * (rank + 1) / 2
@@ -92,7 +68,8 @@ impl RankLimited {
         self.canonical.directions.columns(0, count).into()
     }
 
-    /// The first `count` columns of W, in placed coordinates: W' Delta W = I, and the first d are alpha.
+    /// The first `count` columns of W, in placed coordinates: W' Delta W = I, and the first d are
+    /// alpha.
     pub(super) fn directions(&self, count: usize) -> DMatrix<f64> {
         let lengths = DVector::from_fn(count, |j, _| {
             if j < self.dimension { self.canonical.unexplained[j].sqrt().recip() } else { 1.0 }
@@ -101,9 +78,9 @@ impl RankLimited {
     }
 
     /// The relative rounding error of a row's distance, which grows with collinear columns and with
-    /// a nearly exact fit. Weights cannot settle below it.
+    /// a nearly exact fit. Weights cannot converge below it.
     pub(super) fn distance_rounding(&self) -> f64 {
-        10.0 * self.whitened.rounding() + 1e-14 / self.canonical.unexplained[0]
+        10.0 * self.whitened.rounding() + ROUNDED_VARIANCE / self.canonical.unexplained[0]
     }
 
     pub(super) fn log_determinant(&self) -> f64 {
@@ -117,8 +94,10 @@ impl RankLimited {
 
     /// Delta multiplied by `level`, with the columns in the order of X.
     pub(super) fn scatter(&self, level: f64) -> Scatter {
-        // Shrinking the root rather than subtracting from the scatter keeps Delta positive definite.
-        let (leading, root) = (self.leading(self.dimension), &self.whitened.whitening.root);
+        // Shrinking the root rather than subtracting from the scatter keeps Delta positive
+        // definite.
+        let leading = self.leading(self.dimension);
+        let root = &self.whitened.whitening.root;
         let losses =
             self.canonical.unexplained.rows(0, self.dimension).map(|share| 1.0 - share.sqrt());
         let root = root - scale_columns(leading.clone(), &losses) * cross_product(&leading, root);

@@ -6,19 +6,18 @@ use ndarray::Array2;
 use crate::error::{Result, require};
 use crate::linalg::kernels::Placement;
 use crate::linalg::{column_norms, left_singular, scale_columns};
+use crate::tolerances::LEAST_SINGULAR_VALUE;
 
 /// Starts to try beside the deterministic ones, which are not certain to find the best optimum.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ExtraStarts {
-    /// The number of random starts at each dimension.
-    pub random: usize,
-    /// Their seed.
-    pub seed: u64,
-    /// Directions in rows, in the units of X. They start the search at their own dimension.
-    pub directions: Option<Array2<f64>>,
+#[derive(Clone, Copy)]
+pub(super) struct ExtraStarts<'a> {
+    /// The number of random starts at each dimension, and their seed.
+    pub random: (usize, u64),
+    /// Directions in rows, in the user's units. They start the search at their own dimension.
+    pub directions: Option<&'a Array2<f64>>,
 }
 
-impl ExtraStarts {
+impl ExtraStarts<'_> {
     /// The given directions in the solver's coordinates; `convert` takes them there from the used
     /// columns. They must number `dimension` if that is known.
     pub(super) fn converted(
@@ -46,7 +45,7 @@ impl ExtraStarts {
         }));
         let start = scale_columns(start.clone(), &column_norms(&start).map(f64::recip));
         require(
-            left_singular(&start).is_ok_and(|(values, _)| values.min() > 1e-12),
+            left_singular(&start).is_ok_and(|(values, _)| values.min() > LEAST_SINGULAR_VALUE),
             "init",
             "finite and linearly independent",
             "not",

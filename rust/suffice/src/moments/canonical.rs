@@ -3,13 +3,11 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::regression::Regression;
-use super::whiten::Whitened;
+use super::whitened::Whitened;
 use crate::error::Result;
 use crate::linalg::{left_singular, orthonormal_columns, side_by_side};
 use crate::memory;
-
-/// Stands in for a residual share of variance that is zero to rounding.
-pub(crate) const RESIDUAL_FLOOR: f64 = 1e-14;
+use crate::tolerances::RESIDUAL_FLOOR;
 
 /// Orthonormal directions u_j of the whitened rows z, by decreasing correlation with f(y).
 ///
@@ -57,8 +55,9 @@ impl Canonical {
         whitened: &Whitened,
         regression: &Regression<'_>,
     ) -> Result<DMatrix<f64>> {
-        let (rank, fixed) = (regression.design.rank(), regression.fixed_sums(whitened));
-        memory::require(4.0 * (rank as f64).powi(2), || {
+        let rank = regression.design.rank();
+        let fixed = regression.fixed_sums(whitened);
+        memory::reserve(4.0 * (rank as f64).powi(2), || {
             format!("a test with {rank} functions of y")
         })?;
         let root = whitened.products.inverse_root(rank)?;

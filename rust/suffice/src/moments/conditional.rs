@@ -1,10 +1,10 @@
 //! The PFC model of the continuous columns given y and the discrete columns, and each row's squared
 //! distance under it.
 //!
-//! The discrete columns come first. Whitening is triangular, so the whitened row is z = (z_D, z_C), where
-//! z_C is what the discrete columns leave of the continuous ones. At dimension d the model of all columns
-//! has the centre U v(y), and Delta^-1 = I + U diag(lambda) U'. The whole squared distance less that of
-//! the discrete block is m = q + s, where
+//! The discrete columns come first. Whitening is triangular, so the whitened row is z = (z_D, z_C),
+//! where z_C is what the discrete columns leave of the continuous ones. At dimension d the model of
+//! all columns has the centre U v(y), and Delta^-1 = I + U diag(lambda) U'. The whole squared
+//! distance less that of the discrete block is m = q + s, where
 //!
 //! ```text
 //! U_C diag(lambda)^(1/2) = B diag(sigma) V'     is a singular value decomposition,
@@ -21,13 +21,13 @@ use serde::{Deserialize, Serialize};
 
 use super::canonical::Canonical;
 use super::coordinates::{CoordinateReader, Coordinates};
-use super::whiten::Whitened;
-use crate::data::Source;
+use super::whitened::Whitened;
 use crate::error::Result;
+use crate::exec::Simd;
 use crate::linalg::kernels::{BLOCK_ROWS, add_scaled, add_squares};
 use crate::linalg::{cross_product, left_singular, scale_columns, scale_rows, side_by_side};
 use crate::response::{Design, DesignReader};
-use crate::simd::Simd;
+use crate::source::LocalSource;
 
 /// The model of the continuous columns at one dimension.
 pub(crate) struct Conditional {
@@ -86,8 +86,8 @@ impl Conditional {
         })
     }
 
-    /// The model whose q is NLPFC's quadratic part. That of the continuous columns vanishes if there
-    /// are no more of them than directions, and then that of all columns serves.
+    /// The model whose q is NLPFC's quadratic part. That of the continuous columns vanishes if
+    /// there are no more of them than directions, and then that of all columns serves.
     pub(crate) fn of_quadratic(
         whitened: &Whitened,
         canonical: &Canonical,
@@ -135,7 +135,7 @@ pub(crate) struct Distances {
 impl Distances {
     pub(crate) fn reader<'a>(
         &'a self,
-        x: Source<'a>,
+        x: LocalSource<'a>,
         design: &'a Design<'a>,
         simd: Simd,
     ) -> DistanceReader<'a> {

@@ -5,10 +5,10 @@ use std::ops::Range;
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
-use super::whiten::Whitened;
-use crate::data::{Frame, FrameReader, Source};
+use super::whitened::Whitened;
+use crate::exec::Simd;
 use crate::linalg::kernels::{BLOCK_ROWS, Block, Projector, vectorize};
-use crate::simd::Simd;
+use crate::source::{Frame, FrameReader, LocalSource};
 
 /// The maps from a row to |z|^2 and to U'z, for orthonormal directions U of the whitened row z.
 #[derive(Serialize, Deserialize)]
@@ -39,7 +39,7 @@ impl Coordinates {
         }
     }
 
-    pub(crate) fn reader<'a>(&'a self, x: Source<'a>, simd: Simd) -> CoordinateReader<'a> {
+    pub(crate) fn reader<'a>(&'a self, x: LocalSource<'a>, simd: Simd) -> CoordinateReader<'a> {
         let leading = Block::new(x.rows().min(BLOCK_ROWS), self.leading.outputs());
         CoordinateReader {
             coordinates: self,

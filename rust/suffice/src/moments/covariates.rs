@@ -1,19 +1,25 @@
 //! Known confounders G. Both X and f(y) are replaced by their residuals on G.
 
 use nalgebra::{DMatrix, DVector};
+use ndarray::Array2;
 
-use super::design::design_of;
-use super::pass::{Extent, Pass};
-use super::survey::survey;
-use super::whiten::DEFAULT_RANK_TOLERANCE;
-use crate::data::{Centres, FittedCentres, Frame, Matrix, power_of_two_scale};
+use super::design::WhitenedColumns;
+use super::summary::summarise_columns;
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::linalg::kernels::Placement;
 use crate::linalg::{
-    cross_product, inverse_cholesky, orthonormal_beyond, residuals, scale_rows, to_array,
+    cross_product, inverse_cholesky, orthonormal_beyond, power_of_two_scale, residuals, scale_rows,
+    to_array,
 };
-use crate::response::{Design, Functions, Sample};
+use crate::pass::{Extent, Pass};
+use crate::response::{Design, FunctionValues};
+use crate::sample::Sample;
+use crate::source::{Centres, FittedCentres, Frame, LocalSource};
+use crate::tolerances::DEFAULT_RANK_TOLERANCE;
+
+/// Covariates explain a column entirely if they leave less than this share of its deviation.
+const LEAST_RESIDUAL: f64 = 1e-10;
 
 /// A function of y is explained if the covariates leave less than this share of its deviation.
 const LEAST_SHARE: f64 = 1e-6;
@@ -30,27 +36,26 @@ pub(crate) struct Covariates {
 pub(super) struct Adjusted {
     pub covariates: Covariates,
     /// The fit of X on the covariates alone.
-    pub centres: Centres,
+    pub centres: FittedCentres,
     /// The residuals of f(y) on them.
-    pub functions: Matrix<'static>,
+    pub functions: Array2<f64>,
 }
 
 /// `None` if no covariate varies.
 pub(super) fn adjust(
     sample: &Sample<'_>,
-    covariates: &Matrix<'_>,
+    covariates: LocalSource<'_>,
     design: &Design<'_>,
     execution: &Execution<'_>,
 ) -> Result<Option<Adjusted>> {
     let rows = &sample.rows;
-    let of_covariates =
-        match design_of(Functions::Given(covariates), sample, DEFAULT_RANK_TOLERANCE, execution) {
+    let columns =
+        match WhitenedColumns::of_rows(covariates, rows, DEFAULT_RANK_TOLERANCE, execution) {
             Err(Error::ConstantColumns { .. }) => return Ok(None),
-            design => design?,
+            columns => columns?,
         };
-    let Design::Columns { frame, .. } = &of_covariates else {
-        unreachable!("given columns make a design of columns")
-    };
+    let of_covariates = columns.design(FunctionValues::Given(covariates));
+    let frame = columns.whitened.frame();
     let roots = DVector::from_fn(rows.count(), |i, _| (rows.frequency(i) / rows.total()).sqrt());
     let unweighted = |matrix| scale_rows(matrix, &roots.map(f64::recip));
     let fixed = scale_rows(of_covariates.orthonormal_values(rows, execution)?, &roots);
@@ -64,12 +69,12 @@ pub(super) fn adjust(
     let whitened = of_covariates.values(rows.count(), execution)?.remove_column(frame.width());
     let own = residuals(scale_rows(whitened, &roots), &all);
     let root = inverse_cholesky(&cross_product(&own, &own)).ok_or_else(explained)?;
-    let whitening = &frame.whitening().expect("a design of columns is whitened").matrix;
+    let whitening = &columns.whitened.whitening.matrix;
     let influence = scale_rows(own * (&root * (whitening * &root).transpose()), &roots);
     Ok(Some(Adjusted {
         covariates: Covariates { places: frame.places().to_vec(), influence },
         centres: fitted_centres(sample, unweighted(fixed), execution)?,
-        functions: Matrix::from(to_array(&unweighted(functions))).called("the basis"),
+        functions: to_array(&unweighted(functions)),
     }))
 }
 
@@ -87,11 +92,11 @@ fn fitted_centres(
     sample: &Sample<'_>,
     covariates: DMatrix<f64>,
     execution: &Execution<'_>,
-) -> Result<Centres> {
-    let (x, rows) = (sample.x(), &sample.rows);
+) -> Result<FittedCentres> {
+    let x = sample.x_in_memory("adjusting for covariates")?.source;
     let design = Design::of_values(to_array(&covariates));
-    let pass = Pass::new(x, &design, rows, execution);
-    let before = survey(&pass, Extent::Diagonal)?;
+    let pass = Pass::new(x, &design, &sample.rows, execution);
+    let before = summarise_columns(pass, Extent::Diagonal)?;
     let count = covariates.ncols();
     let mut coefficients = DMatrix::zeros(count, x.columns());
     for (j, place) in before.places.iter().enumerate() {
@@ -100,28 +105,27 @@ fn fitted_centres(
             &(before.moments.cross.column(j).rows(0, count) / place.scale),
         );
     }
-    let (means, exact) = (before.means.clone().into(), vec![false; x.columns()]);
-    let mut centres = Centres::Fitted(FittedCentres { means, covariates, coefficients, exact });
-
+    let means = before.means.clone().into();
+    let mut fitted =
+        FittedCentres { means, covariates, coefficients, exact: vec![false; x.columns()] };
+    let centres = Centres::Fitted(fitted.clone());
     let frame = Frame::plain(
         before.places.iter().map(|&place| Placement { shift: 0.0, ..place }).collect(),
     );
     let after = Pass { x: x.less(Some(&centres)), design: &Design::Constant, ..pass }
         .moments(&frame, Extent::Diagonal)?
         .variances();
-    let Centres::Fitted(FittedCentres { exact, .. }) = &mut centres else {
-        unreachable!("they were made so above")
-    };
+    let exact = &mut fitted.exact;
     for ((place, left), variance) in
         before.places.iter().zip(&after).zip(&before.moments.variances())
     {
         let deviation = variance.sqrt();
         let stored = x.storage_error(place.source, place.scale, place.shift.hypot(deviation));
-        let noise = (4.0 * stored).min(0.25 * deviation).max(1e-10 * deviation);
+        let noise = (4.0 * stored).min(0.25 * deviation).max(LEAST_RESIDUAL * deviation);
         exact[place.source] = *left <= noise * noise;
     }
     if before.places.iter().all(|place| exact[place.source]) {
         return Err(Error::CovariatesExplainPredictors);
     }
-    Ok(centres)
+    Ok(fitted)
 }

@@ -1,11 +1,12 @@
 //! What a fit reports about its data.
 
+use serde::{Deserialize, Serialize};
+
 use super::regression::Regression;
 use crate::linalg::kernels::Placement;
 
 /// What a fit made of its data.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Description {
     /// The sample size n: the number of rows, or the sum of their weights.
@@ -13,9 +14,11 @@ pub struct Description {
     /// The values or codes of the classes in increasing order, or `None` for a continuous y.
     pub classes: Option<Vec<f64>>,
     /// The size of each class or slice, if f(y) is their indicators.
-    pub group_sizes: Option<Vec<f64>>,
-    /// The edges between the slices of a continuous y, or the knots of its spline.
-    pub breaks: Option<Vec<f64>>,
+    pub slice_sizes: Option<Vec<f64>>,
+    /// The edges between the slices of a continuous y.
+    pub slice_edges: Option<Vec<f64>>,
+    /// The knots of its spline.
+    pub knots: Option<Vec<f64>>,
     /// The number r of independent functions in f(y).
     pub basis_size: usize,
     /// The number of columns used.
@@ -34,14 +37,18 @@ impl Regression<'_> {
         condition_number: Option<f64>,
     ) -> Description {
         let dropped = |j: &usize| places.binary_search_by_key(j, |place| place.source).is_err();
+        let sample = self.sample;
+        let classes = sample.classes.as_ref().map(|classes| classes.bounds.clone());
+        let (slice_sizes, edges) = self.slices.clone().unzip();
         Description {
             sample_size: self.total(),
-            classes: self.sample.classes.as_ref().map(|classes| classes.bounds.clone()),
-            group_sizes: self.slice_sizes.clone(),
-            breaks: self.breaks.clone(),
+            slice_sizes,
+            slice_edges: edges.filter(|_| classes.is_none() && sample.groups.is_none()),
+            classes: classes.or_else(|| sample.sums()?.classes.clone()),
+            knots: self.plan.breaks().filter(|_| self.slices.is_none()),
             basis_size: self.basis_size(),
             rank: places.len(),
-            dropped_columns: (0..self.sample.x().columns()).filter(dropped).collect(),
+            dropped_columns: (0..sample.columns()).filter(dropped).collect(),
             condition_number,
         }
     }

@@ -9,15 +9,15 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 
-use super::job::{Job, Part};
-use super::probe::Probe;
 use super::regression::Regression;
-use crate::data::{Chunks, Frame, FrameReader, Rows, blocks, weights_of};
 use crate::error::Result;
 use crate::linalg::kernels::{BLOCK_ROWS, Placement, dot, vectorize};
+use crate::pass::{Job, Lookup, Part};
+use crate::source::{Chunks, Frame, FrameReader, Rows, blocks, weights_of};
+use crate::tolerances::ROUNDED_WEIGHT;
 
-/// Only values that repeat in a sample of this many rows are counted in all rows, so continuous data
-/// cost no pass.
+/// Only values that repeat in a sample of this many rows are counted in all rows, so continuous
+/// data cost no pass.
 const SAMPLED_ROWS: usize = 64;
 /// A value that holds half of the rows is drawn fewer times than this with probability 4e-11.
 const LEAST_REPEATS: usize = 8;
@@ -32,8 +32,8 @@ pub(crate) struct ColumnShapes {
 
 impl ColumnShapes {
     pub(crate) fn new(regression: &Regression<'_>, places: &[Placement]) -> Result<Self> {
-        let probe = Probe::new(regression.sample.x(), regression.execution);
-        let sample = probe.rows(&draw_rows(&regression.sample.rows))?;
+        let lookup = Lookup::new(regression.sample.x()?, regression.execution);
+        let sample = lookup.rows(&draw_rows(&regression.sample.rows))?;
         let mut robust_spreads = DVector::zeros(places.len());
         let mut candidates = Vec::new();
         let mut counter = CountValues { columns: Vec::new(), values: Vec::new() };
@@ -54,8 +54,9 @@ impl ColumnShapes {
         let mut is_discrete = vec![false; places.len()];
         if !candidates.is_empty() {
             // The margin allows for the rounding of fractional weights.
-            let half = 0.5 * (1.0 - 1e-12) * regression.total();
-            for (position, counts) in candidates.into_iter().zip(regression.pass().run(&counter)?) {
+            let half = 0.5 * ROUNDED_WEIGHT * regression.total();
+            for (position, counts) in candidates.into_iter().zip(regression.pass()?.run(&counter)?)
+            {
                 is_discrete[position] = counts.iter().any(|&count| count >= half);
             }
         }
@@ -117,10 +118,9 @@ impl Job for CountValues {
     const NAME: &'static str = "counts";
     type Sums = Vec<Vec<f64>>;
 
-    fn run(&self, Part { pass, .. }: Part<'_>) -> Result<Self::Sums> {
-        let as_stored = |&source: &usize| Placement { source, scale: 1.0, shift: 0.0 };
-        let frame = Frame::plain(self.columns.iter().map(as_stored).collect());
-        let (x, frequencies, simd) = (pass.x, pass.weights, pass.execution.instructions());
+    fn run(&self, Part { pass, x, .. }: Part<'_>) -> Result<Self::Sums> {
+        let frame = Frame::as_stored(self.columns.iter().copied());
+        let simd = pass.execution.instructions();
         pass.execution.fold(
             Chunks::new(x.rows(), frame.width()).ranges(),
             || (FrameReader::narrow(x, &frame, 0, simd), [0.0; BLOCK_ROWS]),
@@ -141,7 +141,7 @@ impl Job for CountValues {
                                     }
                                 },
                             );
-                            *count += dot(simd, weights_of(frequencies, &rows), matches);
+                            *count += dot(simd, weights_of(pass.weights, &rows), matches);
                         }
                     }
                 }

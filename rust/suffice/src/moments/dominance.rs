@@ -1,52 +1,66 @@
-//! Finding a value that holds most of its column's variance. Moments then describe that one row, and
-//! say little about how the rest of the column goes with y.
+//! Finding a value that holds most of its column's variance. Moments then describe that one row,
+//! and say little about how the rest of the column goes with y.
 
 use serde::{Deserialize, Serialize};
 
-use super::job::{Job, Part};
-use super::pass::{Extent, Pass};
 use super::regression::Regression;
-use super::survey::{self, Survey};
-use crate::data::{Chunks, Frame, FrameReader, blocks, weights_of};
+use super::summary::{ColumnSummary, summarise_columns};
 use crate::error::Result;
 use crate::exec::Merge;
+use crate::pass::{Extent, Job, Part, Pass};
 use crate::response::Design;
+use crate::source::{Chunks, Frame, FrameReader, blocks, weights_of};
 use crate::warning::Warning;
 
 /// The share of the variance that is too much for one row. Ordinary heavy tails seldom reach it.
 const DOMINANT_SHARE: f64 = 0.9;
-/// In standard deviations of the other rows. It spares small samples and rows that are merely heavy.
+/// In standard deviations of the other rows. It spares small samples and rows that are merely
+/// heavy.
 const LEAST_DISTANCE: f64 = 50.0;
-/// With fewer other rows away from its usual value, a column is a rare indicator, and has nothing to hide.
+/// With fewer other rows away from its usual value, a column is a rare indicator, and has nothing
+/// to hide.
 const FEWEST_UNUSUAL: f64 = 10.0;
 
 impl Regression<'_> {
     /// Only a column in which one chunk of the first pass stood out is read again.
-    pub(crate) fn dominance_warning(&self, survey: &Survey) -> Result<Option<Warning>> {
-        let (data, columns) = (self.sample.data, survey.places.len());
-        // Made-up rows mean nothing, and one column among more than there are rows means little.
-        if data.summed.is_some() || data.from_covariances || columns >= self.sample.rows.count() {
+    pub(crate) fn dominance_warning(&self, summary: &ColumnSummary) -> Result<Option<Warning>> {
+        // Sums show no single value, and one column among more than there are rows means little.
+        if self.sample.sums().is_some() || summary.places.len() >= self.sample.rows.count() {
             return Ok(None);
         }
-        if self.pass().x.centres().is_none() || suspects(survey).is_empty() {
-            return self.dominant_in(survey);
+        if self.centres.is_none() || suspects(summary).is_empty() {
+            return self.dominant_in(summary);
         }
-        // Centring within groups or covariates disguises a rare indicator, so X is judged as it is stored.
-        self.dominant_in(&survey::survey(&self.plain_pass(), Extent::Diagonal)?)
+        // Centring within groups or covariates disguises a rare indicator, so X is judged as it is
+        // stored.
+        self.dominant_in(&summarise_columns(self.plain_pass()?, Extent::Diagonal)?)
     }
 
-    fn plain_pass(&self) -> Pass<'_> {
-        Pass::new(self.sample.x(), &Design::Constant, &self.sample.rows, self.execution)
+    /// The caveats of a linear fit of this dimension, before the method adds its own.
+    pub(crate) fn warnings_at(
+        &self,
+        dimension: usize,
+        summary: &ColumnSummary,
+    ) -> Result<Vec<Warning>> {
+        let no_evidence = (dimension == 0).then_some(Warning::NoEvidence);
+        let dominance = self.dominance_warning(summary)?;
+        Ok(self.warnings.iter().cloned().chain(dominance).chain(no_evidence).collect())
     }
 
-    fn dominant_in(&self, survey: &Survey) -> Result<Option<Warning>> {
-        let (Survey { places, moments, .. }, suspects) = (survey, suspects(survey));
+    fn plain_pass(&self) -> Result<Pass<'_>> {
+        Ok(Pass::new(self.sample.x()?, &Design::Constant, &self.sample.rows, self.execution))
+    }
+
+    fn dominant_in(&self, summary: &ColumnSummary) -> Result<Option<Warning>> {
+        let ColumnSummary { places, moments, .. } = summary;
+        let suspects = suspects(summary);
         if suspects.is_empty() {
             return Ok(None);
         }
-        let (variances, n) = (moments.variances(), self.total());
+        let variances = moments.variances();
+        let n = self.total();
         let frame = Frame::plain(suspects.iter().map(|&j| places[j]).collect());
-        let found = self.plain_pass().run(&FindFarthest(frame))?;
+        let found = self.plain_pass()?.run(&FindFarthest(frame))?;
         Ok(suspects.iter().zip(found).find_map(|(&j, Farthest { row, value, unusual, .. })| {
             let weight = self.sample.rows.frequency(row);
             // The row's distance from the mean of the others, and the variance between it and them.
@@ -65,7 +79,7 @@ impl Regression<'_> {
     }
 }
 
-fn suspects(Survey { moments, .. }: &Survey) -> Vec<usize> {
+fn suspects(ColumnSummary { moments, .. }: &ColumnSummary) -> Vec<usize> {
     let variances = moments.variances();
     (0..variances.len()).filter(|&j| moments.peaks[j] > 0.5 * variances[j]).collect()
 }
@@ -97,8 +111,8 @@ impl Job for FindFarthest {
     const NAME: &'static str = "farthest";
     type Sums = Vec<Farthest>;
 
-    fn run(&self, Part { pass, first, .. }: Part<'_>) -> Result<Self::Sums> {
-        let (x, frequencies, width) = (pass.x, pass.weights, self.0.width());
+    fn run(&self, Part { pass, x, first, .. }: Part<'_>) -> Result<Self::Sums> {
+        let width = self.0.width();
         let simd = pass.execution.instructions();
         pass.execution.fold(
             Chunks::new(x.rows(), width).ranges(),
@@ -107,7 +121,7 @@ impl Job for FindFarthest {
                 let mut found = vec![Farthest::default(); width];
                 for rows in blocks(&chunk, reader.capacity()) {
                     reader.read(&rows);
-                    let weights = weights_of(frequencies, &rows);
+                    let weights = weights_of(pass.weights, &rows);
                     for (j, farthest) in found.iter_mut().enumerate() {
                         let values = reader.block.column(j);
                         for ((row, &value), &weight) in rows.clone().zip(values).zip(weights) {

@@ -2,9 +2,10 @@
 
 use nalgebra::DMatrix;
 
-use super::pass::Moments;
-use crate::data::Whitening;
 use crate::linalg::{cholesky, invert_upper, scale_both, scale_columns, scale_rows, spectral_norm};
+use crate::pass::Moments;
+use crate::source::Whitening;
+use crate::tolerances::ROUNDED_VARIANCE;
 
 /// One pass loses up to eps k^2 / 2 at condition number k, which here is 3e-11.
 const MOST_CONDITION: f64 = 500.0;
@@ -37,7 +38,8 @@ impl Factor {
 
     fn in_units_of(moments: &Moments, root: DMatrix<f64>, inverse: DMatrix<f64>) -> Self {
         let deviations = moments.deviations();
-        let resolution = 1e-14 * (10.0 + inverse.norm_squared()) * moments.cancellation();
+        let resolution =
+            ROUNDED_VARIANCE * (10.0 + inverse.norm_squared()) * moments.cancellation();
         let matrix = scale_rows(inverse, &deviations.map(f64::recip));
         Self { whitening: Whitening { matrix, root: scale_columns(root, &deviations) }, resolution }
     }

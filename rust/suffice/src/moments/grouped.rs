@@ -4,22 +4,23 @@
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
-use super::job::{Job, Part};
-use super::sweep::{Sweep, SweepColumns};
-use crate::data::{blocks, weights_of};
+use super::projection::{ProjectedColumns, Projection};
 use crate::error::Result;
-use crate::exec::Merge;
+use crate::exec::{Merge, Simd};
 use crate::linalg::kernels::{
     BLOCK_ROWS, Block, Gram, Lookahead, add_squares, dot3, multiply, vectorize,
 };
+use crate::pass::{Job, Part};
 use crate::response::Groups;
-use crate::simd::Simd;
+use crate::source::{blocks, weights_of};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Grouping {
-    /// The design's classes or slices. The sweep's columns are z, and each row has multiplier a = 1.
+    /// The design's classes or slices. The projection's columns are z, and each row has multiplier
+    /// a = 1.
     Slices,
-    /// The sweep's columns are z and then r. Group 0 has r >= 0, group 1 has r < 0, and a = |r|.
+    /// The projection's columns are z and then r. Group 0 has r >= 0, group 1 has r < 0, and a =
+    /// |r|.
     Signs,
 }
 
@@ -61,16 +62,16 @@ struct Waiting {
 }
 
 pub(crate) fn grouped_scatter(
-    sweep: &Sweep<'_>,
+    projection: &Projection<'_>,
     grouping: Grouping,
     damped: bool,
 ) -> Result<Vec<GroupScatter>> {
-    sweep.pass.run(&GroupSums { columns: sweep.columns.clone(), grouping, damped })
+    projection.pass.run(&GroupSums { columns: projection.columns.clone(), grouping, damped })
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct GroupSums {
-    columns: SweepColumns,
+    columns: ProjectedColumns,
     grouping: Grouping,
     damped: bool,
 }
@@ -81,22 +82,24 @@ impl Job for GroupSums {
 
     fn run(&self, Part { pass, .. }: Part<'_>) -> Result<Self::Sums> {
         let slices = pass.design.groups().filter(|_| matches!(self.grouping, Grouping::Slices));
-        sum_groups(&Sweep { pass, columns: self.columns.clone() }, slices, self.damped)
+        sum_groups(&Projection { pass, columns: self.columns.clone() }, slices, self.damped)
     }
 }
 
 /// Without `slices`, the groups are the signs.
 fn sum_groups(
-    sweep: &Sweep<'_>,
+    projection: &Projection<'_>,
     slices: Option<&Groups>,
     damped: bool,
 ) -> Result<Vec<GroupScatter>> {
     let (count, p) =
-        slices.map_or((2, sweep.width() - 1), |slices| (slices.count(), sweep.width()));
-    let (weights, simd) = (sweep.pass.weights, sweep.pass.execution.instructions());
+        slices.map_or((2, projection.width() - 1), |slices| (slices.count(), projection.width()));
+    let weights = projection.pass.weights;
+    let simd = projection.pass.execution.instructions();
     // Shorter buffers keep many groups within the cache.
-    let capacity = if count <= 8 { BLOCK_ROWS } else { BLOCK_ROWS / 4 }.min(sweep.pass.x.rows());
-    sweep.reserve((count * p) as f64 * (p + capacity) as f64 / 2.0, || {
+    let capacity =
+        if count <= 8 { BLOCK_ROWS } else { BLOCK_ROWS / 4 }.min(projection.pass.x.rows());
+    projection.reserve((count * p) as f64 * (p + capacity) as f64 / 2.0, || {
         format!("a covariance of {p} columns for each of {count} slices")
     })?;
     let waiting = |_| Waiting {
@@ -105,7 +108,7 @@ fn sum_groups(
         multipliers: Vec::new(),
         arrivals: Vec::new(),
     };
-    let sums: Vec<Sums> = sweep.fold(
+    let sums: Vec<Sums> = projection.fold(
         || (0..count).map(waiting).collect::<Vec<_>>(),
         |reader, groups, chunk| {
             let mut sums: Vec<Sums> = (0..count)
@@ -114,7 +117,9 @@ fn sum_groups(
                     tails: vec![0.0; if damped { p } else { 0 }],
                 })
                 .collect();
-            groups.iter_mut().for_each(|group| group.z.resize(capacity));
+            for group in groups.iter_mut() {
+                group.z.resize(capacity);
+            }
             for rows in blocks(&chunk, BLOCK_ROWS) {
                 reader.read(&rows);
                 match slices {
@@ -138,10 +143,9 @@ fn sum_groups(
                     }
                 }
             }
-            groups
-                .iter_mut()
-                .zip(&mut sums)
-                .for_each(|(group, sums)| group.flush(simd, sums, reader.ahead()));
+            for (group, sums) in groups.iter_mut().zip(&mut sums) {
+                group.flush(simd, sums, reader.ahead());
+            }
             sums
         },
     )?;
@@ -154,14 +158,14 @@ fn sum_groups(
 impl Waiting {
     /// Copies in as many arrivals as there is room for.
     fn admit(&mut self, from: &Block, frequencies: &[f64], capacity: usize) {
-        let (filled, p) = (self.frequencies.len(), self.z.columns());
+        let filled = self.frequencies.len();
+        let p = self.z.columns();
         let admitted = &self.arrivals[..self.arrivals.len().min(capacity - filled)];
         for j in 0..p {
             let column = from.column(j);
-            self.z.column_mut(j)[filled..]
-                .iter_mut()
-                .zip(admitted)
-                .for_each(|(to, &i)| *to = column[i]);
+            for (to, &i) in self.z.column_mut(j)[filled..].iter_mut().zip(admitted) {
+                *to = column[i];
+            }
         }
         self.frequencies.extend(admitted.iter().map(|&i| frequencies[i]));
         if from.columns() > p {
@@ -179,9 +183,11 @@ impl Waiting {
         z.resize(frequencies.len());
         let p = z.columns();
         if !sums.tails.is_empty() {
-            let (lengths, factors) =
-                (&mut [p as f64; BLOCK_ROWS][..z.rows()], &mut [0.0; BLOCK_ROWS][..z.rows()]);
-            (0..p).for_each(|j| add_squares(simd, lengths, z.column(j)));
+            let lengths = &mut [p as f64; BLOCK_ROWS][..z.rows()];
+            let factors = &mut [0.0; BLOCK_ROWS][..z.rows()];
+            for j in 0..p {
+                add_squares(simd, lengths, z.column(j));
+            }
             for (((multiplier, length), factor), frequency) in
                 multipliers.iter_mut().zip(&mut *lengths).zip(&mut *factors).zip(&*frequencies)
             {
@@ -200,7 +206,9 @@ impl Waiting {
                 #[inline(always)]
                 || multipliers.iter_mut().for_each(|multiplier| *multiplier = multiplier.sqrt()),
             );
-            (0..p).for_each(|j| multiply(simd, z.column_mut(j), multipliers));
+            for j in 0..p {
+                multiply(simd, z.column_mut(j), multipliers);
+            }
         }
         sums.gram.add(z, ahead);
         frequencies.clear();

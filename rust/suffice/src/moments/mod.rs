@@ -1,4 +1,4 @@
-//! The pass over the rows, and from its sums to whitened, canonical coordinates.
+//! From the sums of a pass to whitened, canonical coordinates, and the passes that work in those.
 
 mod canonical;
 mod conditional;
@@ -9,30 +9,31 @@ mod design;
 mod discrete;
 mod dominance;
 mod factor;
+mod first_pass;
 mod group_means;
 mod grouped;
-pub(crate) mod job;
-mod observations;
-mod pass;
-mod probe;
+mod moment_source;
+mod projection;
 mod regression;
 mod standardised;
-mod survey;
-mod sweep;
+mod summary;
 mod whiten;
+mod whitened;
 
-pub(crate) use canonical::{Canonical, RESIDUAL_FLOOR};
+pub(crate) use canonical::Canonical;
 pub(crate) use conditional::{Conditional, Distances};
 pub(crate) use coordinates::Coordinates;
+pub(crate) use covariates::Covariates;
 pub use description::Description;
+pub(crate) use design::WhitenedColumns;
 pub(crate) use discrete::{ColumnShapes, CountValues, discrete_first, positions_of};
 pub(crate) use dominance::FindFarthest;
-pub(crate) use grouped::{GroupScatter, GroupSums, Grouping, grouped_scatter};
-pub(crate) use observations::has_observations;
-pub(crate) use pass::{Extent, Pass, SecondSums};
-pub(crate) use probe::{Fetch, Find, FindExtremes, Hashes, Origins, Probe};
-pub(crate) use regression::Regression;
+pub(crate) use first_pass::FirstPass;
+pub(crate) use grouped::{GroupSums, Grouping, grouped_scatter};
+pub(crate) use moment_source::MomentSource;
+pub(crate) use projection::{Product, ProductSums, ProjectedColumns, Projection, TermMoments};
+pub use regression::Regression;
 pub(crate) use standardised::Standardised;
-pub(crate) use survey::{Survey, survey};
-pub(crate) use sweep::{Product, ProductSums, Sweep, SweepColumns, TermMoments};
-pub(crate) use whiten::{DEFAULT_RANK_TOLERANCE, Whitened, check_rank_tolerance, settle, whiten};
+pub(crate) use summary::{ColumnSummary, summarise_columns};
+pub(crate) use whiten::{check_rank_tolerance, reordered, whiten, whiten_all};
+pub(crate) use whitened::Whitened;

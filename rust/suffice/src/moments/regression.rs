@@ -5,221 +5,265 @@ use std::borrow::Cow;
 use nalgebra::DMatrix;
 use ndarray::{ArrayView1, Axis};
 
-use super::covariates::{Adjusted, Covariates, adjust};
-use super::design::design_of;
+use super::covariates::{Covariates, adjust};
+use super::design::{WhitenedColumns, computed_design, leverage_warning, planned_design};
 use super::group_means::group_centres;
-use super::pass::Pass;
-use super::probe::Probe;
-use super::survey::Survey;
-use super::whiten::{DEFAULT_RANK_TOLERANCE, Whitened};
-use crate::data::{Centres, Matrix, blocks};
-use crate::error::{Column, Error, Result};
+use super::moment_source::{CellColumns, MomentSource};
+use super::whitened::Whitened;
+use crate::error::{Column, Error, Result, require};
 use crate::exec::Execution;
-use crate::linalg::kernels::{BLOCK_ROWS, Placement};
-use crate::response::{
-    Basis, Design, Functions, Groups, Products, Sample, cells, functions, knots_at, refuse_groups,
-};
+use crate::linalg::kernels::Placement;
+use crate::pass::{Lookup, Pass};
+use crate::response::{Basis, Design, FunctionValues, Groups, Needs, Plan, Products};
+use crate::sample::{Profile, Sample, slices_within};
+use crate::setting::{Dimension, Limit};
+use crate::source::{Centres, LocalSource, Source};
+use crate::tolerances::DEFAULT_RANK_TOLERANCE;
 use crate::warning::Warning;
 
-pub(crate) struct Regression<'a> {
-    pub sample: &'a Sample<'a>,
-    pub design: Design<'a>,
-    pub execution: &'a Execution<'a>,
+/// Checked data, with the functions of y that a method has asked for. X is yet to be read.
+pub struct Regression<'a> {
+    pub(crate) sample: &'a Sample<'a>,
+    pub(crate) execution: &'a Execution<'a>,
+    pub(crate) design: Design<'a>,
+    /// The columns of y or of f(y), if they were not computed from a plan.
+    pub(crate) responses: Option<WhitenedColumns>,
     /// Caveats about the basis.
-    pub warnings: Vec<Warning>,
+    pub(crate) warnings: Vec<Warning>,
     /// The group that each function of the design belongs to.
-    pub strata: Vec<usize>,
-    pub covariates: Option<Covariates>,
+    pub(crate) strata: Vec<usize>,
+    pub(crate) covariates: Option<Covariates>,
+    /// X, if it is known only by its sums.
+    pub(crate) cells: Option<CellColumns>,
     pub(super) centres: Option<Centres>,
-    /// These two outlast the design, which covariates replace by its residuals.
-    pub(super) slice_sizes: Option<Vec<f64>>,
-    pub(super) breaks: Option<Vec<f64>>,
+    /// What has been taken out of the mean of each column.
+    pub(crate) removed_means: Option<Vec<f64>>,
+    pub(super) plan: Plan,
+    /// The sizes and edges of the slices. They outlast the design, which covariates replace.
+    pub(super) slices: Option<(Vec<f64>, Vec<f64>)>,
 }
 
 impl<'a> Regression<'a> {
-    pub(crate) fn new(
+    /// The regression that the sample's method needs, within any groups or covariates.
+    pub(crate) fn new(sample: &'a Sample<'a>, execution: &'a Execution<'a>) -> Result<Self> {
+        Self::on(&sample.demands.needs, DEFAULT_RANK_TOLERANCE, sample, execution)
+    }
+
+    /// The regression of the same X on other functions of y.
+    pub(crate) fn with_basis(&self, basis: Basis) -> Result<Self> {
+        Self::on(&Needs::Basis(basis), DEFAULT_RANK_TOLERANCE, self.sample, self.execution)
+    }
+
+    /// `tolerance` decides the rank of given columns.
+    pub(crate) fn on(
+        needs: &Needs,
+        tolerance: f64,
         sample: &'a Sample<'a>,
-        basis: Basis,
         execution: &'a Execution<'a>,
     ) -> Result<Self> {
-        basis.check()?;
-        let mut regression =
-            Self::on(functions(basis, sample)?, sample, DEFAULT_RANK_TOLERANCE, execution)?;
-        let computed = sample.data.basis_values.is_none() && regression.design.groups().is_none();
-        if let (Basis::Spline { knots, degree: 2.. }, true) = (basis, computed) {
-            regression.breaks = Some(knots_at(sample, knots).values());
+        let mut regression = Self {
+            sample,
+            execution,
+            design: Design::Constant,
+            responses: None,
+            warnings: Vec::new(),
+            strata: Vec::new(),
+            covariates: None,
+            cells: None,
+            centres: None,
+            removed_means: None,
+            plan: Plan::Given,
+            slices: None,
+        };
+        let mut summed_functions = None;
+        if let Some(sums) = sample.sums() {
+            let (x, f) = CellColumns::new(sums)?;
+            regression.removed_means = Some(x.reference.clone());
+            regression.cells = Some(x);
+            summed_functions = f;
         }
-        if matches!(basis, Basis::Polynomial(_)) && computed && sample.data.summed.is_none() {
-            regression.warnings.extend(regression.leverage_warning());
+        if let Some(groups) = &sample.groups {
+            regression.slice_within(groups, needs)?;
+        } else {
+            regression.plan = sample.plan(needs)?;
+            regression.set_design(needs, summed_functions, tolerance).map_err(
+                |error| match error {
+                    Error::ConstantColumns { argument: "y" } => Error::ConstantResponse,
+                    error => error,
+                },
+            )?;
+            regression.strata = vec![0; regression.design.width()];
+        }
+        regression.slices = regression
+            .design
+            .groups()
+            .map(|slices| (slices.sizes.clone(), slices.edges().to_vec()));
+        regression.check_size()?;
+        execution.enter("reading X", 0);
+        if let Ok(x) = sample.x() {
+            Lookup::new(x, execution).check_unselected()?;
+        }
+        if let Some(covariates) = sample.covariates()? {
+            regression.adjust_for(covariates)?;
         }
         Ok(regression)
     }
 
-    /// The regression on the constant alone.
-    pub(crate) fn on_constant(
-        sample: &'a Sample<'a>,
-        execution: &'a Execution<'a>,
-    ) -> Result<Self> {
-        Self::of(Design::Constant, sample, execution).checked()
-    }
-
-    fn of(design: Design<'a>, sample: &'a Sample<'a>, execution: &'a Execution<'a>) -> Self {
-        let (strata, slice_sizes) =
-            (vec![0; design.width()], design.groups().map(|slices| slices.sizes.clone()));
-        let breaks = match &design {
-            Design::Hats { knots, .. } => Some(knots.values()),
-            Design::Indicators(slices) if sample.classes.is_none() && sample.groups.is_none() => {
-                Some(slices.edges().to_vec())
+    fn set_design(
+        &mut self,
+        needs: &Needs,
+        summed: Option<CellColumns>,
+        tolerance: f64,
+    ) -> Result<()> {
+        let Self { sample, execution, .. } = *self;
+        if let Some(f) = summed {
+            let means = LocalSource::new(&f.means, "y").source;
+            let pass = Pass::new(means, &Design::Constant, &sample.rows, execution);
+            let mut columns = WhitenedColumns::new(MomentSource::Sums(pass, &f), tolerance)?;
+            for (mean, reference) in columns.summary.means.iter_mut().zip(&f.reference) {
+                *mean += reference;
             }
-            _ => None,
+            self.design = columns.design(FunctionValues::Computed(f.means.into()));
+            self.responses = Some(columns);
+            return Ok(());
+        }
+        let values = match (needs, sample.given_functions()?) {
+            (Needs::Numeric { .. }, _) => {
+                FunctionValues::Computed(ArrayView1::from(&*sample.y).insert_axis(Axis(1)).into())
+            }
+            (Needs::Nothing, _) | (_, None) => {
+                self.design = planned_design(&self.plan, sample, execution)?;
+                if let (Plan::Polynomial { .. }, None) = (&self.plan, sample.sums()) {
+                    let simd = execution.instructions();
+                    self.warnings.extend(leverage_warning(&self.design, &sample.rows, simd));
+                }
+                return Ok(());
+            }
+            (_, Some(given)) => FunctionValues::Given(given),
         };
-        Self {
-            sample,
-            design,
-            execution,
-            warnings: Vec::new(),
-            strata,
-            covariates: None,
-            centres: None,
-            slice_sizes,
-            breaks,
-        }
+        let columns =
+            WhitenedColumns::of_rows(values.source(), &sample.rows, tolerance, execution)?;
+        self.design = columns.design(values);
+        self.responses = Some(columns);
+        Ok(())
     }
 
-    /// The same regression within the sample's covariates, if it has any.
-    pub(crate) fn adjusted(self) -> Result<Self> {
-        let Self { sample, execution, .. } = self;
-        let Some(given) = &sample.data.covariates else {
-            return Ok(self);
+    /// Slices y within each group, and centres X within each.
+    fn slice_within(&mut self, groups: &Groups, needs: &Needs) -> Result<()> {
+        let feature = "reduction within groups";
+        let Needs::Basis(basis @ Basis::Slices(count)) = needs else {
+            return Err(Error::Unsupported { feature, method: "a fixed set of slice edges" });
         };
-        if sample.groups.is_some() {
-            return Err(Error::Unsupported {
-                feature: "reduction within groups",
-                method: "a fit with covariates. Add the groups' indicators to the covariates",
-            });
+        if self.sample.covariates()?.is_some() {
+            return Err(Error::GroupsWithCovariates);
         }
-        let Some(Adjusted { covariates, centres, functions }) =
-            adjust(sample, given, &self.design, execution)?
-        else {
-            return Ok(self);
+        basis.check()?;
+        let (slices, strata) = slices_within(self.sample, groups, *count)?;
+        require(
+            slices.count() > groups.count(),
+            "y",
+            "varying within some group",
+            "constant in each",
+        )?;
+        self.centre_within(groups)?;
+        self.design = Design::Indicators(Cow::Owned(slices));
+        self.strata = strata;
+        Ok(())
+    }
+
+    fn centre_within(&mut self, groups: &Groups) -> Result<()> {
+        let centres = group_centres(self.stored_x()?, &self.sample.rows, groups, self.execution)?;
+        let mut means = centres.average(&groups.sizes);
+        for (mean, earlier) in means.iter_mut().zip(self.removed_means.iter().flatten()) {
+            *mean += earlier;
+        }
+        self.removed_means = Some(means);
+        self.centres = Some(Centres::Groups(centres));
+        Ok(())
+    }
+
+    /// The same regression with X centred within each slice, so that the pooled covariance whitens
+    /// it.
+    pub(crate) fn within_slices(&self) -> Result<Self> {
+        let mut within = Self::new(self.sample, self.execution)?;
+        within.centre_within(self.slices()?)?;
+        Ok(within)
+    }
+
+    /// Replaces X and f(y) by their residuals on the covariates.
+    fn adjust_for(&mut self, covariates: LocalSource<'_>) -> Result<()> {
+        let Some(adjusted) = adjust(self.sample, covariates, &self.design, self.execution)? else {
+            return Ok(());
         };
-        let design =
-            design_of(Functions::Computed(functions), sample, DEFAULT_RANK_TOLERANCE, execution)?;
-        Self {
-            slice_sizes: self.slice_sizes,
-            breaks: self.breaks,
-            warnings: self.warnings,
-            covariates: Some(covariates),
-            centres: Some(centres),
-            ..Self::of(design, sample, execution)
-        }
-        .checked()
+        self.design = computed_design(adjusted.functions, self.sample, self.execution)?;
+        self.strata = vec![0; self.design.width()];
+        self.covariates = Some(adjusted.covariates);
+        self.removed_means = Some(adjusted.centres.means.as_slice().to_vec());
+        self.centres = Some(Centres::Fitted(adjusted.centres));
+        self.check_size()
     }
 
-    /// The regression on y itself.
-    pub(crate) fn linear(sample: &'a Sample<'a>, execution: &'a Execution<'a>) -> Result<Self> {
-        let y = ArrayView1::from(&*sample.y).insert_axis(Axis(1));
-        Self::on(
-            Functions::Computed(Matrix::from(y).called("y")),
-            sample,
-            DEFAULT_RANK_TOLERANCE,
-            execution,
-        )
+    fn check_size(&self) -> Result<()> {
+        let rows = self.profile().row_count();
+        let basis_size = self.model_df();
+        if rows >= basis_size + 2 {
+            return self.sample.rows.check_total(basis_size + 2);
+        }
+        Err(match self.sample.demands.needs {
+            Needs::Multivariate => self.too_few_rows(rows, 1),
+            _ => Error::SaturatedBasis { rows, basis_size },
+        })
     }
 
-    /// The regression on the columns that the data gives as its basis.
-    pub(crate) fn on_columns(
-        sample: &'a Sample<'a>,
-        tolerance: f64,
-        execution: &'a Execution<'a>,
-    ) -> Result<Self> {
-        let columns = sample
-            .data
-            .basis_values
-            .as_ref()
-            .expect("the caller has checked that there are columns");
-        columns.check_shape(2)?;
-        Self::on(Functions::Given(columns), sample, tolerance, execution)
+    /// The error for so few distinct rows that any y would be fitted perfectly by X of this rank.
+    pub(super) fn too_few_rows(&self, rows: usize, rank: usize) -> Error {
+        let basis_size = self.model_df();
+        match self.sample.demands.needs {
+            Needs::Multivariate => Error::TooFewForEnvelope { rows, rank: rank + basis_size },
+            _ => Error::TooFewRows { rows, rank, basis_size },
+        }
     }
 
-    /// The slices, with X centred within each, so that it is whitened by the pooled covariance.
-    pub(crate) fn within_slices(
-        sample: &'a Sample<'a>,
-        slices: usize,
-        execution: &'a Execution<'a>,
-    ) -> Result<Self> {
-        Basis::Slices(slices).check()?;
-        let (Functions::Indicators(groups), None) =
-            (functions(Basis::Slices(slices), sample)?, &sample.groups)
-        else {
-            return Err(Error::Unsupported {
-                feature: "a basis of functions or a reduction within groups",
-                method: "CORE or CommonPC",
-            });
-        };
-        let regression = Self::of(Design::Indicators(groups), sample, execution).checked()?;
-        let centres = regression
-            .design
-            .groups()
-            .map(|groups| group_centres(sample, groups, execution))
-            .transpose()?;
-        Ok(Self { centres, ..regression })
+    /// The rows of X, or the means of its cells.
+    fn stored_x(&self) -> Result<Source<'_>> {
+        match &self.cells {
+            Some(cells) => Ok(Source::new(&cells.means, self.sample.schema())),
+            None => self.sample.x(),
+        }
     }
 
-    /// The regression on slices, which are made within each group if the sample has groups.
-    pub(crate) fn sliced(
-        sample: &'a Sample<'a>,
-        slices: usize,
-        execution: &'a Execution<'a>,
-    ) -> Result<Self> {
-        let Some(groups) = &sample.groups else {
-            return Self::new(sample, Basis::Slices(slices), execution);
-        };
-        Basis::Slices(slices).check()?;
-        let (cells, strata) = cells(sample, groups, slices)?;
-        if cells.count() == groups.count() {
-            return Err(Error::Setting {
-                name: "y",
-                expected: "varying within some group",
-                found: "constant in each".into(),
-            });
-        }
-        let centres = Some(group_centres(sample, groups, execution)?);
-        Self {
-            strata,
-            centres,
-            ..Self::of(Design::Indicators(Cow::Owned(cells)), sample, execution)
-        }
-        .checked()
+    /// The second moments of X and f(y), which rows and sums both have.
+    pub(crate) fn moments(&self) -> Result<MomentSource<'_>> {
+        let x = self.stored_x()?.less(self.centres.as_ref());
+        let pass = Pass::new(x, &self.design, &self.sample.rows, self.execution);
+        Ok(match &self.cells {
+            Some(cells) => MomentSource::Sums(pass, cells),
+            None => MomentSource::Rows(pass),
+        })
     }
 
-    fn on(
-        functions: Functions<'a>,
-        sample: &'a Sample<'a>,
-        tolerance: f64,
-        execution: &'a Execution<'a>,
-    ) -> Result<Self> {
-        refuse_groups(sample.data)?;
-        if sample.data.from_covariances {
-            return Err(Error::Unsupported {
-                feature: "fitting covariance matrices",
-                method: "methods other than CORE and CommonPC",
-            });
-        }
-        Self::of(design_of(functions, sample, tolerance, execution)?, sample, execution).checked()
+    /// The pass over the rows with their own weights. Sums have none.
+    pub(crate) fn pass(&self) -> Result<Pass<'_>> {
+        let x = self.sample.x()?.less(self.centres.as_ref());
+        Ok(Pass::new(x, &self.design, &self.sample.rows, self.execution))
     }
 
-    fn checked(self) -> Result<Self> {
-        let (rows, basis_size) = (self.row_count(), self.spent());
-        if rows < basis_size + 2 {
-            return Err(Error::SaturatedBasis { rows, basis_size });
-        }
-        self.sample.rows.check_total(basis_size + 2)?;
-        self.execution.enter("reading X", 0);
-        if self.covariates.is_none() {
-            Probe::new(self.sample.x(), self.execution).check_unselected()?;
-        }
-        Ok(self)
+    pub(crate) fn profile(&self) -> Profile<'a> {
+        Profile { sample: self.sample, execution: self.execution }
+    }
+
+    /// Whether there are few observations for this many varying columns of this rank.
+    pub(crate) fn is_wide(&self, columns: usize, rank: usize) -> Result<bool> {
+        self.profile().is_wide(columns, rank, self.fitted_count())
+    }
+
+    /// The name of the method.
+    pub(crate) fn method(&self) -> &'static str {
+        self.sample.demands.method
+    }
+
+    pub(crate) fn total(&self) -> f64 {
+        self.sample.rows.total()
     }
 
     /// The number of groups, which is 1 unless the reduction is partial.
@@ -231,7 +275,8 @@ impl<'a> Regression<'a> {
         self.covariates.as_ref().map_or(0, |covariates| covariates.places.len())
     }
 
-    /// The number of functions that centring has taken out of X: the constant or groups, and covariates.
+    /// The number of functions that centring has taken out of X: the constant or groups, and
+    /// covariates.
     pub(crate) fn fixed_count(&self) -> usize {
         self.group_count() + self.covariate_count()
     }
@@ -251,8 +296,8 @@ impl<'a> Regression<'a> {
         self.fixed_count() + self.basis_size()
     }
 
-    /// The same without the constant.
-    pub(super) fn spent(&self) -> usize {
+    /// The degrees of freedom used by f(y), groups and covariates, less the intercept.
+    pub(super) fn model_df(&self) -> usize {
         self.fitted_count() - 1
     }
 
@@ -285,70 +330,47 @@ impl<'a> Regression<'a> {
     }
 
     /// The classes or slices, for a method that can use no other basis.
-    pub(crate) fn slices(&self, method: &'static str) -> Result<&Groups> {
-        self.design.groups().ok_or(Error::Unsupported { feature: "a basis of functions", method })
+    pub(crate) fn slices(&self) -> Result<&Groups> {
+        self.design
+            .groups()
+            .ok_or(Error::Unsupported { feature: "a basis of functions", method: self.method() })
     }
 
-    /// The caveats of a linear fit of this dimension, before the method adds its own.
-    pub(crate) fn warnings_at(&self, dimension: usize, survey: &Survey) -> Result<Vec<Warning>> {
-        let no_evidence = (dimension == 0).then_some(Warning::NoEvidence);
-        let dominance = self.dominance_warning(survey)?;
-        Ok(self.warnings.iter().cloned().chain(dominance).chain(no_evidence).collect())
+    /// The most directions that a regression of X on f(y) can identify.
+    pub(crate) fn basis_limit(&self) -> Limit {
+        let reason = match (self.design.groups(), &self.sample.classes) {
+            (Some(_), Some(_)) => {
+                "the size of the basis, which is the number of classes less one. SAVE and DR can find more"
+            }
+            (Some(_), None) => {
+                "the size of the basis, which is the number of slices less one. Use more slices, or SAVE or DR"
+            }
+            (None, _) => "the size of the basis. Use a larger basis, or SAVE or DR",
+        };
+        (self.basis_size(), reason)
+    }
+
+    /// The fixed dimension, checked against the rank and the basis.
+    pub(crate) fn checked(&self, dimension: Dimension, rank: usize) -> Result<Option<usize>> {
+        dimension.checked(&[(rank, "the rank of X"), self.basis_limit()])
     }
 
     /// A placed column, as messages name it.
     pub(crate) fn column_name(&self, place: Placement) -> Column {
-        self.sample.data.x.name(place.source)
+        self.sample.schema().column(place.source)
     }
 
     /// A class or slice of the design, as messages name it.
     pub(crate) fn slice_name(&self, index: usize) -> String {
-        let (sample, bound) =
-            (self.sample, self.design.groups().map_or(0.0, |slices| slices.bounds[index]));
-        let slice = if sample.classes.is_some() {
-            format!("class {}", sample.class_name(bound))
-        } else {
-            format!("the slice that ends at y = {bound}")
+        let sample = self.sample;
+        let slice = match self.design.groups().map_or(0.0, |slices| slices.bounds[index]) {
+            class if sample.classes.is_some() => format!("class {}", sample.class_name(class)),
+            f64::INFINITY => "the slice of the largest y".into(),
+            edge => format!("the slice that ends at y = {edge}"),
         };
-        if sample.groups.is_some() {
-            format!("{slice} in group {}", sample.group_name(self.strata[index]))
-        } else {
-            slice
+        match sample.groups {
+            Some(_) => format!("{slice} in group {}", sample.group_name(self.strata[index])),
+            None => slice,
         }
-    }
-
-    /// What centring within groups, slices or covariates has taken out of the mean of each column.
-    pub(crate) fn removed_means(&self) -> Option<Vec<f64>> {
-        Some(match self.centres.as_ref()? {
-            Centres::Groups(centres) => {
-                centres.average(&self.sample.groups.as_ref().or(self.design.groups())?.sizes)
-            }
-            Centres::Fitted(centres) => centres.means.as_slice().to_vec(),
-        })
-    }
-
-    pub(crate) fn total(&self) -> f64 {
-        self.sample.rows.total()
-    }
-
-    /// The pass with the sample's own weights.
-    pub(crate) fn pass(&self) -> Pass<'_> {
-        let x = self.sample.x().less(self.centres.as_ref());
-        Pass::new(x, &self.design, &self.sample.rows, self.execution)
-    }
-
-    /// The columns of a whitened design are orthonormal, so a row's leverage is |f|^2 / n.
-    fn leverage_warning(&self) -> Option<Warning> {
-        let count = self.sample.rows.count();
-        let mut reader = self.design.reader(count, self.execution.instructions());
-        let mut worst = (0, 0.0);
-        for rows in blocks(&(0..count), BLOCK_ROWS) {
-            reader.read(&rows);
-            let lengths = rows.zip(reader.squared_lengths());
-            worst = lengths.fold(worst, |worst, next| if next.1 > worst.1 { next } else { worst });
-        }
-        let leverage = worst.1 / self.total();
-        (leverage > 0.9)
-            .then(|| Warning::Leverage { row: self.sample.rows.original(worst.0), leverage })
     }
 }

@@ -4,27 +4,28 @@ use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
 
-use super::pass::{Extent, PANEL, Pass};
 use super::regression::Regression;
-use super::survey::{Survey, survey};
-use crate::data::{Extremes, Frame, FrameReader, Source, blocks};
+use super::summary::{ColumnSummary, summarise_columns};
 use crate::error::{Error, Result};
-use crate::exec::{InOrder, Merge, RESULTS_PER_THREAD};
+use crate::exec::{InOrder, Merge, RESULTS_PER_THREAD, Simd};
 use crate::linalg::{
     add_outer_products, cross_product, left_singular, orthonormal_beyond, orthonormal_columns,
     residuals, row_squares, scale_rows, side_by_side, significant_eigen,
 };
 use crate::memory;
-use crate::response::DistinctRows;
-use crate::simd::Simd;
+use crate::pass::{Extent, PANEL, Pass};
+use crate::sample::DistinctRows;
+use crate::source::{Extremes, Frame, FrameReader, LocalSource, blocks};
+use crate::tolerances::{LEAST_EIGENVALUE, SAME_SUM};
 
-/// Z: the varying columns, centred and of unit variance, on the distinct rows. Each row of Z, and of
-/// the functions here, is multiplied by the root of its share of the weight, so Z'Z is the
+/// Z: the varying columns, centred and of unit variance, on the distinct rows. Each row of Z, and
+/// of the functions here, is multiplied by the root of its share of the weight, so Z'Z is the
 /// correlation matrix. Z is read from X a panel at a time.
 #[derive(Clone)]
 pub(crate) struct Standardised<'a> {
     pub regression: &'a Regression<'a>,
-    pub survey: Survey,
+    x: LocalSource<'a>,
+    pub summary: ColumnSummary,
     /// The standard deviations of the placed columns.
     pub deviations: DVector<f64>,
     pub rows: DistinctRows,
@@ -39,24 +40,25 @@ pub(crate) struct Standardised<'a> {
 
 impl<'a> Standardised<'a> {
     pub(crate) fn new(regression: &'a Regression<'a>) -> Result<Self> {
-        Self::of(regression, survey(&regression.pass(), Extent::Diagonal)?)
+        Self::of(regression, summarise_columns(regression.pass()?, Extent::Diagonal)?)
     }
 
     /// `new`, without the columns that others explain if there are rows enough to tell.
     pub(crate) fn independent(regression: &'a Regression<'a>, tolerance: f64) -> Result<Self> {
-        let (survey, whitened) = regression.whiten_if_tall(tolerance)?;
+        let (summary, whitened) = regression.whiten_if_tall(tolerance)?;
         Ok(Self {
             condition_number: whitened.map(|whitened| whitened.condition_number()),
-            ..Self::of(regression, survey)?
+            ..Self::of(regression, summary)?
         })
     }
 
-    pub(crate) fn of(regression: &'a Regression<'a>, survey: Survey) -> Result<Self> {
-        let (sample, execution) = (regression.sample, regression.execution);
+    pub(crate) fn of(regression: &'a Regression<'a>, summary: ColumnSummary) -> Result<Self> {
+        let sample = regression.sample;
+        let execution = regression.execution;
         let rows = DistinctRows::new(sample, execution)?;
-        let spent = regression.fitted_count();
-        if rows.count() <= spent {
-            return Err(Error::SaturatedBasis { rows: rows.count(), basis_size: spent - 1 });
+        let fitted = regression.fitted_count();
+        if rows.count() <= fitted {
+            return Err(Error::SaturatedBasis { rows: rows.count(), basis_size: fitted - 1 });
         }
         let roots = DVector::from_fn(rows.count(), |i, _| {
             (rows.frequencies[i] / regression.total()).sqrt()
@@ -65,10 +67,11 @@ impl<'a> Standardised<'a> {
         let fixed = weighted(regression.fixed_values()?);
         let all = weighted(regression.design.orthonormal_values(&sample.rows, execution)?);
         let (functions, _) = orthonormal_beyond(&fixed, &all, regression.basis_size())?;
-        let deviations = survey.moments.deviations();
+        let deviations = summary.moments.deviations();
         Ok(Self {
             regression,
-            survey,
+            x: regression.pass()?.x.in_memory(regression.method())?,
+            summary,
             deviations,
             rows,
             roots,
@@ -81,9 +84,11 @@ impl<'a> Standardised<'a> {
     /// The same columns and functions under other weights, one for each row of the sample.
     pub(crate) fn reweighted(&self, weights: &[f64]) -> Result<Self> {
         let regression = self.regression;
-        let survey =
-            survey(&Pass { weights: Some(weights), ..regression.pass() }, Extent::Diagonal)?;
-        if survey.places.len() != self.columns() {
+        let summary = summarise_columns(
+            Pass { weights: Some(weights), ..regression.pass()? },
+            Extent::Diagonal,
+        )?;
+        if summary.places.len() != self.columns() {
             return Err(Error::Range);
         }
         let mut shares = DVector::zeros(self.rows.count());
@@ -96,8 +101,9 @@ impl<'a> Standardised<'a> {
         let all = orthonormal_columns(&all, all.ncols());
         Ok(Self {
             regression,
-            deviations: survey.moments.deviations(),
-            survey,
+            x: self.x,
+            deviations: summary.moments.deviations(),
+            summary,
             rows: self.rows.clone(),
             roots,
             fixed: all.columns_range(..self.fixed.ncols()).into(),
@@ -109,14 +115,14 @@ impl<'a> Standardised<'a> {
     /// Keeps the columns at these positions.
     pub(crate) fn select(&self, positions: &[usize]) -> Self {
         Self {
-            survey: self.survey.select(positions),
+            summary: self.summary.select(positions),
             deviations: self.deviations.select_rows(positions),
             ..self.clone()
         }
     }
 
     pub(crate) fn columns(&self) -> usize {
-        self.survey.places.len()
+        self.summary.places.len()
     }
 
     /// The most that the rank of Z can be.
@@ -127,7 +133,7 @@ impl<'a> Standardised<'a> {
     /// Whether all distinct rows have the same frequency.
     pub(crate) fn has_equal_weights(&self) -> bool {
         let Extremes { least, greatest } = Extremes::of(&self.rows.frequencies);
-        greatest <= least * (1.0 + 2e-12)
+        greatest <= least * (1.0 + SAME_SUM)
     }
 
     /// Weighted columns as they would be if each distinct row had the same frequency.
@@ -148,7 +154,7 @@ impl<'a> Standardised<'a> {
     }
 
     /// One less each row's leverage on the fixed functions, unweighted.
-    pub(crate) fn unweighted_slack(&self) -> DVector<f64> {
+    pub(crate) fn unweighted_one_less_leverage(&self) -> DVector<f64> {
         row_squares(&orthonormal_columns(&self.unweighted(self.fixed.clone()), self.fixed.ncols()))
             .map(|leverage| 1.0 - leverage)
     }
@@ -156,10 +162,11 @@ impl<'a> Standardised<'a> {
     /// Z itself, if there is room for this many copies of it.
     pub(crate) fn dense(&self, copies: f64) -> Result<DMatrix<f64>> {
         let (m, p) = (self.rows.count(), self.columns());
-        memory::require(copies * m as f64 * p as f64, || {
+        memory::reserve(copies * m as f64 * p as f64, || {
             format!("a working copy of {m} rows by {p} columns")
         })?;
-        let (mut dense, panels) = (DMatrix::zeros(m, p), self.panels());
+        let mut dense = DMatrix::zeros(m, p);
+        let panels = self.panels();
         self.regression.execution.fold(
             dense.as_mut_slice().chunks_mut(m * PANEL).enumerate(),
             || (),
@@ -185,8 +192,11 @@ impl<'a> Standardised<'a> {
         let (m, p) = (self.rows.count(), self.columns());
         if p < m {
             let (roots, vectors) = left_singular(&self.dense(4.0 + 5.0 * p as f64 / m as f64)?)?;
-            let rank =
-                roots.iter().take(self.freedom()).filter(|&&root| root > 1e-6 * roots[0]).count();
+            let rank = roots
+                .iter()
+                .take(self.freedom())
+                .filter(|&&root| root > LEAST_EIGENVALUE.sqrt() * roots[0])
+                .count();
             return Ok((
                 roots.rows(0, rank).map(|root| root * root),
                 vectors.resize_horizontally(rank, 0.0),
@@ -197,10 +207,12 @@ impl<'a> Standardised<'a> {
 
     /// The lower triangle of ZZ'.
     pub(crate) fn row_products(&self) -> Result<DMatrix<f64>> {
-        let (m, p, execution) = (self.rows.count(), self.columns(), self.regression.execution);
+        let m = self.rows.count();
+        let p = self.columns();
+        let execution = self.regression.execution;
         let width = m.max(4 * PANEL);
         let in_flight = (RESULTS_PER_THREAD * execution.thread_count()).min(p.div_ceil(width));
-        memory::require((m as f64).powi(2) * (in_flight + 1).max(6) as f64, || {
+        memory::reserve((m as f64).powi(2) * (in_flight + 1).max(6) as f64, || {
             format!("the products of {m} rows with each other")
         })?;
         self.fold(width, || DMatrix::zeros(m, m), add_outer_products)
@@ -213,7 +225,9 @@ impl<'a> Standardised<'a> {
         empty: impl Fn() -> T + Sync,
         add: impl Fn(&mut T, &DMatrix<f64>) + Sync,
     ) -> Result<T> {
-        let (m, p, panels) = (self.rows.count(), self.columns(), self.panels());
+        let m = self.rows.count();
+        let p = self.columns();
+        let panels = self.panels();
         self.regression.execution.fold(
             (0..p).step_by(width),
             || DMatrix::zeros(m, 0),
@@ -233,8 +247,8 @@ impl<'a> Standardised<'a> {
 
     fn panels(&self) -> Panels<'_> {
         Panels {
-            x: self.regression.pass().x,
-            survey: &self.survey,
+            x: self.x,
+            summary: &self.summary,
             deviations: &self.deviations,
             firsts: &self.rows.firsts,
             roots: self.roots.as_slice(),
@@ -245,8 +259,8 @@ impl<'a> Standardised<'a> {
 
 /// What threads share to read Z.
 struct Panels<'a> {
-    x: Source<'a>,
-    survey: &'a Survey,
+    x: LocalSource<'a>,
+    summary: &'a ColumnSummary,
     deviations: &'a DVector<f64>,
     firsts: &'a [usize],
     roots: &'a [f64],
@@ -255,21 +269,25 @@ struct Panels<'a> {
 
 impl Panels<'_> {
     fn read(&self, columns: Range<usize>, to: &mut [f64]) {
-        let frame = Frame::plain(self.survey.places[columns.clone()].to_vec());
+        let frame = Frame::plain(self.summary.places[columns.clone()].to_vec());
         let mut reader = FrameReader::new(self.x, &frame, 0, self.simd);
         for rows in blocks(&(0..self.x.rows()), reader.capacity()) {
             reader.read(&rows);
             let position = |row: usize| self.firsts.partition_point(|&first| first < row);
             let kept = position(rows.start)..position(rows.end);
             for (k, to) in to.chunks_mut(self.firsts.len()).enumerate() {
-                let (values, j) = (reader.block.column(k), columns.start + k);
-                let (mean, factor) = (self.survey.moments.mean[j], self.deviations[j].recip());
+                let values = reader.block.column(k);
+                let j = columns.start + k;
+                let mean = self.summary.moments.mean[j];
+                let factor = self.deviations[j].recip();
                 let to = &mut to[kept.clone()];
                 if kept.len() == rows.len() {
                     to.copy_from_slice(values);
                 } else {
                     let firsts = &self.firsts[kept.clone()];
-                    to.iter_mut().zip(firsts).for_each(|(to, row)| *to = values[row - rows.start]);
+                    for (to, row) in to.iter_mut().zip(firsts) {
+                        *to = values[row - rows.start];
+                    }
                 }
                 for (value, root) in to.iter_mut().zip(&self.roots[kept.clone()]) {
                     *value = (*value - mean) * (factor * root);

@@ -6,11 +6,10 @@
 use nalgebra::{DMatrix, DVector};
 
 use crate::error::Result;
-use crate::exec::Execution;
+use crate::exec::{Execution, Simd};
 use crate::linalg::kernels::{add_combination, dot};
 use crate::linalg::{cross_product, row_squares, thin_cross_product};
 use crate::memory;
-use crate::simd::Simd;
 
 /// Keeps rounding from admitting a column that only ties, as a copy of an active one does.
 const TIE: f64 = 1.0 + 1e-9;
@@ -114,7 +113,7 @@ impl GroupLasso {
     fn admit(&mut self, columns: &[usize], simd: Simd) -> Result<()> {
         let count = self.members.len() + columns.len();
         if count * self.z.ncols() > self.products.capacity() {
-            memory::require(2.0 * count as f64 * self.z.ncols() as f64, || {
+            memory::reserve(2.0 * count as f64 * self.z.ncols() as f64, || {
                 format!("a lasso with {count} active columns")
             })?;
         }
@@ -133,7 +132,9 @@ impl GroupLasso {
         most: usize,
         execution: &Execution<'_>,
     ) -> Result<usize> {
-        let (count, r, simd) = (self.members.len(), self.targets.ncols(), execution.instructions());
+        let count = self.members.len();
+        let r = self.targets.ncols();
+        let simd = execution.instructions();
         let gram = DMatrix::from_fn(count, count, |i, k| self.product(self.members[i], k));
         let targets = self.targets.select_rows(&self.members);
         let mut pull = vec![0.0; r];
@@ -147,9 +148,9 @@ impl GroupLasso {
                 let length = pull.iter().map(|pull| pull * pull).sum::<f64>().sqrt();
                 if length > penalty * TIE {
                     let factor = (1.0 - penalty / length) / products[k];
-                    pull.iter()
-                        .enumerate()
-                        .for_each(|(c, pull)| self.coefficients[(k, c)] = pull * factor);
+                    for (c, pull) in pull.iter().enumerate() {
+                        self.coefficients[(k, c)] = pull * factor;
+                    }
                 }
             }
             if sweep % 4 == 0 {
@@ -183,6 +184,8 @@ impl GroupLasso {
 
 fn row_lengths(matrix: &DMatrix<f64>) -> DVector<f64> {
     let mut lengths = row_squares(matrix);
-    lengths.as_mut_slice().iter_mut().for_each(|length| *length = length.sqrt());
+    for length in lengths.as_mut_slice().iter_mut() {
+        *length = length.sqrt();
+    }
     lengths
 }

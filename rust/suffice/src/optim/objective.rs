@@ -9,12 +9,15 @@
 
 use nalgebra::{DMatrix, DVector};
 
+use crate::exec::Simd;
 use crate::linalg::kernels::{dot, multiply};
 use crate::linalg::{
     Cholesky, Stack, add_thin_product, cross_product, orthonormal_columns, symmetric_eigen,
     thin_cross_product,
 };
-use crate::simd::Simd;
+
+/// Equal eigenvalues have no derivative, so their gap is raised to this.
+const LEAST_GAP: f64 = 1e-10;
 
 /// A matrix whose eigenvalues have a smaller squared coefficient of variation is nearly a multiple
 /// of I, and factoring it would cost more than it saves.
@@ -135,7 +138,9 @@ impl<'a> LogDeterminants<'a> {
             Some((factor, rank)) => Some(self.deflate(&basis, factor, rank)?),
             None => None,
         };
-        let ((p, d), count, simd) = (basis.shape(), self.matrices.len(), self.simd);
+        let (p, d) = basis.shape();
+        let count = self.matrices.len();
+        let simd = self.simd;
         let mut point = Point {
             basis,
             value: 0.0,
@@ -181,10 +186,12 @@ impl<'a> LogDeterminants<'a> {
         factor: &DMatrix<f64>,
         rank: usize,
     ) -> Option<Deflated> {
-        let (image, loadings) = (&self.matrices[0] * basis, cross_product(basis, factor));
+        let image = &self.matrices[0] * basis;
+        let loadings = cross_product(basis, factor);
         let solved = cross_product(basis, &image).cholesky()?.solve(&loadings);
         let (values, vectors) = symmetric_eigen(&cross_product(&loadings, &solved)).ok()?;
-        let (coefficients, parts) = (solved * &vectors, factor * vectors);
+        let coefficients = solved * &vectors;
+        let parts = factor * vectors;
         let rank = rank.min(basis.ncols());
         let removed = parts.columns(0, rank);
         Some(Deflated {
@@ -207,26 +214,29 @@ impl<'a> LogDeterminants<'a> {
 
     /// The Hessian applied to a tangent vector.
     pub(super) fn hessian(&self, point: &Point, tangent: &DMatrix<f64>) -> DMatrix<f64> {
-        let (d, count) = (tangent.ncols(), self.weights.len());
+        let d = tangent.ncols();
+        let count = self.weights.len();
         let images = self.images(point, tangent);
         let inner = thin_cross_product(self.simd, &images, &point.basis);
-        let (mut of_images, mut of_normalised) =
-            (point.inverses.clone(), DMatrix::zeros(count * d, d));
+        let mut of_images = point.inverses.clone();
+        let mut of_normalised = DMatrix::zeros(count * d, d);
         for (k, weight) in self.weights.iter().enumerate() {
-            let (block, mut scaled) = (inner.rows(k * d, d), of_images.rows_mut(k * d, d));
+            let block = inner.rows(k * d, d);
+            let mut scaled = of_images.rows_mut(k * d, d);
             scaled *= 2.0 * weight;
             of_normalised.rows_mut(k * d, d).gemm(-1.0, &(block.transpose() + block), &scaled, 0.0);
         }
         let mut sum = tangent * (-2.0 * self.weights.iter().sum::<f64>());
         add_thin_product(self.simd, &mut sum, &images, &of_images);
         add_thin_product(self.simd, &mut sum, &point.normalised, &of_normalised);
-        // The deflated part turns with G, which bends f by Z_ij = e_i a_j' + e_j a_i' for i <= d < j.
+        // The deflated part turns with G, which bends f by Z_ij = e_i a_j' + e_j a_i' for i <= d <
+        // j.
         if let Some(Deflated { rank, values, coefficients, residuals, .. }) = &point.deflated {
             let overlaps = cross_product(residuals, tangent) * coefficients;
             let mut factors = DMatrix::zeros(values.len(), values.len());
             for (i, j) in (0..*rank).flat_map(|i| (*rank..values.len()).map(move |j| (i, j))) {
                 factors[(i, j)] = (overlaps[(i, j)] + overlaps[(j, i)])
-                    / ((1.0 - values[i]) * (values[i] - values[j]).max(1e-10));
+                    / ((1.0 - values[i]) * (values[i] - values[j]).max(LEAST_GAP));
                 factors[(j, i)] = factors[(i, j)];
             }
             add_thin_product(
@@ -262,7 +272,8 @@ impl<'a> LogDeterminants<'a> {
         (0..d).map(scaling).collect::<Option<_>>().map(Preconditioner)
     }
 
-    /// A_k - A_k G W_k G'A_k: appending a unit column v outside G adds sum w_k log(v' (this) v) to f.
+    /// A_k - A_k G W_k G'A_k: appending a unit column v outside G adds sum w_k log(v' (this) v) to
+    /// f.
     pub(super) fn remainders(&self, point: &Point) -> Vec<DMatrix<f64>> {
         let d = point.basis.ncols();
         self.matrices_at(point)
@@ -313,7 +324,8 @@ mod tests {
                 LogDeterminants::new(&matrices, &[0.7, 0.2, 1.1], preconditioning, Simd::default())
                     .deflated(deflation);
             let point = objective.at(&wavy(7, 3, 4)).unwrap();
-            let (first, second) = (point.project(wavy(7, 3, 8)), point.project(wavy(7, 3, 9)));
+            let first = point.project(wavy(7, 3, 8));
+            let second = point.project(wavy(7, 3, 9));
             // Spanning G + tV follows a geodesic to second order.
             let along = |direction: &DMatrix<f64>, t: f64| {
                 objective.at(&(&point.basis + direction * t)).unwrap().value

@@ -51,7 +51,7 @@ pub(crate) fn best_optima(
     if dimension == p {
         return Ok(vec![minimise(objective, &DMatrix::identity(p, p), execution)?]);
     }
-    memory::require(random as f64 * (p * dimension + 20) as f64, || {
+    memory::reserve(random as f64 * (p * dimension + 20) as f64, || {
         format!("keeping {random} random starts")
     })?;
     for parent in parents {

@@ -2,6 +2,7 @@
 //! Toint). Lengths are measured in the norm of the preconditioner.
 
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
 
 use super::objective::{LogDeterminants, Point, Preconditioner};
 use crate::error::{Error, Result};
@@ -9,18 +10,27 @@ use crate::exec::Execution;
 use crate::linalg::kernels::{add_scaled, dot};
 use crate::warning::Warning;
 
+/// A search whose radius has collapsed is short of its optimum if the gradient is above this.
+const STALLED_GRADIENT: f64 = 1e-3;
+/// Conjugate gradients need not bring their residual below this.
+const LEAST_RESIDUAL: f64 = 1e-8;
+/// Values of the objective that differ by less than this share cannot be compared.
+const VALUE_ROUNDING: f64 = 1e-12;
+/// Polishing ends at this gradient, which is rounding error.
+const POLISHED_GRADIENT: f64 = 1e-14;
+/// A polishing step is at most this long, so it stays at the same optimum.
+const POLISH_RADIUS: f64 = 1e-3;
+/// It divides the residual of Newton's equation by about the inverse of this.
+const POLISH_GAIN: f64 = 1e-6;
+
 const GRADIENT_TOLERANCE: f64 = 1e-7;
 const MOST_ITERATIONS: usize = 200;
 const LARGEST_RADIUS: f64 = 16.0;
 const SMALLEST_RADIUS: f64 = 1e-10;
 
 /// Why the solver stopped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Stop {
     /// The gradient's norm fell below 1e-7.
@@ -30,14 +40,14 @@ pub enum Stop {
     /// The trust region shrank to nothing.
     Radius,
     /// 200 iterations passed.
+    #[serde(rename = "iteration limit")]
     IterationLimit,
     /// The subspace is the zero space or the whole space, so there was nothing to search.
     Trivial,
 }
 
 /// How a local search ended.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Convergence {
     /// The reason.
@@ -51,7 +61,7 @@ pub struct Convergence {
 impl Convergence {
     pub(crate) fn warning(&self) -> Option<Warning> {
         (self.stop == Stop::IterationLimit
-            || self.stop == Stop::Radius && self.gradient_norm > 1e-3)
+            || self.stop == Stop::Radius && self.gradient_norm > STALLED_GRADIENT)
             .then_some(Warning::NotConverged { iterations: self.iterations })
     }
 }
@@ -108,10 +118,15 @@ impl<'a> Model<'a> {
     /// Conjugate gradients, until the residual is `tolerance`, the curvature is negative, or the
     /// step reaches the radius. `ee`, `ev` and `vv` are the inner products of step and direction.
     fn step(&self, radius: f64, tolerance: f64) -> Step {
-        let (mut residual, mut direction) = (self.gradient.clone(), -&self.scaled_gradient);
+        let mut residual = self.gradient.clone();
+        let mut direction = -&self.scaled_gradient;
         let mut tangent = DMatrix::zeros(residual.nrows(), residual.ncols());
-        let (mut size, simd) = (self.gradient_norm.powi(2), self.objective.simd);
-        let (mut ee, mut ev, mut vv, mut on_boundary) = (0.0, 0.0, size, false);
+        let mut size = self.gradient_norm.powi(2);
+        let simd = self.objective.simd;
+        let mut ee = 0.0;
+        let mut ev = 0.0;
+        let mut vv = size;
+        let mut on_boundary = false;
         for _ in 0..(2 * residual.len()).min(200) {
             let bent = self.objective.hessian(&self.point, &direction);
             let curvature = dot(simd, direction.as_slice(), bent.as_slice());
@@ -165,7 +180,8 @@ pub(super) fn minimise(
     if start.is_square() {
         return Ok(Optimum::trivial(point.basis, point.value));
     }
-    let (mut model, mut radius) = (Model::new(objective, point)?, 1.0);
+    let mut model = Model::new(objective, point)?;
+    let mut radius = 1.0;
     for iteration in 0..MOST_ITERATIONS {
         execution.checkpoint(0, 1)?;
         let norm = model.gradient_norm;
@@ -175,8 +191,8 @@ pub(super) fn minimise(
                 iteration,
             ));
         }
-        let step = model.step(radius, (norm * norm.min(0.1)).max(1e-8));
-        let rounding = 1e-12 * model.point.value.abs().max(1.0);
+        let step = model.step(radius, (norm * norm.min(0.1)).max(LEAST_RESIDUAL));
+        let rounding = VALUE_ROUNDING * model.point.value.abs().max(1.0);
         let trial = model.after(&step);
         let ratio = trial.as_ref().map_or(f64::NAN, |trial| {
             (model.point.value - trial.value + rounding) / (step.promise + rounding)
@@ -196,8 +212,8 @@ pub(super) fn minimise(
     Ok(model.finish(Stop::IterationLimit, MOST_ITERATIONS))
 }
 
-/// Takes full Newton steps while they shrink the gradient. Values of f cannot tell points this close
-/// apart, so without it the last digits would depend on which start happened to win.
+/// Takes full Newton steps while they shrink the gradient. Values of f cannot tell points this
+/// close apart, so without it the last digits would depend on which start happened to win.
 pub(super) fn polish(objective: &LogDeterminants<'_>, optimum: &Optimum) -> Option<Optimum> {
     let Convergence { stop: stop @ (Stop::Gradient | Stop::Rounding), iterations, .. } =
         optimum.convergence
@@ -206,10 +222,11 @@ pub(super) fn polish(objective: &LogDeterminants<'_>, optimum: &Optimum) -> Opti
     };
     let mut model = Model::new(objective, objective.at(&optimum.basis)?).ok()?;
     for _ in 0..3 {
-        if model.gradient_norm < 1e-14 {
+        if model.gradient_norm < POLISHED_GRADIENT {
             break;
         }
-        let step = model.step(1e-3, (1e-6 * model.gradient_norm).max(1e-15));
+        let step = model
+            .step(POLISH_RADIUS, (POLISH_GAIN * model.gradient_norm).max(0.1 * POLISHED_GRADIENT));
         let next = model.after(&step).and_then(|point| Model::new(objective, point).ok());
         match next.filter(|next| next.gradient_norm < model.gradient_norm) {
             Some(next) => model = next,

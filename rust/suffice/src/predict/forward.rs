@@ -2,32 +2,38 @@
 
 use nalgebra::{DMatrix, DVector};
 use ndarray::{Array1, Array2, ArrayView2};
+use serde::{Deserialize, Serialize};
 
 use super::reduced::{check_probabilities, map_rows, split};
-use crate::data::{median, power_of_two_scale, quantile_brackets};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
-use crate::linalg::{inverse_cholesky, row_squares, scale_rows};
-use crate::methods::QuadraticForm;
-use crate::response::Sample;
+use crate::linalg::{inverse_cholesky, power_of_two_scale, row_squares, scale_rows};
+use crate::model::QuadraticForm;
+use crate::sample::Sample;
+use crate::source::{median, quantile_brackets};
+use crate::tolerances::EXACT_FIT;
 
-/// The quantiles of the errors are stored at this many intervals, even in the arcsine of the probability.
+/// One less a row's leverage is raised to this, so that a row that is fitted exactly has a finite
+/// error.
+const LEAST_FREEDOM: f64 = 1e-6;
+
+/// The quantiles of the errors are stored at this many intervals, even in the arcsine of the
+/// probability.
 const INTERVALS: usize = 1024;
 const ROUNDS: usize = 8;
 /// Sizes that differ by less than this are equal but for rounding.
 const LEAST_SIZE_RANGE: f64 = 1e-6;
 
-/// y = intercept + slopes'L + size_slope s + exp(power s) e, where s = log(1 + Q/typical) is the size of
-/// a row, Q = q + |L|^2, and e has a fixed distribution. If X and y are jointly t, that is the true
-/// form with power 1/2 and no size slope.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+/// y = intercept + slopes'L + size_slope s + exp(power s) e, where s = log(1 + Q/typical) is the
+/// size of a row, Q = q + |L|^2, and e has a fixed distribution. If X and y are jointly t, that is
+/// the true form with power 1/2 and no size slope.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Forward {
     /// The intercept and then the slopes.
     pub coefficients: Array1<f64>,
-    /// Present after a shrunk fit, which has no inverse rule to take up what q says about the mean of
-    /// y. Q is then q alone, since shrinkage leaves L in other units.
-    #[cfg_attr(feature = "serde", serde(default))]
+    /// Present after a shrunk fit, which has no inverse rule to take up what q says about the mean
+    /// of y. Q is then q alone, since shrinkage leaves L in other units.
+    #[serde(default)]
     pub size_slope: Option<f64>,
     /// The median of Q in training.
     pub typical: f64,
@@ -44,8 +50,8 @@ fn distance(linear: &[f64], q: f64, is_shrunk: bool) -> f64 {
 }
 
 impl Forward {
-    /// Alternates weighted least squares with a scoring step for the variance. `reduced` has one row
-    /// per row of the sample. The errors are the residuals times `inflation`. Also returns each
+    /// Alternates weighted least squares with a scoring step for the variance. `reduced` has one
+    /// row per row of the sample. The errors are the residuals times `inflation`. Also returns each
     /// row's leave-one-out residual.
     pub(super) fn fit(
         sample: &Sample<'_>,
@@ -103,7 +109,7 @@ impl Forward {
             let tilt = squares.dot(&sizes) / squares.sum();
             let spread = squares.component_mul(&sizes).dot(&sizes) / squares.sum() - tilt * tilt;
             round += 1;
-            if round == ROUNDS || !(spread > 1e-12 && squares.sum() > 1e-24 * n) {
+            if round == ROUNDS || !(spread > EXACT_FIT && squares.sum() > EXACT_FIT.powi(2) * n) {
                 break (coefficients, root, precisions, residuals);
             }
             power = (power + (tilt / (2.0 * spread)).clamp(-0.25, 0.25)).clamp(-1.0, 1.0);
@@ -125,7 +131,11 @@ impl Forward {
             .collect();
         let leverages = row_squares(&(&design * root)).component_mul(&precisions);
         let held_out = (0..y.len())
-            .map(|i| residuals[i] / unit / (1.0 - leverages[i] * frequencies[i].min(1.0)).max(1e-6))
+            .map(|i| {
+                residuals[i]
+                    / unit
+                    / (1.0 - leverages[i] * frequencies[i].min(1.0)).max(LEAST_FREEDOM)
+            })
             .collect();
         let size_slope = if has_size_slope { coefficients[d + 1] / unit } else { 0.0 };
         let mut coefficients: Array1<f64> =
@@ -192,7 +202,9 @@ impl Forward {
                         .map(|(value, slope)| value * slope)
                         .sum::<f64>();
                 let scale = (self.power * size).exp();
-                to.iter_mut().zip(errors).for_each(|(to, error)| *to = mean + scale * error);
+                for (to, error) in to.iter_mut().zip(errors) {
+                    *to = mean + scale * error;
+                }
             },
         )
     }

@@ -1,25 +1,28 @@
 //! Bayes' rule over support points of y: Cook's inverse-regression rule, and discriminant analysis.
 
 use nalgebra::{DMatrix, DVector};
-use ndarray::{Array1, Array2, Array3, ArrayView2};
+use ndarray::{Array1, Array2, Array3, ArrayView1, ArrayView2};
+use serde::{Deserialize, Serialize};
 
 use super::reduced::{check_probabilities, map_rows, split};
 use super::support::Support;
 use crate::error::{Error, Result};
-use crate::exec::Execution;
+use crate::exec::{Execution, Simd};
 use crate::linalg::inverse_cholesky;
 use crate::linalg::kernels::{dot, exp, ln_1p, sum, vectorize};
-use crate::methods::QuadraticForm;
-use crate::response::Sample;
-use crate::simd::Simd;
+use crate::model::QuadraticForm;
+use crate::sample::Sample;
+use crate::tolerances::{SINGULAR_VARIANCE, VANISHED_VARIANCE};
+
+/// A class borrows from the pooled covariance if a variance is below this share of that one's.
+const LEAST_OWN_VARIANCE: f64 = 1e-6;
 
 /// A distribution of y on some points, and for each point the density of the reduced row.
 ///
 /// Point k belongs to component c = `members[k]`, at which the squared distance of a row (L, q) is
 /// z = precision (q + |F (L - centre)|^2). Its posterior weight is proportional to its mass times
 /// exp(log_constant) (1 + z/nu)^(-(nu + rank)/2), or exp(log_constant - z/2) if nu is infinite.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mixture {
     /// The points, in increasing order.
     pub values: Array1<f64>,
@@ -38,7 +41,7 @@ pub struct Mixture {
     /// For quantiles, |L - centre|^2 is divided by this, which widens them. It is 1 in Cook's rule.
     pub widening: f64,
     /// The degrees of freedom.
-    #[cfg_attr(feature = "serde", serde(with = "crate::unbounded"))]
+    #[serde(with = "crate::unbounded")]
     pub nu: f64,
     /// The rank of X.
     pub rank: usize,
@@ -54,7 +57,7 @@ pub(super) struct Scratch {
 
 impl Mixture {
     /// Components that differ in centre and scale, one for each point.
-    pub(super) fn elliptical(
+    pub(crate) fn elliptical(
         sample: &Sample<'_>,
         support: &Support<'_>,
         centres: Array2<f64>,
@@ -77,45 +80,49 @@ impl Mixture {
         }
     }
 
-    /// A normal component with its own mean and covariance for each group of points. The divisor of a
-    /// covariance is its group's size less `lost`. A singular one borrows a row from the pooled one.
-    pub(super) fn normal(
+    /// A normal component with its own mean and covariance for each group of points. `reduced` has
+    /// the rows of the sample, one after another. The divisor of a covariance is its group's size
+    /// less `lost`. A singular one borrows a row from the pooled one.
+    pub(crate) fn normal(
         sample: &Sample<'_>,
         support: &Support<'_>,
         members: Vec<usize>,
-        reduced: ArrayView2<'_, f64>,
+        reduced: &[f64],
         lost: f64,
     ) -> Result<Self> {
-        let (d, count) = (reduced.ncols(), members[members.len() - 1] + 1);
-        let reduced = &reduced;
+        let d = reduced.len() / sample.rows.count();
+        let count = members[members.len() - 1] + 1;
         let each_row = || {
             support.runs.iter().zip(&members).flat_map(|(run, &member)| {
                 support.order[run.clone()].iter().map(move |&row| {
-                    (member, sample.rows.frequency(row), reduced.row(sample.rows.original(row)))
+                    (member, sample.rows.frequency(row), ArrayView1::from(&reduced[row * d..][..d]))
                 })
             })
         };
-        let (mut sizes, mut centres) =
-            (Array1::<f64>::zeros(count), Array2::<f64>::zeros((d, count)));
+        let mut sizes = Array1::<f64>::zeros(count);
+        let mut centres = Array2::<f64>::zeros((d, count));
         for (member, frequency, row) in each_row() {
             sizes[member] += frequency;
             centres.column_mut(member).scaled_add(frequency, &row);
         }
         centres /= &sizes;
-        let (mut scatters, mut gap) = (vec![DMatrix::zeros(d, d); count], DVector::zeros(d));
+        let mut scatters = vec![DMatrix::zeros(d, d); count];
+        let mut gap = DVector::zeros(d);
         for (member, frequency, row) in each_row() {
-            (0..d).for_each(|j| gap[j] = row[j] - centres[(j, member)]);
+            for j in 0..d {
+                gap[j] = row[j] - centres[(j, member)];
+            }
             scatters[member].ger(frequency, &gap, &gap, 1.0);
         }
         // The ridge serves a column that separates the groups exactly, or does not vary at all.
         let mut pooled = scatters.iter().sum::<DMatrix<f64>>() / sample.rows.total();
-        (0..d).for_each(|j| {
-            pooled[(j, j)] += 1e-10 * (pooled[(j, j)] + centres.row(j).var(0.0))
-                + 1e-30 * (centres[(j, 0)].powi(2) + f64::from(pooled[(j, j)] == 0.0))
-        });
+        for j in 0..d {
+            pooled[(j, j)] += SINGULAR_VARIANCE * (pooled[(j, j)] + centres.row(j).var(0.0))
+                + VANISHED_VARIANCE * (centres[(j, 0)].powi(2) + f64::from(pooled[(j, j)] == 0.0))
+        }
         let root = |(scatter, &size): (&DMatrix<f64>, &f64)| {
             let regular = size > d as f64 + 1.0
-                && (0..d).all(|j| scatter[(j, j)] / size > 1e-6 * pooled[(j, j)]);
+                && (0..d).all(|j| scatter[(j, j)] / size > LEAST_OWN_VARIANCE * pooled[(j, j)]);
             let own = regular.then(|| inverse_cholesky(&(scatter / (size - lost)))).flatten();
             own.or_else(|| {
                 inverse_cholesky(&((scatter + &pooled) / ((size - lost).max(0.0) + 1.0)))
@@ -150,7 +157,9 @@ impl Mixture {
         execution: &Execution<'_>,
     ) -> Result<Array2<f64>> {
         self.map(reduced, self.values.len(), 1.0, execution, |weights, total, to| {
-            to.iter_mut().zip(weights).for_each(|(to, weight)| *to = *weight / total)
+            for (to, weight) in to.iter_mut().zip(weights) {
+                *to = *weight / total;
+            }
         })
     }
 
@@ -159,7 +168,8 @@ impl Mixture {
         reduced: ArrayView2<'_, f64>,
         execution: &Execution<'_>,
     ) -> Result<Array2<f64>> {
-        let (values, simd) = (self.values.to_vec(), execution.instructions());
+        let values = self.values.to_vec();
+        let simd = execution.instructions();
         self.map(reduced, 1, 1.0, execution, |weights, total, to| {
             to[0] = dot(simd, weights, &values) / total
         })
@@ -183,9 +193,9 @@ impl Mixture {
                     .partition_point(|&below| below < probability * total)
                     .min(weights.len() - 1)]
             };
-            to.iter_mut().zip(probabilities).for_each(|(to, &probability)| {
+            for (to, &probability) in to.iter_mut().zip(probabilities) {
                 *to = if total.is_finite() { quantile(probability) } else { f64::NAN }
-            });
+            }
         })
     }
 
@@ -197,8 +207,9 @@ impl Mixture {
         execution: &Execution<'_>,
         finish: impl Fn(&mut [f64], f64, &mut [f64]) + Sync,
     ) -> Result<Array2<f64>> {
-        let ((d, count), points, simd) =
-            (self.centres.dim(), self.values.len(), execution.instructions());
+        let (d, count) = self.centres.dim();
+        let points = self.values.len();
+        let simd = execution.instructions();
         let fits = points > 0
             && [self.masses.len(), self.members.len()] == [points; 2]
             && [self.precisions.len(), self.log_constants.len()] == [count; 2]
@@ -250,19 +261,16 @@ impl Mixture {
                     * factor.rows().into_iter().map(|row| image(row).powi(2)).sum::<f64>();
             }
         }
-        let (centres, precisions, constants) = (
-            self.centres.as_standard_layout(),
-            self.precisions.as_standard_layout(),
-            self.log_constants.as_standard_layout(),
-        );
+        let centres = self.centres.as_standard_layout();
+        let precisions = self.precisions.as_standard_layout();
+        let constants = self.log_constants.as_standard_layout();
         let slice = "the layout is standard";
-        let (centres, precisions, constants) = (
-            centres.as_slice().expect(slice),
-            precisions.as_slice().expect(slice),
-            constants.as_slice().expect(slice),
-        );
-        let (is_spherical, inverse_nu, power) =
-            (self.factors.is_none(), self.nu.recip(), (self.nu + self.rank as f64) / 2.0);
+        let centres = centres.as_slice().expect(slice);
+        let precisions = precisions.as_slice().expect(slice);
+        let constants = constants.as_slice().expect(slice);
+        let is_spherical = self.factors.is_none();
+        let inverse_nu = self.nu.recip();
+        let power = (self.nu + self.rank as f64) / 2.0;
         let logs = &mut logs[..];
         vectorize(
             simd,
@@ -271,9 +279,9 @@ impl Mixture {
                 for (&value, centres) in
                     linear.iter().zip(centres.chunks(logs.len())).filter(|_| is_spherical)
                 {
-                    logs.iter_mut().zip(centres).for_each(|(distance, centre)| {
+                    for (distance, centre) in logs.iter_mut().zip(centres) {
                         *distance += sharpness * (value - centre) * (value - centre)
-                    });
+                    }
                 }
                 let (inverse_nu, power) = std::hint::black_box((inverse_nu, power));
                 for ((log, precision), constant) in logs.iter_mut().zip(precisions).zip(constants) {
@@ -286,13 +294,13 @@ impl Mixture {
                         f64::NEG_INFINITY,
                         |largest, &log| if log > largest { log } else { largest },
                     );
-                logs.iter_mut().for_each(|log| *log = exp(*log - largest));
+                for log in logs.iter_mut() {
+                    *log = exp(*log - largest);
+                }
             },
         );
-        weights
-            .iter_mut()
-            .zip(&self.members)
-            .zip(&self.masses)
-            .for_each(|((weight, &member), mass)| *weight = mass * logs[member]);
+        for ((weight, &member), mass) in weights.iter_mut().zip(&self.members).zip(&self.masses) {
+            *weight = mass * logs[member];
+        }
     }
 }

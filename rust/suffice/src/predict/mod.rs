@@ -1,17 +1,15 @@
-//! From a reduction to a prediction of y.
+//! Rules that predict y from reduced rows. They work after any reducer, and know none.
 
-mod classifier;
 mod forward;
 mod held_out;
 mod mixture;
-mod predictive;
 mod reduced;
-mod regressor;
+mod rule;
 mod support;
 
-pub use classifier::{Classifier, ClassifierRule};
 pub use forward::Forward;
+pub(crate) use held_out::cross_fitted;
 pub use mixture::Mixture;
-pub use predictive::Predictive;
-pub use regressor::{Predictor, Regressor, RegressorRule};
+pub use rule::{ClassifierRule, Predictor, RegressorRule, Training};
+pub(crate) use support::Support;
 pub use support::inverse_response;

@@ -2,11 +2,11 @@
 
 use ndarray::{Array2, ArrayView2};
 
-use crate::data::Chunks;
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::memory;
-use crate::methods::QuadraticForm;
+use crate::model::QuadraticForm;
+use crate::source::Chunks;
 
 /// A row's linear part L, and its q, which is 0 if there is no quadratic column.
 pub(super) fn split(row: &[f64], form: Option<QuadraticForm>) -> (&[f64], f64) {
@@ -26,7 +26,7 @@ pub(super) fn check_probabilities(probabilities: &[f64]) -> Result<()> {
         && probabilities.iter().all(|&probability| probability > 0.0 && probability < 1.0);
     require(
         valid,
-        "probs",
+        "`probabilities`",
         "one or more probabilities strictly between 0 and 1",
         format_args!("{probabilities:?}"),
     )
@@ -45,19 +45,20 @@ pub(super) fn map_rows<S>(
     if reduced.ncols() != width || reduced.is_empty() {
         return Err(Error::InconsistentReduction);
     }
-    memory::require(count as f64 * outputs as f64, || {
+    memory::reserve(count as f64 * outputs as f64, || {
         format!("a result of {count} rows by {outputs} columns")
     })?;
     execution.enter("predicting", 0);
-    let (reduced, mut results) = (reduced.as_standard_layout(), vec![0.0; count * outputs]);
+    let reduced = reduced.as_standard_layout();
+    let mut results = vec![0.0; count * outputs];
     let values = reduced.as_slice().expect("the layout is standard");
     execution.fold(
         Chunks::new(count, cost).with_output(&mut results),
         scratch,
         |scratch, (chunk, results)| {
-            chunk
-                .zip(results.chunks_mut(outputs))
-                .for_each(|(row, results)| fill(scratch, &values[row * width..][..width], results));
+            for (row, results) in chunk.zip(results.chunks_mut(outputs)) {
+                fill(scratch, &values[row * width..][..width], results);
+            }
         },
     )?;
     if let Some(position) = results.iter().position(|value| !value.is_finite()) {

@@ -5,16 +5,19 @@ use std::ops::Range;
 
 use ndarray::{Array1, Array2};
 
-use crate::data::{Data, Source};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
-use crate::moments::{Extent, Pass, Regression, survey};
-use crate::response::{Basis, Design, Sample};
+use crate::model::Reduction;
+use crate::moments::{Regression, summarise_columns};
+use crate::pass::{Extent, Pass};
+use crate::response::{Basis, Design, Needs, Response};
+use crate::sample::{Capabilities, Data, Demands, Input, Sample};
+use crate::source::Source;
 
 const MOST_POINTS: usize = 2048;
 
 /// The rows in order of y, cut into runs that each make one point.
-pub(super) struct Support<'a> {
+pub(crate) struct Support<'a> {
     sample: &'a Sample<'a>,
     pub order: Vec<usize>,
     pub runs: Vec<Range<usize>>,
@@ -22,11 +25,11 @@ pub(super) struct Support<'a> {
 }
 
 impl<'a> Support<'a> {
-    /// A point for each distinct y, or if those are too many for each bin of them. The bins are even
-    /// in the arcsine of the rank, so the tails keep their detail. None crosses one of the
+    /// A point for each distinct y, or if those are too many for each bin of them. The bins are
+    /// even in the arcsine of the rank, so the tails keep their detail. None crosses one of the
     /// `slice_ends`, which are cumulative frequencies.
-    pub(super) fn new(sample: &'a Sample<'a>, slice_ends: &[f64]) -> Result<Self> {
-        if sample.data.y.is_none() {
+    pub(crate) fn new(sample: &'a Sample<'a>, slice_ends: &[f64]) -> Result<Self> {
+        if matches!(sample.data()?.y, Response::Functions(_)) {
             return Err(Error::Unsupported {
                 feature: "a precomputed basis",
                 method: "work that needs y itself",
@@ -37,8 +40,10 @@ impl<'a> Support<'a> {
         keyed.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let ties = || keyed.chunk_by(|a, b| a.0 == b.0);
         let exact = sample.classes.is_some() || ties().count() <= MOST_POINTS;
-        let (mut runs, mut masses, mut below, mut last_bin) =
-            (Vec::<Range<usize>>::new(), Vec::new(), 0.0, None);
+        let mut runs = Vec::<Range<usize>>::new();
+        let mut masses = Vec::new();
+        let mut below = 0.0;
+        let mut last_bin = None;
         for tied in ties() {
             let mass: f64 = tied.iter().map(|&(_, row)| rows.frequency(row)).sum();
             let rank = below + mass / 2.0;
@@ -60,7 +65,7 @@ impl<'a> Support<'a> {
     }
 
     /// The mean at each point of a value per row.
-    pub(super) fn average(&self, values: &[f64]) -> Array1<f64> {
+    pub(crate) fn average(&self, values: &[f64]) -> Array1<f64> {
         let average = |(run, mass): (&Range<usize>, &f64)| {
             let first = values[self.order[run.start]];
             first
@@ -73,7 +78,7 @@ impl<'a> Support<'a> {
     }
 
     /// The mean at each point of a combination of a design's functions.
-    pub(super) fn evaluate(
+    pub(crate) fn evaluate(
         &self,
         design: &Design<'_>,
         coefficients: &[f64],
@@ -83,30 +88,47 @@ impl<'a> Support<'a> {
     }
 
     /// The weighted least-squares fit of each column of `x` on f(y), in a row per column.
-    pub(super) fn fitted(
+    pub(crate) fn fitted(
         &self,
         regression: &Regression<'_>,
         x: Source<'_>,
         weights: Option<&[f64]>,
     ) -> Result<Array2<f64>> {
         let mut fitted = Array2::zeros((x.columns(), self.runs.len()));
-        if x.columns() == 0 {
-            return Ok(fitted);
-        }
-        let survey = survey(&Pass { x, weights, ..regression.pass() }, Extent::Diagonal)?;
-        let coefficients = survey
+        let summary =
+            summarise_columns(Pass { x, weights, ..regression.pass()? }, Extent::Diagonal)?;
+        let coefficients = summary
             .moments
             .products
             .inverse_root(regression.design.rank())?
-            .solve(survey.moments.cross);
-        for (place, coefficients) in survey.places.iter().zip(coefficients.column_iter()) {
+            .solve(summary.moments.cross);
+        for (place, coefficients) in summary.places.iter().zip(coefficients.column_iter()) {
             fitted.row_mut(place.source).assign(
                 &(self.evaluate(&regression.design, coefficients.as_slice(), regression.execution)
                     / place.scale),
             );
         }
-        fitted.rows_mut().into_iter().zip(survey.means).for_each(|(mut row, mean)| row += mean);
+        for (mut row, mean) in fitted.rows_mut().into_iter().zip(summary.means) {
+            row += mean;
+        }
         Ok(fitted)
+    }
+
+    /// The centres v(y): the fit of a reduction's linear part on f(y), under a model's weights.
+    pub(crate) fn centres(
+        &self,
+        regression: &Regression<'_>,
+        reduction: &Reduction,
+        weights: Option<&[f64]>,
+    ) -> Result<Array2<f64>> {
+        let components = reduction.components();
+        if components.is_empty() {
+            return Ok(Array2::zeros((0, self.runs.len())));
+        }
+        let linear = Reduction::linear(reduction.mean().to_owned(), components.to_owned())?;
+        let reduced =
+            linear.transform_adjusted(&self.sample.data()?.x, None, regression.execution)?;
+        self.fitted(regression, self.sample.rows.of(&reduced.into()), weights)
     }
 }
 
@@ -120,11 +142,14 @@ pub fn inverse_response(
     basis: Basis,
     execution: &Execution<'_>,
 ) -> Result<(Array1<f64>, Array2<f64>)> {
-    let sample = Sample::new(data, execution)?;
-    let (regression, support) =
-        (Regression::new(&sample, basis, execution)?, Support::new(&sample, &[])?);
-    Ok((
-        support.average(&sample.y),
-        support.fitted(&regression, sample.x(), sample.rows.frequencies())?,
-    ))
+    let demands = Demands {
+        method: "an inverse response plot",
+        needs: Needs::Basis(basis),
+        takes: Capabilities::FUNCTIONS,
+    };
+    let sample = data.sample(&demands, execution)?;
+    let regression = Regression::new(&sample, execution)?;
+    let support = Support::new(&sample, &[])?;
+    let fitted = support.fitted(&regression, sample.x()?, sample.rows.frequencies())?;
+    Ok((support.average(&sample.y), fitted))
 }

@@ -9,15 +9,15 @@ use ndarray::Array2;
 use super::groups::Groups;
 use super::knots::Knots;
 use super::products::Products;
-use crate::data::{Chunks, Frame, FrameReader, Matrix, Rows, Source, blocks, weights_of};
 use crate::error::Result;
-use crate::exec::Execution;
+use crate::exec::{Execution, Simd};
 use crate::linalg::kernels::{
-    BLOCK_ROWS, Block, Placement, add_scaled, add_squares, dot, dot3, stream, vectorize,
+    BLOCK_ROWS, Block, add_scaled, add_squares, dot, dot3, stream, vectorize,
 };
 use crate::memory;
-use crate::simd::Simd;
+use crate::source::{Chunks, Dense, Frame, FrameReader, LocalSource, Rows, blocks, weights_of};
 
+#[derive(Clone)]
 pub(crate) enum Design<'a> {
     /// The constant alone.
     Constant,
@@ -25,9 +25,24 @@ pub(crate) enum Design<'a> {
     Indicators(Cow<'a, Groups>),
     /// A hat function per knot; ties can leave only `rank` of them independent.
     Hats { knots: Knots, y: &'a [f64], rank: usize },
-    /// The columns of a matrix as seen in a frame, and then the constant. `selection` picks
-    /// from the matrix if it has all the user's rows.
-    Columns { matrix: Box<Matrix<'a>>, selection: Option<&'a [usize]>, frame: Box<Frame> },
+    /// Some columns as seen in a frame, and then the constant.
+    Columns { values: FunctionValues<'a>, frame: Box<Frame> },
+}
+
+/// Functions of y, with a row for each row of the sample.
+#[derive(Clone)]
+pub(crate) enum FunctionValues<'a> {
+    Given(LocalSource<'a>),
+    Computed(Dense<'a>),
+}
+
+impl FunctionValues<'_> {
+    pub(crate) fn source(&self) -> LocalSource<'_> {
+        match self {
+            Self::Given(source) => *source,
+            Self::Computed(values) => LocalSource::new(values, "the basis"),
+        }
+    }
 }
 
 impl<'a> Design<'a> {
@@ -38,19 +53,18 @@ impl<'a> Design<'a> {
 
     /// These columns as they are, with a row for each row of the sample.
     pub(crate) fn of_values(values: Array2<f64>) -> Self {
-        let places = (0..values.ncols()).map(|source| Placement { source, scale: 1.0, shift: 0.0 });
-        let frame = Box::new(Frame::plain(places.collect()));
-        Self::Columns { matrix: Box::new(values.into()), selection: None, frame }
+        let frame = Box::new(Frame::as_stored(0..values.ncols()));
+        Self::Columns { values: FunctionValues::Computed(values.into()), frame }
     }
 
     /// Every function on each of this many rows.
     pub(crate) fn values(&self, count: usize, execution: &Execution<'_>) -> Result<DMatrix<f64>> {
         let width = self.width();
-        memory::require(5.0 * count as f64 * width as f64, || {
+        memory::reserve(5.0 * count as f64 * width as f64, || {
             format!("{width} functions on {count} rows")
         })?;
-        let (mut values, mut reader) =
-            (DMatrix::zeros(count, width), self.reader(count, execution.instructions()));
+        let mut values = DMatrix::zeros(count, width);
+        let mut reader = self.reader(count, execution.instructions());
         for rows in blocks(&(0..count), BLOCK_ROWS) {
             reader.read(&rows);
             for (k, column) in values.as_mut_slice().chunks_mut(count).enumerate() {
@@ -85,7 +99,8 @@ impl<'a> Design<'a> {
         })
     }
 
-    fn products(
+    /// The weighted sum of f f' over this many rows.
+    pub(crate) fn products(
         &self,
         count: usize,
         weights: Option<&[f64]>,
@@ -128,16 +143,9 @@ impl<'a> Design<'a> {
 
     /// The coefficients that give the constant 1.
     pub(crate) fn constant(&self) -> DVector<f64> {
-        let (width, all) = (self.width(), !matches!(self, Self::Columns { .. }));
+        let width = self.width();
+        let all = !matches!(self, Self::Columns { .. });
         DVector::from_fn(width, |k, _| f64::from(all || k + 1 == width))
-    }
-
-    pub(crate) fn source(&self) -> Option<Source<'_>> {
-        if let Self::Columns { matrix, selection, .. } = self {
-            Some(Source::new(matrix, *selection))
-        } else {
-            None
-        }
     }
 
     pub(crate) fn groups(&self) -> Option<&Groups> {
@@ -153,7 +161,8 @@ impl<'a> Design<'a> {
 
     /// f'coefficients for each of this many rows.
     pub(crate) fn evaluate(&self, coefficients: &[f64], count: usize, simd: Simd) -> Vec<f64> {
-        let (mut values, mut reader) = (vec![0.0; count], self.reader(count, simd));
+        let mut values = vec![0.0; count];
+        let mut reader = self.reader(count, simd);
         for rows in blocks(&(0..count), BLOCK_ROWS) {
             reader.read(&rows);
             reader.combine(coefficients, &mut values[rows]);
@@ -169,8 +178,8 @@ impl<'a> Design<'a> {
             Self::Hats { knots, y, .. } => {
                 Values::Hats { knots, y, block: Block::new(rows.min(BLOCK_ROWS), knots.count()) }
             }
-            Self::Columns { matrix, selection, frame } => {
-                Values::Columns(FrameReader::new(Source::new(matrix, *selection), frame, 1, simd))
+            Self::Columns { values, frame } => {
+                Values::Columns(FrameReader::new(values.source(), frame, 1, simd))
             }
         };
         DesignReader { values, simd }

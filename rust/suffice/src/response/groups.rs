@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Rows;
+use crate::exec::Simd;
 use crate::linalg::kernels::vectorize;
-use crate::simd::Simd;
+use crate::source::Rows;
 
 /// Up to this many bounds, comparing with all of them in vectors beats a search.
 const MOST_COMPARED: usize = 32;
@@ -14,7 +14,7 @@ const MOST_COMPARED: usize = 32;
 pub(crate) struct Groups {
     /// The group of each row.
     pub labels: Vec<u32>,
-    /// The greatest y of each group, which for a class is its value.
+    /// The value of each class, or the upper edge of each slice.
     pub bounds: Vec<f64>,
     /// The summed frequencies of each group.
     pub sizes: Vec<f64>,
@@ -24,7 +24,8 @@ impl Groups {
     /// Puts each row in the first group whose bound is not below its y.
     pub(crate) fn from_bounds(y: &[f64], rows: &Rows<'_>, bounds: Vec<f64>) -> Self {
         let inner = &bounds[..bounds.len() - 1];
-        let (mut labels, mut sizes) = (vec![0_u32; y.len()], vec![0.0; bounds.len()]);
+        let mut labels = vec![0_u32; y.len()];
+        let mut sizes = vec![0.0; bounds.len()];
         if inner.len() <= MOST_COMPARED && rows.frequencies().is_none() {
             for (y, labels) in y.chunks(1024).zip(labels.chunks_mut(1024)) {
                 count_bounds_below(inner, y, labels, &mut sizes);
@@ -36,6 +37,16 @@ impl Groups {
             }
         }
         Self { labels, bounds, sizes }
+    }
+
+    /// The slices between these edges that hold any row.
+    pub(crate) fn between(y: &[f64], rows: &Rows<'_>, edges: &[f64]) -> Self {
+        let all = Self::from_bounds(y, rows, [edges, &[f64::INFINITY]].concat());
+        if !all.sizes.contains(&0.0) {
+            return all;
+        }
+        let used = all.bounds.iter().zip(&all.sizes).filter(|(_, size)| **size > 0.0);
+        Self::from_bounds(y, rows, used.map(|(bound, _)| *bound).collect())
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -50,7 +61,9 @@ impl Groups {
     /// The rows of each group, in increasing order.
     pub(crate) fn members(&self) -> Vec<Vec<usize>> {
         let mut members = vec![Vec::new(); self.count()];
-        self.labels.iter().enumerate().for_each(|(row, &label)| members[label as usize].push(row));
+        for (row, &label) in self.labels.iter().enumerate() {
+            members[label as usize].push(row);
+        }
         members
     }
 }

@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::groups::distinct;
-use crate::data::{power_of_two_scale, quantile_brackets};
+use crate::exec::Simd;
 use crate::linalg::kernels::{Block, Placement, vectorize};
-use crate::simd::Simd;
+use crate::linalg::power_of_two_scale;
+use crate::source::quantile_brackets;
 
 /// Strictly increasing knots. They are kept relative to a central value of y, so that an offset in
 /// y cannot round the interpolation between two of its values.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Knots {
     origin: Placement,
     positions: Vec<f64>,
@@ -58,7 +59,8 @@ impl Knots {
         let mut positions: Vec<f64> = brackets
             .iter()
             .map(|bracket| {
-                let (below, above) = (origin.apply(bracket.below), origin.apply(bracket.above));
+                let below = origin.apply(bracket.below);
+                let above = origin.apply(bracket.above);
                 below + bracket.fraction * (above - below)
             })
             .collect();
@@ -95,8 +97,8 @@ impl Knots {
         let origin = self.origin;
         for (k, pair) in self.positions.windows(2).enumerate() {
             // Rounding the slope up makes the ramp exactly 1 at its upper knot.
-            let (start, slope) =
-                (pair[0], ((1.0 + 2.0 * f64::EPSILON) / (pair[1] - pair[0])).min(f64::MAX));
+            let start = pair[0];
+            let slope = ((1.0 + 2.0 * f64::EPSILON) / (pair[1] - pair[0])).min(f64::MAX);
             let (falling, rising) = block.neighbours_mut(k);
             vectorize(
                 simd,

@@ -1,26 +1,24 @@
-//! From y to the functions f(y) that X is regressed on: classes, slices, knots and bases.
+//! y, and the functions f(y) that X is regressed on: classes, slices, knots and bases.
 
 mod basis;
-mod cells;
-mod copies;
 mod design;
 mod groups;
 mod knots;
+mod plan;
 mod products;
-mod sample;
-mod scale;
 mod slices;
 mod smooth;
+mod values;
 
-pub use basis::Basis;
-pub(crate) use basis::{Functions, check_breaks, functions, knots_at};
-pub(crate) use cells::cells;
-pub(crate) use copies::{DistinctRows, TELLING_COLUMNS};
-pub(crate) use design::{Design, DesignReader};
+pub use basis::{Basis, Needs};
+pub(crate) use design::{Design, DesignReader, FunctionValues};
 pub(crate) use groups::{Groups, distinct, few_distinct};
 pub(crate) use knots::Knots;
+pub(crate) use plan::Plan;
 pub(crate) use products::Products;
-pub(crate) use sample::{MOST_AUTOMATIC_CLASSES, Sample, read_response, refuse_groups};
-pub(crate) use scale::ScaleBasis;
-pub(crate) use slices::slice;
-pub(crate) use smooth::splines;
+pub(crate) use slices::{
+    LEAST_ROWS_PER_COLUMN, MOST_LARGE_SLICES, large_slice_count, large_slice_edges, slice_edges,
+};
+pub(crate) use smooth::{polynomials, splines, waves};
+pub use values::{MOST_AUTOMATIC_CLASSES, Response, ResponseValue};
+pub(crate) use values::{Scalar, Treatment, implied_response, read_codes};

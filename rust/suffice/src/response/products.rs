@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::exec::Merge;
 use crate::linalg::{cross_product, scale_both, scale_columns, scale_rows, symmetric_eigen};
+use crate::tolerances::{LEAST_PIVOT, ROUNDED_VARIANCE, VANISHED_VARIANCE};
 
 /// A sum of w f f'. For indicators it is diagonal, so many classes cost no square matrix.
 #[derive(Clone, Serialize, Deserialize)]
@@ -46,7 +47,7 @@ impl Products {
             Self::Full(sums) => symmetric_eigen(&unit_diagonal(sums).0)?
                 .0
                 .iter()
-                .filter(|&&value| value > 1e-11)
+                .filter(|&&value| value > LEAST_PIVOT)
                 .count(),
         })
     }
@@ -55,13 +56,14 @@ impl Products {
     pub(crate) fn inverse_root(&self, rank: usize) -> Result<InverseRoot> {
         Ok(match self {
             Self::Diagonal(sums) => {
-                let floor = 1e-30 * sums.max();
+                let floor = VANISHED_VARIANCE * sums.max();
                 InverseRoot::Diagonal(sums.map(|sum| sum.max(floor).sqrt().recip()))
             }
             Self::Full(sums) => {
                 let (correlation, factors) = unit_diagonal(sums);
                 let (values, vectors) = symmetric_eigen(&correlation)?;
-                let lengths = values.rows(0, rank).map(|value| value.max(1e-14).sqrt().recip());
+                let lengths =
+                    values.rows(0, rank).map(|value| value.max(ROUNDED_VARIANCE).sqrt().recip());
                 InverseRoot::Full(scale_rows(
                     scale_columns(vectors.columns(0, rank).into(), &lengths),
                     &factors,

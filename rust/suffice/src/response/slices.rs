@@ -1,19 +1,44 @@
 //! Cutting a continuous y into slices.
 
 use super::groups::Groups;
-use crate::data::{Extremes, Rows, order_statistics};
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result};
+use crate::source::{Rows, order_statistics};
 
-/// At most `count` slices, as equal in size as ties allow. They depend on the order of y alone.
+/// The most slices of [`Needs::LargeSlices`](super::Needs::LargeSlices).
+pub(crate) const MOST_LARGE_SLICES: usize = 10;
+/// A slice with fewer rows for each column has a covariance that is mostly noise.
+pub(crate) const LEAST_ROWS_PER_COLUMN: f64 = 1.5;
+
+/// The number of those slices for n rows and p columns, if y has no ties.
+pub(crate) fn large_slice_count(n: f64, p: usize) -> usize {
+    let per_column = (n / p as f64) as usize;
+    (per_column / 10).clamp(4, MOST_LARGE_SLICES).min(per_column / 2).max(2)
+}
+
+/// The edges of those slices.
+pub(crate) fn large_slice_edges(y: &[f64], rows: &Rows<'_>, p: usize) -> Result<Vec<f64>> {
+    let mut count = large_slice_count(rows.total(), p);
+    loop {
+        let edges = slice_edges(y, rows, count)?;
+        let is_large = |&size: &f64| size >= LEAST_ROWS_PER_COLUMN * p as f64;
+        if count == 2 || Groups::between(y, rows, &edges).sizes.iter().all(is_large) {
+            return Ok(edges);
+        }
+        count -= 1;
+    }
+}
+
+/// The edges of at most `count` slices, as equal in size as ties allow. They depend on the order of
+/// y alone.
 ///
-/// Equal values share a slice. A value that would overfill a slice counts as just one, and the other
-/// values share the remaining slices, so a y that is mostly zero still has its non-zero part cut up.
-pub(crate) fn slice(y: &[f64], rows: &Rows<'_>, count: usize) -> Result<Groups> {
+/// Equal values share a slice. A very common value gets one slice, and the other values share the
+/// rest, so a y that is mostly zero still has its non-zero part cut up.
+pub(crate) fn slice_edges(y: &[f64], rows: &Rows<'_>, count: usize) -> Result<Vec<f64>> {
     if 2.0 * count as f64 > rows.total() {
         return Err(Error::TooManySlices { slices: count, rows: rows.total() as usize });
     }
-    if let Some(groups) = equal_slices(y, rows, count) {
-        return Ok(groups);
+    if let Some(edges) = equal_slices(y, rows, count) {
+        return Ok(edges);
     }
     let mut masses: Vec<(f64, f64)> =
         y.iter().enumerate().map(|(i, &value)| (value, rows.frequency(i))).collect();
@@ -26,47 +51,27 @@ pub(crate) fn slice(y: &[f64], rows: &Rows<'_>, count: usize) -> Result<Groups> 
         tied
     });
     let sizes: Vec<f64> = masses.iter().map(|mass| mass.1).collect();
-    Ok(Groups::from_bounds(
-        y,
-        rows,
-        without_lone_rows(cut(&sizes, count), &sizes)
-            .into_iter()
-            .map(|last| masses[last].0)
-            .collect(),
-    ))
+    let lasts = without_lone_rows(cut(&sizes, count), &sizes);
+    Ok(lasts[..lasts.len() - 1].iter().map(|&last| masses[last].0).collect())
 }
 
-/// The slices between these edges that hold any row.
-pub(super) fn between(y: &[f64], rows: &Rows<'_>, edges: &[f64]) -> Result<Groups> {
-    let greatest = Extremes::of(y).greatest;
-    let Groups { mut bounds, sizes, .. } =
-        Groups::from_bounds(y, rows, [edges, &[greatest]].concat());
-    let mut sizes = sizes.iter();
-    bounds.retain(|_| sizes.next().is_some_and(|&size| size > 0.0));
-    require(
-        bounds.len() >= 2,
-        "the slice edges",
-        "within the range of y",
-        format_args!("{edges:?}"),
-    )?;
-    Ok(Groups::from_bounds(y, rows, bounds))
-}
-
-/// The slices without a sort, if no tie stands in the way of equal sizes.
-fn equal_slices(y: &[f64], rows: &Rows<'_>, count: usize) -> Option<Groups> {
+/// The edges without a sort, if no tie stands in the way of equal sizes.
+fn equal_slices(y: &[f64], rows: &Rows<'_>, count: usize) -> Option<Vec<f64>> {
     if count > rows.count() {
         return None;
     }
-    let ends: Vec<f64> =
-        (1..=count).map(|k| (rows.total() * k as f64 / count as f64).round()).collect();
-    let last_ranks: Vec<f64> = ends.iter().map(|end| end - 1.0).collect();
-    let groups = Groups::from_bounds(y, rows, order_statistics(y, rows.frequencies(), &last_ranks));
-    let mut filled = 0.0;
-    let exact = groups.sizes.iter().zip(&ends).all(|(size, &end)| {
-        filled += size;
-        filled == end
-    });
-    exact.then_some(groups)
+    let end = |k: usize| (rows.total() * k as f64 / count as f64).round();
+    // The last value of each slice, and the first of the next.
+    let ranks: Vec<f64> = (1..count).flat_map(|k| [end(k) - 1.0, end(k)]).collect();
+    let values = order_statistics(y, rows.frequencies(), &ranks);
+    let edges: Vec<f64> = values.iter().step_by(2).copied().collect();
+    let is_exact = if rows.frequencies().is_none() {
+        values.chunks(2).all(|pair| pair[0] < pair[1])
+    } else {
+        let sizes = Groups::between(y, rows, &edges).sizes;
+        (1..=count).all(|k| sizes.iter().take(k).sum::<f64>() == end(k))
+    };
+    is_exact.then_some(edges)
 }
 
 /// The index of the last distinct value of each slice, given the size of every distinct value.
@@ -77,7 +82,8 @@ fn cut(sizes: &[f64], count: usize) -> Vec<usize> {
     // A value is heavy if it is at least the share of one slice, once heavier ones have had theirs.
     let mut descending = sizes.to_vec();
     descending.sort_unstable_by(|a, b| b.total_cmp(a));
-    let (mut light_total, mut heavy_count) = (sizes.iter().sum::<f64>(), 0);
+    let mut light_total = sizes.iter().sum::<f64>();
+    let mut heavy_count = 0;
     while heavy_count + 1 < count
         && descending[heavy_count] * (count - heavy_count) as f64 >= light_total * NEARLY_ONE
     {
@@ -108,5 +114,5 @@ fn without_lone_rows(mut lasts: Vec<usize>, sizes: &[f64]) -> Vec<usize> {
     lasts
 }
 
-/// Settles exact ties the same way whatever the rounding.
+/// Breaks exact ties the same way whatever the rounding.
 const NEARLY_ONE: f64 = 1.0 - 1e-10;

@@ -5,7 +5,11 @@ use std::f64::consts::TAU;
 use ndarray::{Array2, ShapeBuilder};
 
 use super::knots::Knots;
-use crate::data::{Extremes, power_of_two_scale};
+use crate::linalg::power_of_two_scale;
+use crate::source::Extremes;
+
+/// A sine or cosine below this is the rounding error of its argument.
+const VANISHED_WAVE: f64 = 1e-12;
 
 /// The least and the greatest y, and y itself, all scaled to at most 2 in size.
 fn rescaled(y: &[f64]) -> (f64, f64, Vec<f64>) {
@@ -16,10 +20,10 @@ fn rescaled(y: &[f64]) -> (f64, f64, Vec<f64>) {
 
 /// Polynomials up to `degree`, or up to one less than the number of distinct values.
 ///
-/// Column k is the product of (y - z) over k + 1 nodes z, each node being the y at which the previous
-/// column is largest (Newton's form on Leja points). Products have no cancellation, and an outlier
-/// becomes a node at once, so the later columns describe the other rows to full precision.
-pub(super) fn polynomials(y: &[f64], centre: f64, degree: usize) -> Array2<f64> {
+/// Column k is the product of (y - z) over k + 1 nodes z, each node being the y at which the
+/// previous column is largest (Newton's form on Leja points). Products have no cancellation, and an
+/// outlier becomes a node at once, so the later columns describe the other rows to full precision.
+pub(crate) fn polynomials(y: &[f64], centre: f64, degree: usize) -> Array2<f64> {
     let nearest =
         (0..y.len()).min_by(|&a, &b| (y[a] - centre).abs().total_cmp(&(y[b] - centre).abs()));
     let (_, _, y) = rescaled(y);
@@ -27,7 +31,9 @@ pub(super) fn polynomials(y: &[f64], centre: f64, degree: usize) -> Array2<f64> 
     let mut product = vec![1.0; y.len()];
     let mut columns = Vec::new();
     for _ in 0..degree {
-        product.iter_mut().zip(&y).for_each(|(product, value)| *product *= value - node);
+        for (product, value) in product.iter_mut().zip(&y) {
+            *product *= value - node;
+        }
         let peak = (0..y.len())
             .max_by(|&a, &b| product[a].abs().total_cmp(&product[b].abs()))
             .unwrap_or(0);
@@ -35,7 +41,9 @@ pub(super) fn polynomials(y: &[f64], centre: f64, degree: usize) -> Array2<f64> 
             break;
         }
         let scale = power_of_two_scale(product[peak].abs());
-        product.iter_mut().for_each(|product| *product *= scale);
+        for product in product.iter_mut() {
+            *product *= scale;
+        }
         columns.extend_from_slice(&product);
         node = y[peak];
     }
@@ -43,16 +51,32 @@ pub(super) fn polynomials(y: &[f64], centre: f64, degree: usize) -> Array2<f64> 
         .expect("whole columns were added")
 }
 
+/// Chebyshev's polynomials T_1 to T_degree of t = (y - centre) / half_range.
+pub(super) fn chebyshev(y: &[f64], centre: f64, half_range: f64, degree: usize) -> Array2<f64> {
+    let mut values = Array2::zeros((y.len(), degree));
+    for (row, value) in values.rows_mut().into_iter().zip(y) {
+        let t = (value - centre) / half_range;
+        let mut previous = 1.0;
+        let mut current = t;
+        for entry in row {
+            *entry = current;
+            (previous, current) = (current, 2.0 * t * current - previous);
+        }
+    }
+    values
+}
+
 /// cos(2 pi k t) and sin(2 pi k t) for k = 1 to `degree`, with t running from 0 to 1 over y.
-pub(super) fn waves(y: &[f64], degree: usize) -> Array2<f64> {
+pub(crate) fn waves(y: &[f64], degree: usize) -> Array2<f64> {
     let (least, greatest, y) = rescaled(y);
     let mut columns = Array2::zeros((y.len(), 2 * degree).f());
     for (i, value) in y.iter().enumerate() {
         let t = (value - least) / (greatest - least);
         for k in 0..degree {
             let (sine, cosine) = (TAU * ((k + 1) as f64 * t).fract()).sin_cos();
-            // On a grid a wave can vanish at every y, and its rounding error must not pass for a function.
-            let clean = |value: f64| if value.abs() < 1e-12 { 0.0 } else { value };
+            // On a grid a wave can vanish at every y, and its rounding error must not pass for a
+            // function.
+            let clean = |value: f64| if value.abs() < VANISHED_WAVE { 0.0 } else { value };
             (columns[(i, 2 * k)], columns[(i, 2 * k + 1)]) = (clean(cosine), clean(sine));
         }
     }
@@ -74,19 +98,16 @@ pub(crate) fn splines(y: &[f64], knots: &Knots, degree: usize) -> Array2<f64> {
         for order in 1..=degree {
             let mut carried = 0.0;
             for (k, spline) in active[..order].iter_mut().enumerate() {
-                let (low, high) =
-                    (knot(first + degree + k + 1 - order), knot(first + degree + k + 1));
+                let low = knot(first + degree + k + 1 - order);
+                let high = knot(first + degree + k + 1);
                 let rising = *spline * ((t - low) / (high - low));
                 (*spline, carried) = (carried + (*spline - rising), rising);
             }
             active[order] = carried;
         }
-        columns
-            .row_mut(i)
-            .iter_mut()
-            .skip(first)
-            .zip(&active)
-            .for_each(|(to, &spline)| *to = spline);
+        for (to, &spline) in columns.row_mut(i).iter_mut().skip(first).zip(&active) {
+            *to = spline;
+        }
     }
     columns
 }

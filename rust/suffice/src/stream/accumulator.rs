@@ -1,32 +1,39 @@
 //! Adding chunks, and merging.
 
+use std::borrow::Cow;
+
 use ndarray::{ArrayView1, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::balance::Balance;
-use super::cell::Cell;
-use super::plan::{Needs, Plan};
-use crate::data::{Data, Matrix, Response, Rows};
+use super::cells::{CellPlan, cell_key};
+use super::read::read_cell;
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::memory;
-use crate::moments::Probe;
-use crate::response::{Groups, MOST_AUTOMATIC_CLASSES, distinct, few_distinct, read_response};
+use crate::pass::Lookup;
+use crate::response::{
+    Groups, MOST_AUTOMATIC_CLASSES, Needs, Plan, Treatment, distinct, few_distinct,
+};
+use crate::sample::{Cell, Data, SummedRows};
+use crate::source::{LocalSource, Rows};
 
 /// Slices and knots wait for this many distinct values of y, however small the first chunks are.
 const LEAST_PLANNED_VALUES: usize = 100;
 
-/// The moments of all chunks so far. [`Streaming::accumulator`](super::Streaming::accumulator) makes one.
+/// The moments of all chunks so far. [`Streaming::accumulator`](super::Streaming::accumulator)
+/// makes one.
 ///
-/// A class may first appear in any chunk. For a continuous y, the edges of slices or the knots come from
-/// [`Data::breaks`], or else from the first chunks that together have 100 values of y. Accumulators that are to
-/// merge need the same breaks, or must start as [`emptied`](Self::emptied) copies of one that has them.
+/// A class may first appear in any chunk. For a continuous y, the edges of slices or the knots come
+/// from the method's settings, or else from the first chunks that together have 100 values of y.
+/// Accumulators that are to merge need given edges or knots, or must start as
+/// [`emptied`](Self::emptied) copies of one that has chosen them.
 ///
 /// ```
-/// # let (x, y) = suffice::doctest_data();
 /// use suffice::ndarray::s;
 /// use suffice::{Data, Execution, Sir, Streaming};
 ///
+/// let (x, y) = suffice::datasets::single_index(300, 5);
 /// let (method, execution) = (Sir::default(), Execution::default());
 /// let mut first = method.accumulator();
 /// first.add(&Data::new(x.slice(s![..200, ..]), y.slice(s![..200])), &execution)?;
@@ -41,16 +48,18 @@ pub struct Accumulator {
     pub(super) needs: Needs,
     /// Set by the first row.
     pub(super) layout: Option<Layout>,
-    pub(super) plan: Plan,
-    balance: Option<Balance>,
+    /// Until there is one, each value of y has a cell. Classes never need one.
+    pub(super) plan: Option<CellPlan>,
+    pub(super) balance: Option<Balance>,
     /// In the order of their keys.
     pub(super) cells: Vec<(f64, Cell)>,
     pub(super) rows: usize,
     /// The values of y while it has few enough to be classes.
     pub(super) few_values: Option<Vec<f64>>,
-    pub(super) greatest: f64,
     /// The largest error of storing a value of each column.
     pub(super) noise: Vec<f64>,
+    pub(super) column_names: Vec<String>,
+    pub(super) class_names: Vec<String>,
 }
 
 /// What every chunk must share.
@@ -61,26 +70,19 @@ pub(super) struct Layout {
     pub treatment: Option<Treatment>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Treatment {
-    Auto,
-    Continuous,
-    Classes,
-    Labels,
-}
-
 impl Accumulator {
     pub(super) fn new(needs: Needs) -> Self {
         Self {
             needs,
             layout: None,
-            plan: Plan::Values,
+            plan: None,
             balance: None,
             cells: Vec::new(),
             rows: 0,
             few_values: Some(Vec::new()),
-            greatest: f64::MIN,
             noise: Vec::new(),
+            column_names: Vec::new(),
+            class_names: Vec::new(),
         }
     }
 
@@ -88,8 +90,15 @@ impl Accumulator {
     #[must_use]
     pub fn emptied(&self) -> Self {
         let mut balance = self.balance.clone();
-        balance.iter_mut().for_each(Balance::clear);
-        Self { layout: self.layout, plan: self.plan.clone(), balance, ..Self::new(self.needs) }
+        if let Some(balance) = &mut balance {
+            balance.clear();
+        }
+        Self {
+            layout: self.layout,
+            plan: self.plan.clone(),
+            balance,
+            ..Self::new(self.needs.clone())
+        }
     }
 
     /// The number of rows so far, or the sum of their weights.
@@ -97,99 +106,63 @@ impl Accumulator {
         self.cells.iter().map(|(_, cell)| cell.weight).sum()
     }
 
-    /// A compact form, for [`from_bytes`](Self::from_bytes).
-    pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_stdvec(self).expect("every sequence here knows its length")
-    }
-
-    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
-    ///
-    /// # Errors
-    /// If these are not the bytes of an accumulator.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let sums: Self =
-            postcard::from_bytes(bytes).map_err(|cause| Error::Damaged(cause.to_string()))?;
-        let columns = sums.layout.map_or(0, |layout| layout.columns);
-        let is_whole = sums.cells.first().is_none_or(|(_, first)| {
-            (1..=first.origin.len()).contains(&columns)
-                && sums.noise.len() == columns
-                && sums.cells.iter().all(|(_, cell)| cell.has_shape_of(first))
-        });
-        if is_whole { Ok(sums) } else { Err(Error::Damaged("its shapes disagree".into())) }
-    }
-
     /// Adds a chunk, which may be empty.
     ///
     /// # Errors
-    /// If the chunk is unusable, or shows that breaks from the first rows do not suit y. Rows are numbered
-    /// within the chunk, and the accumulator is left as it was.
+    /// If the chunk is unusable, or shows that breaks from the first rows do not suit y. Rows are
+    /// numbered within the chunk, and the accumulator is left as it was.
     pub fn add(&mut self, data: &Data<'_>, execution: &Execution<'_>) -> Result<()> {
-        if data.groups.is_some() || data.covariates.is_some() || data.from_covariances {
+        self.check_shapes()?;
+        if data.groups.is_some() || data.covariates.is_some() {
             return Err(Error::NeedsRows("a fit within groups or covariates"));
         }
-        let (x, given) =
-            (&data.x, data.basis_values.as_ref().filter(|_| self.needs != Needs::Nothing));
-        x.check_at_hand("adding a chunk")?;
-        x.check_shape(0)?;
-        given.map_or(Ok(()), |f| {
-            f.check_at_hand("y")
-                .and(f.check_shape(0))
-                .and(x.check_length(f.argument(), f.shape().0))
-        })?;
-        let response = data.y.filter(|_| !matches!(self.needs, Needs::Nothing | Needs::Columns));
-        let takes_given = matches!(self.needs, Needs::Basis(_) | Needs::Columns);
-        let complete = if given.is_some() {
-            takes_given
-        } else {
-            response.is_some() || self.needs == Needs::Nothing
-        };
-        require(complete, "y", "of the kind that the method takes", "not")?;
-        let rows = match Rows::new(x, data.weights) {
+        data.check(&self.needs, 0)?;
+        let rows = match Rows::new(&data.x, data.weights) {
             Err(Error::ZeroWeights) => return Ok(()),
             rows => rows?,
         };
-        let y = response
-            .map(|response| read_response(response, x, &rows))
-            .transpose()?
-            .unwrap_or_default();
+        let x = rows.of(&data.x).in_memory("adding a chunk")?;
+        let (given, scalar) = match self.needs {
+            Needs::Nothing => (None, None),
+            _ => (data.given_functions(), data.y.scalar(&data.x, &rows)?),
+        };
+        let takes_given = matches!(self.needs, Needs::Basis(_) | Needs::Multivariate);
+        require(given.is_none() || takes_given, "y", "of the kind that the method takes", "not")?;
+        let given = given.map(|f| rows.of(f).in_memory("y")).transpose()?;
         if rows.count() == 0 {
             return Ok(());
         }
-        let treatment = response.map(|response| match response {
-            Response::Auto(_) if data.breaks.is_none() => Treatment::Auto,
-            Response::Auto(_) | Response::Continuous(_) => Treatment::Continuous,
-            Response::Classes(_) => Treatment::Classes,
-            Response::Labels(_) => Treatment::Labels,
-        });
+        let (y, treatment) = scalar.unzip();
+        let y = y.unwrap_or_default();
+
         let mut next = self.clone();
         next.agree(Layout {
-            columns: x.shape().1,
-            functions: given.map(|f| f.shape().1),
-            treatment,
+            columns: x.columns(),
+            functions: given.map(|f| f.columns()),
+            treatment: treatment.map(|treatment| treatment.under(&self.needs)),
         })?;
-        next.note(&y, rows.count())?;
-        if given.is_some() || matches!(self.needs, Needs::Nothing | Needs::Amounts { .. }) {
-            next.plan = Plan::Given;
+        next.count(&y, rows.count())?;
+        next.name(x.schema.names, data.class_names);
+        if given.is_some() || matches!(self.needs, Needs::Nothing | Needs::Numeric { .. }) {
+            next.plan = Some(CellPlan::GIVEN);
         }
-        next.settle(data.breaks, &y, &rows)?;
-        if let Some((balance, breaks)) = next.balance.as_mut().zip(next.plan.breaks()) {
-            balance.count(breaks, &y, &rows);
-        }
+        next.plan_if_possible(&y, &rows)?;
+        next.tally(&y, &rows);
         execution.enter("reading X", 0);
-        Probe::new(rows.of(x), execution).check_unselected()?;
+        for source in given.iter().chain([&x]) {
+            Lookup::new(source.source, execution).check_unselected()?;
+        }
         if let Err(error) = next.read(x, given, &y, &rows, execution) {
             // Cells are read one by one, so a bad value in a later one may come first.
             if matches!(error, Error::NotFinite { .. }) {
-                Probe::new(rows.of(x), execution)
-                    .extremes(&(0..x.shape().1).collect::<Vec<_>>())?;
+                x.finite_extremes(execution)?;
             }
             return Err(error);
         }
-        let first = next.cells[0].1.origin.len() - x.shape().1;
-        let size = |j: usize| {
-            next.cells.iter().fold(0.0, |largest, (_, cell)| cell.size(first + j).max(largest))
-        };
-        next.allow_for((0..x.shape().1).map(|j| x.epsilon(j) * size(j)).collect());
+        let first = next.cells[0].1.origin.len() - x.columns();
+        let size =
+            |j: usize| next.cells.iter().map(|(_, cell)| cell.size(first + j)).fold(0.0, f64::max);
+        next.allow_for((0..x.columns()).map(|j| x.storage_error(j, 1.0, size(j))).collect());
         *self = next.balanced()?;
         Ok(())
     }
@@ -197,36 +170,96 @@ impl Accumulator {
     /// Adds the rows of another accumulator.
     ///
     /// # Errors
-    /// If it was made for another method, other columns, or other slices or knots. This one is then left
-    /// as it was.
+    /// If it was made for another method, other columns, or other slices or knots. This one is then
+    /// left as it was.
     pub fn merge(&mut self, other: &Self) -> Result<()> {
-        let open = [&self.plan, &other.plan].contains(&&Plan::Values);
-        if self.needs != other.needs || !(open || self.plan == other.plan) {
+        self.check_shapes().and(other.check_shapes())?;
+        let plans_differ = self.plan.is_some() && other.plan.is_some() && self.plan != other.plan;
+        if self.needs != other.needs || plans_differ {
             return Err(Error::DifferentPlans);
         }
-        let (mut next, other) = if other.plan == Plan::Values {
-            (self.clone(), other)
-        } else {
-            (other.clone(), &*self)
-        };
+        let (mut next, other) =
+            if other.plan.is_none() { (self.clone(), other) } else { (other.clone(), &*self) };
         other.layout.map_or(Ok(()), |layout| next.agree(layout))?;
-        next.note(other.few_values.as_deref().unwrap_or_default(), other.rows)?;
+        next.count(other.few_values.as_deref().unwrap_or_default(), other.rows)?;
         next.few_values = next.few_values.filter(|_| other.few_values.is_some());
-        next.greatest = next.greatest.max(other.greatest);
+        next.name(&other.column_names, &other.class_names);
         next.allow_for(other.noise.clone());
-        if other.plan == Plan::Values {
+        if other.plan.is_none() {
             next.regroup(&other.cells)?;
-            next.settle(None, &[], &Rows::of_frequencies(Vec::new()))?;
+            if !next.cells.is_empty() {
+                next.plan_if_possible(&[], &Rows::of_frequencies(Vec::new()))?;
+            }
         } else {
-            other.cells.iter().try_for_each(|(key, cell)| next.insert(*key, cell))?;
-            // Breaks that were given to either need no watching.
-            next.balance = next.balance.zip(other.balance.as_ref()).map(|(mut own, theirs)| {
+            for (key, cell) in &other.cells {
+                next.insert(*key, cell)?;
+            }
+            if let (Some(own), Some(theirs)) = (&mut next.balance, &other.balance) {
                 own.merge(theirs);
-                own
-            });
+            }
         }
         *self = next.balanced()?;
         Ok(())
+    }
+
+    /// The moments, as a method takes them.
+    pub(super) fn summed_rows(&self) -> Result<SummedRows<'_>> {
+        self.check_shapes()?;
+        let columns = self.noise.len();
+        let Some((_, first)) = self.cells.first().filter(|_| self.rows >= 2) else {
+            return Err(Error::NoRows { argument: "X", rows: self.rows, columns, least: 2 });
+        };
+        let keys = self.cells.iter().map(|(key, _)| *key);
+        let y = match self.functions() {
+            None => Some((keys.collect(), self.treatment().unwrap_or(Treatment::Auto))),
+            Some(Plan::Slices { edges }) => {
+                let upper_edge = |key: f64| edges.get(key as usize).copied().unwrap_or(f64::MAX);
+                Some((keys.map(upper_edge).collect(), Treatment::Continuous))
+            }
+            Some(_) => None,
+        };
+        let is_binary = self.few_values.as_ref().is_some_and(|values| values.len() == 2);
+        let has_classes = match (&self.needs, self.treatment()) {
+            (_, None | Some(Treatment::Continuous)) => false,
+            (Needs::Numeric { .. }, _) => is_binary,
+            _ => y.is_none(),
+        };
+        Ok(SummedRows {
+            cells: self.cells.iter().map(|(_, cell)| Cow::Borrowed(cell)).collect(),
+            functions: first.origin.len() - columns,
+            y,
+            plan: self.plan.as_ref().map(|plan| plan.chosen(self.sample_size(), columns)),
+            classes: self.few_values.clone().filter(|_| has_classes),
+            is_binary,
+            rows: self.rows,
+            noise: self.noise.clone(),
+            has_means: true,
+            column_names: &self.column_names,
+            class_names: &self.class_names,
+        })
+    }
+
+    /// Checks what deserialising cannot.
+    pub(super) fn check_shapes(&self) -> Result<()> {
+        let columns = self.layout.map_or(0, |layout| layout.columns);
+        let agree = self.cells.first().is_none_or(|(_, first)| {
+            (1..=first.origin.len()).contains(&columns)
+                && self.noise.len() == columns
+                && self.cells.iter().all(|(_, cell)| cell.has_shape_of(first))
+        });
+        if agree { Ok(()) } else { Err(Error::Damaged("its shapes disagree".into())) }
+    }
+
+    fn functions(&self) -> Option<&Plan> {
+        self.plan.as_ref().map(|cells| &cells.plan)
+    }
+
+    fn treatment(&self) -> Option<Treatment> {
+        self.layout?.treatment
+    }
+
+    fn is_categorical(&self) -> bool {
+        matches!(self.treatment(), Some(Treatment::Classes | Treatment::Labels))
     }
 
     /// Takes the first layout, and refuses any other.
@@ -247,123 +280,125 @@ impl Accumulator {
     /// Raises the storage error of each column to at least this.
     fn allow_for(&mut self, noise: Vec<f64>) {
         self.noise.resize(self.noise.len().max(noise.len()), 0.0);
-        self.noise.iter_mut().zip(noise).for_each(|(own, new)| *own = new.max(*own));
+        for (own, new) in self.noise.iter_mut().zip(noise) {
+            *own = new.max(*own);
+        }
     }
 
-    fn is_categorical(&self) -> bool {
-        matches!(
-            self.layout.and_then(|layout| layout.treatment),
-            Some(Treatment::Classes | Treatment::Labels)
-        )
+    /// Keeps the first names of the columns, and the longest list of classes.
+    fn name(&mut self, columns: &[String], classes: &[String]) {
+        if self.column_names.is_empty() {
+            self.column_names = columns.to_vec();
+        }
+        if classes.len() > self.class_names.len() {
+            self.class_names = classes.to_vec();
+        }
     }
 
     /// Counts these rows, and keeps track of the values of y.
-    fn note(&mut self, y: &[f64], rows: usize) -> Result<()> {
+    fn count(&mut self, y: &[f64], rows: usize) -> Result<()> {
         self.rows += rows;
-        self.greatest = y.iter().fold(self.greatest, |greatest, &value| greatest.max(value));
         let known = self.few_values.take().zip(few_distinct(y, MOST_AUTOMATIC_CLASSES));
         self.few_values =
             known.and_then(|(old, new)| few_distinct(&[old, new].concat(), MOST_AUTOMATIC_CLASSES));
-        let classes = self.few_values.as_ref().map_or_else(|| distinct(y).len(), Vec::len);
-        if matches!(self.needs, Needs::Amounts { .. })
-            && self.is_categorical()
-            && (classes > 2 || self.few_values.is_none())
-        {
-            return Err(Error::MethodNeedsNumbers { method: "PHD", classes });
+        if matches!(self.needs, Needs::Numeric { .. }) && self.is_categorical() {
+            let classes = self.few_values.as_ref().map_or_else(|| distinct(y).len(), Vec::len);
+            if classes > 2 || self.few_values.is_none() {
+                return Err(Error::MethodNeedsNumbers { method: "this method", classes });
+            }
         }
         Ok(())
     }
 
-    /// Fixes the plan of a continuous y as soon as the cells so far, with these further rows, allow it.
-    fn settle(&mut self, breaks: Option<&[f64]>, y: &[f64], rows: &Rows<'_>) -> Result<()> {
-        if self.plan != Plan::Values {
-            return if breaks.is_none() || self.plan.breaks().is_none_or(|own| Some(own) == breaks) {
-                Ok(())
-            } else {
-                Err(Error::DifferentPlans)
-            };
-        }
-        let is_few = |y: &[f64]| few_distinct(y, LEAST_PLANNED_VALUES - 1);
-        let earlier: Vec<f64> = self.cells.iter().map(|(value, _)| *value).collect();
-        if self.is_categorical()
-            || (breaks.is_none()
-                && is_few(y).is_some_and(|new| is_few(&[earlier, new].concat()).is_some()))
-        {
+    /// Fixes the plan of a continuous y as soon as the cells so far, with these further rows, allow
+    /// it.
+    fn plan_if_possible(&mut self, y: &[f64], rows: &Rows<'_>) -> Result<()> {
+        if self.plan.is_some() || self.is_categorical() {
             return Ok(());
         }
-        let cells = std::mem::take(&mut self.cells);
-        let earlier = cells.iter().map(|(value, cell)| (*value, cell.weight));
-        let (y, weights): (Vec<f64>, Vec<f64>) = earlier
-            .chain(y.iter().enumerate().map(|(row, &value)| (value, rows.frequency(row))))
-            .unzip();
+        let (mut values, mut weights): (Vec<f64>, Vec<f64>) =
+            self.cells.iter().map(|(value, cell)| (*value, cell.weight)).unzip();
+        values.extend(y);
+        if !self.needs.has_breaks() && few_distinct(&values, LEAST_PLANNED_VALUES - 1).is_some() {
+            return Ok(());
+        }
+        weights.extend((0..y.len()).map(|row| rows.frequency(row)));
         // Small weights will add up to enough later, and only their proportions matter here.
         let factor = (LEAST_PLANNED_VALUES as f64 / weights.iter().sum::<f64>()).max(1.0);
         let rows = Rows::of_frequencies(weights.iter().map(|weight| weight * factor).collect());
-        self.plan = Plan::new(self.needs, breaks, &y, &rows)?;
-        self.balance =
-            self.plan.breaks().filter(|_| breaks.is_none()).map(|own| Balance::new(own, &y, &rows));
+        let plan = CellPlan::new(&self.needs, &values, &rows)?;
+        let chosen_breaks = plan.plan.breaks().filter(|_| !self.needs.has_breaks());
+        self.balance = chosen_breaks.map(|breaks| Balance::new(&breaks, &values, &rows));
+        self.plan = Some(plan);
+        let cells = std::mem::take(&mut self.cells);
         self.regroup(&cells)
+    }
+
+    /// Notes how these rows fall about breaks that were taken from the first ones.
+    fn tally(&mut self, y: &[f64], rows: &Rows<'_>) {
+        if let (Some(breaks), Some(balance)) =
+            (self.functions().and_then(Plan::breaks), &mut self.balance)
+        {
+            balance.count(&breaks, y, rows);
+        }
     }
 
     /// Takes in cells that each have one value of y.
     fn regroup(&mut self, cells: &[(f64, Cell)]) -> Result<()> {
         let (y, weights): (Vec<f64>, _) =
             cells.iter().map(|(value, cell)| (*value, cell.weight)).unzip();
-        if let Some((balance, breaks)) = self.balance.as_mut().zip(self.plan.breaks()) {
-            balance.count(breaks, &y, &Rows::of_frequencies(weights));
-        }
-        for (value, cell) in cells {
-            let f = self.plan.functions(&[*value]).map_or(Vec::new(), |f| f.row(0).to_vec());
-            self.insert(self.plan.key(*value), &cell.after(&f))?;
+        self.tally(&y, &Rows::of_frequencies(weights));
+        for &(value, ref cell) in cells {
+            let f = self.functions().and_then(|plan| plan.fixed_functions(&[value]));
+            let f = f.map_or(Vec::new(), |f| f.row(0).to_vec());
+            self.insert(cell_key(self.functions(), value), &cell.after(&f))?;
         }
         Ok(())
     }
 
     fn read(
         &mut self,
-        x: &Matrix<'_>,
-        given: Option<&Matrix<'_>>,
+        x: LocalSource<'_>,
+        given: Option<LocalSource<'_>>,
         y: &[f64],
         rows: &Rows<'_>,
         execution: &Execution<'_>,
     ) -> Result<()> {
-        let (p, selection) = (x.shape().1, rows.selection());
+        let p = x.columns();
         let reserve = |cells: usize| {
-            memory::require((6 * cells + 12) as f64 * (p as f64).powi(2), || {
+            memory::reserve((6 * cells + 12) as f64 * (p as f64).powi(2), || {
                 format!("a covariance of {p} columns for each of {cells} classes or slices")
             })
         };
-        if !matches!(self.plan, Plan::Values | Plan::Slices { .. }) {
+        if let Some(plan) = self.functions().filter(|plan| !matches!(plan, Plan::Slices { .. })) {
             reserve(1)?;
             let (computed, third) = match self.needs {
-                Needs::Amounts { of_x } => (
-                    Some(Matrix::from(ArrayView1::from(y).insert_axis(Axis(1)))),
-                    if of_x { p + 1 } else { 1 },
-                ),
-                _ => (self.plan.functions(y).map(|f| Matrix::from(f).called("the basis")), 0),
+                Needs::Numeric { third_moments_of_x } => {
+                    let y = ArrayView1::from(y).insert_axis(Axis(1)).to_owned();
+                    (Some(y), if third_moments_of_x { p + 1 } else { 1 })
+                }
+                _ => (plan.fixed_functions(y), 0),
             };
-            given.map_or(Ok(()), |f| Probe::new(rows.of(f), execution).check_unselected())?;
-            let f = given.map(|f| (f, selection)).or(computed.as_ref().map(|f| (f, None)));
-            return self
-                .insert(0.0, &Cell::new(f, (x, selection), rows.frequencies(), third, execution)?);
+            let f = given.or(computed.as_ref().map(|f| LocalSource::new(f, "the basis")));
+            return self.insert(0.0, &read_cell(f, x, rows.frequencies(), third, execution)?);
         }
-        let keys: Vec<f64> = y.iter().map(|&value| self.plan.key(value)).collect();
+        let keys: Vec<f64> = y.iter().map(|&value| cell_key(self.functions(), value)).collect();
         let groups = Groups::from_bounds(&keys, rows, distinct(&keys));
         reserve(self.cells.len().max(groups.count()))?;
         let members = groups.members();
-        let cells = execution.each(
-            "reading X",
-            members.len(),
-            members.len() < 2 * execution.thread_count() || x.shape().0 * p > 1 << 27,
-            |k, execution| {
-                let picked: Vec<usize> = members[k].iter().map(|&row| rows.original(row)).collect();
-                let weights = rows
-                    .frequencies()
-                    .map(|all| members[k].iter().map(|&row| all[row]).collect::<Vec<_>>());
-                Cell::new(None, (x, Some(&picked)), weights.as_deref(), 0, execution)
-            },
-        )?;
-        groups.bounds.iter().zip(cells).try_for_each(|(&key, cell)| self.insert(key, &cell?))
+        let is_large = members.len() < 2 * execution.thread_count() || x.rows() * p > 1 << 27;
+        let cells = execution.each("reading X", members.len(), is_large, |k, execution| {
+            let picked: Vec<usize> = members[k].iter().map(|&row| rows.original(row)).collect();
+            let weights = rows
+                .frequencies()
+                .map(|all| Vec::from_iter(members[k].iter().map(|&row| all[row])));
+            let x = LocalSource { source: x.select(Some(&picked)), ..x };
+            read_cell(None, x, weights.as_deref(), 0, execution)
+        })?;
+        for (&key, cell) in groups.bounds.iter().zip(cells) {
+            self.insert(key, &cell?)?;
+        }
+        Ok(())
     }
 
     fn insert(&mut self, key: f64, cell: &Cell) -> Result<()> {
@@ -375,8 +410,10 @@ impl Accumulator {
     }
 
     fn balanced(self) -> Result<Self> {
-        if let Some((balance, breaks)) = self.balance.as_ref().zip(self.plan.breaks()) {
-            balance.check(breaks)?;
+        if let Some((balance, breaks)) =
+            self.balance.as_ref().zip(self.functions().and_then(Plan::breaks))
+        {
+            balance.check(&breaks)?;
         }
         Ok(self)
     }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Rows, order_statistics};
 use crate::error::{Error, Result};
 use crate::exec::Merge;
+use crate::source::{Rows, order_statistics};
 
 /// A share of the rows that may cross a break without harm.
 const HARMLESS_DRIFT: f64 = 0.1;
@@ -12,7 +12,8 @@ const HARMLESS_DRIFT: f64 = 0.1;
 /// How y falls about breaks that were taken from the first rows.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Balance {
-    /// Values that many of those rows share. They are not counted, or they would hide a drift in the rest.
+    /// Values that many of those rows share. They are not counted, or they would hide a drift in
+    /// the rest.
     heavy: Vec<f64>,
     first: Tally,
     all: Tally,
@@ -30,8 +31,8 @@ impl Tally {
         self.weights.iter().sum()
     }
 
-    /// How far chance can move a share. Kolmogorov's distance exceeds 2 / sqrt(n) once in 1,500 samples, where
-    /// n is the effective size under these weights.
+    /// How far chance can move a share. Kolmogorov's distance exceeds 2 / sqrt(n) once in 1,500
+    /// samples, where n is the effective size under these weights.
     fn allowance(&self) -> f64 {
         2.0 * self.squared_weights.sqrt() / self.total()
     }

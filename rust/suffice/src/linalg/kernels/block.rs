@@ -1,7 +1,7 @@
 //! The cache-resident buffer that kernels work on.
 
 use super::vector::sum;
-use crate::simd::Simd;
+use crate::exec::Simd;
 
 /// Rows in a full block: enough to hide the reduction at the end of each Gram tile.
 pub(crate) const BLOCK_ROWS: usize = 256;

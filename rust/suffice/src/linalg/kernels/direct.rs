@@ -1,10 +1,10 @@
 //! A few products with each of some contiguous rows, read where they lie. Copying them into a block
 //! would cost more than the products do.
 
-use super::lanes::Lanes;
+use super::dispatch::dispatch;
+use super::lanes::{Kernel, Lanes};
 use super::pack::{Element, load};
-use super::{Kernel, dispatch};
-use crate::simd::Simd;
+use crate::exec::Simd;
 
 /// How many bytes ahead of the rows in hand to prefetch.
 const AHEAD: usize = 4096;
@@ -38,8 +38,11 @@ impl<T: Element> Kernel for Direct<'_, T> {
         if p < L::WIDTH {
             return false;
         }
-        let (count, outputs, steps) = (rows.len() / p, directions.len() / p, p.div_ceil(L::WIDTH));
-        // The last vector ends with the row, and so overlaps the one before. Zeros cancel the overlap.
+        let count = rows.len() / p;
+        let outputs = directions.len() / p;
+        let steps = p.div_ceil(L::WIDTH);
+        // The last vector ends with the row, and so overlaps the one before. Zeros cancel the
+        // overlap.
         let start = |step: usize| (step * L::WIDTH).min(p - L::WIDTH);
         let columns = || {
             (0..steps)

@@ -3,11 +3,11 @@
 use nalgebra::DMatrix;
 
 use super::block::Block;
-use super::lanes::Lanes;
+use super::dispatch::dispatch;
+use super::lanes::{Kernel, Lanes};
 use super::lookahead::Lookahead;
-use super::{Kernel, dispatch};
 use crate::exec::Merge;
-use crate::simd::Simd;
+use crate::exec::Simd;
 
 const MAX_TILE: usize = 5;
 /// Columns that stay in the second-level cache while all later columns meet them.
@@ -51,7 +51,8 @@ impl Gram {
         let tile = self.tile;
         let places: Vec<_> = (0..self.columns).map(|j| (j / tile, j % tile)).collect();
         DMatrix::from_fn(self.columns, self.columns, |i, j| {
-            let ((row_tile, row), (column_tile, column)) = (places[i.min(j)], places[i.max(j)]);
+            let (row_tile, row) = places[i.min(j)];
+            let (column_tile, column) = places[i.max(j)];
             self.sums[tile_start(tile, row_tile, column_tile) + column * tile + row]
         })
     }
@@ -101,7 +102,8 @@ impl Kernel for Update<'_> {
 }
 
 impl Update<'_> {
-    /// The columns of a tile. Past the block's edge the last column repeats, and is never read back.
+    /// The columns of a tile. Past the block's edge the last column repeats, and is never read
+    /// back.
     #[inline(always)]
     fn columns_of<L: Lanes>(&self, tile: usize) -> [*const f64; MAX_TILE] {
         let mut columns = [self.block.as_ptr(); MAX_TILE];
@@ -115,7 +117,8 @@ impl Update<'_> {
     #[inline(always)]
     fn add_tile<L: Lanes, const DIAGONAL: bool>(&mut self, lanes: L, row: usize, column: usize) {
         let tile = L::GRAM_TILE;
-        let (left, right) = (self.columns_of::<L>(row), self.columns_of::<L>(column));
+        let left = self.columns_of::<L>(row);
+        let right = self.columns_of::<L>(column);
         let steps = self.block.padded_rows() / L::WIDTH;
         let mut cursor = self.lookahead.take(steps, right[0]);
         let zero = lanes.splat(0.0);

@@ -94,3 +94,10 @@ impl Lanes for Portable {
         (square[0][1], square[1][0]) = (square[1][0], square[0][1]);
     }
 }
+
+/// A computation that can be compiled for any instruction set. `run` and everything under it must
+/// be `#[inline(always)]`, or it is compiled without the set's features.
+pub(super) trait Kernel {
+    type Output;
+    fn run<L: Lanes>(self, lanes: L) -> Self::Output;
+}

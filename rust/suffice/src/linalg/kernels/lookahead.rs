@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::lanes::Lanes;
-use super::{Kernel, dispatch};
-use crate::simd::Simd;
+use super::dispatch::dispatch;
+use super::lanes::{Kernel, Lanes};
+use crate::exec::Simd;
 
 const LINE_BYTES: usize = 64;
 

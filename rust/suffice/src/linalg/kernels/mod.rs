@@ -2,13 +2,15 @@
 //!
 //! Kernels work on a [`Block`]: a few hundred rows stored column by column. A vector therefore
 //! holds one column of several rows, so no width of X wastes lanes and sums within a row need no
-//! shuffles. Each kernel is written once over [`lanes::Lanes`] and compiled for each instruction set.
+//! shuffles. Each kernel is written once over [`lanes::Lanes`] and compiled for each instruction
+//! set.
 #![allow(unsafe_code)]
 // Loops over register tiles index several arrays at once, and must unroll fully.
 #![allow(clippy::needless_range_loop)]
 
 mod block;
 mod direct;
+mod dispatch;
 mod gram;
 mod lanes;
 mod lookahead;
@@ -24,31 +26,9 @@ pub(crate) use block::{BLOCK_ROWS, Block, ROW_MULTIPLE};
 pub(crate) use direct::project_rows;
 pub(crate) use gram::Gram;
 pub(crate) use lookahead::{Lookahead, fetch_following, stream};
-pub(crate) use pack::{Picked, Placement, pack_column, pack_rows};
+pub(crate) use pack::{Element, Picked, Placement, pack_column, pack_rows};
 pub(crate) use project::Projector;
 pub(crate) use vector::{
     add_combination, add_scaled, add_squares, dot, dot3, exp, ln, ln_1p, multiply, solve_cholesky,
     sum, vectorize,
 };
-
-use crate::simd::{Level, Simd};
-
-/// A computation that can be compiled for any instruction set. `run` and everything under it must
-/// be `#[inline(always)]`, or it is compiled without the set's features.
-trait Kernel {
-    type Output;
-    fn run<L: lanes::Lanes>(self, lanes: L) -> Self::Output;
-}
-
-#[inline]
-fn dispatch<K: Kernel>(simd: Simd, kernel: K) -> K::Output {
-    match simd.level() {
-        // SAFETY: a `Simd` holds this level only if AVX-512F, AVX2 and FMA were detected.
-        #[cfg(target_arch = "x86_64")]
-        Level::Avx512 => unsafe { x86::run_avx512(kernel) },
-        // SAFETY: a `Simd` holds this level only if AVX2 and FMA were detected.
-        #[cfg(target_arch = "x86_64")]
-        Level::Avx2 => unsafe { x86::run_avx2(kernel) },
-        Level::Portable => kernel.run(lanes::Portable),
-    }
-}

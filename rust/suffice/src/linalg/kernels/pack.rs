@@ -6,16 +6,24 @@ use ndarray::{ArrayView1, ArrayView2};
 use serde::{Deserialize, Serialize};
 
 use super::block::Block;
-use super::lanes::{Lanes, MAX_WIDTH};
+use super::dispatch::dispatch;
+use super::lanes::{Kernel, Lanes, MAX_WIDTH};
 use super::vector::vectorize;
-use super::{Kernel, dispatch};
-use crate::simd::Simd;
+use crate::exec::Simd;
 
 /// `f64` or `f32`.
-pub(crate) trait Element: Copy + Into<f64> + Sync {}
+pub(crate) trait Element: Copy + Into<f64> + Sync {
+    /// The relative precision.
+    const EPSILON: f64;
+}
 
-impl Element for f64 {}
-impl Element for f32 {}
+impl Element for f64 {
+    const EPSILON: f64 = f64::EPSILON;
+}
+
+impl Element for f32 {
+    const EPSILON: f64 = f32::EPSILON as f64;
+}
 
 /// # Safety
 /// `L::WIDTH` values must be readable at `from`.
@@ -45,7 +53,7 @@ impl Picked<'_> {
 }
 
 /// A value x of column `source` is stored as `x * scale - shift`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Placement {
     pub source: usize,
     /// A power of two, so the product is exact.
@@ -126,7 +134,8 @@ impl<T: Element> Kernel for Transpose<'_, '_, T> {
         };
         assert!(places.iter().all(|place| place.source < from.ncols()));
         let whole = factors.len() / L::WIDTH * L::WIDTH;
-        let (stride, block) = (to.stride(), to.as_mut_ptr());
+        let stride = to.stride();
+        let block = to.as_mut_ptr();
         for row in (0..whole).step_by(L::WIDTH) {
             let mut starts = [from.as_ptr(); MAX_WIDTH];
             for i in 0..L::WIDTH {
@@ -140,7 +149,8 @@ impl<T: Element> Kernel for Transpose<'_, '_, T> {
             while let Some(first) = places.get(next).map(|place| place.source.min(last_square)) {
                 let mut square = [factor; MAX_WIDTH];
                 for i in 0..L::WIDTH {
-                    // SAFETY: `starts[i]` is a contiguous row of `from`, and `first + WIDTH <= ncols`.
+                    // SAFETY: `starts[i]` is a contiguous row of `from`, and `first + WIDTH <=
+                    // ncols`.
                     square[i] = unsafe { load(lanes, starts[i].add(first)) };
                 }
                 lanes.transpose(&mut square);

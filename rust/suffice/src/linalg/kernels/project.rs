@@ -6,10 +6,10 @@ use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use super::block::{BLOCK_ROWS, Block};
-use super::lanes::Lanes;
+use super::dispatch::dispatch;
+use super::lanes::{Kernel, Lanes};
 use super::lookahead::Lookahead;
-use super::{Kernel, dispatch};
-use crate::simd::Simd;
+use crate::exec::Simd;
 
 /// Output columns that are held in registers together.
 const PANEL: usize = 6;
@@ -43,8 +43,8 @@ impl From<(DMatrix<f64>, Vec<f64>)> for Projector {
 
 impl From<Projector> for (DMatrix<f64>, Vec<f64>) {
     fn from(projector: Projector) -> Self {
-        let (mut matrix, mut bias) =
-            (DMatrix::zeros(projector.inputs, projector.outputs), Vec::new());
+        let mut matrix = DMatrix::zeros(projector.inputs, projector.outputs);
+        let mut bias = Vec::new();
         for Panel { outputs, inputs, coefficients, bias: own } in projector.panels {
             let values = DMatrix::from_row_slice(inputs.len(), outputs.len(), &coefficients);
             matrix.view_range_mut(inputs, outputs).copy_from(&values);
@@ -91,7 +91,8 @@ impl Projector {
     ) {
         assert!(from.columns() >= self.inputs && to.columns() >= self.outputs);
         to.resize(from.rows());
-        let (stride, pointer) = (to.stride(), to.as_mut_ptr());
+        let stride = to.stride();
+        let pointer = to.as_mut_ptr();
         dispatch(simd, Product::<false> { projector: self, from, to: pointer, stride, lookahead });
         // The bias has reached the padding.
         to.resize(from.rows());

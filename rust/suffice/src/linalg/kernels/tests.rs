@@ -5,6 +5,7 @@ use ndarray::{Array2, ArrayView2, ShapeBuilder, s};
 
 use super::pack::Element;
 use super::*;
+use crate::exec::Simd;
 
 const SHAPES: [(usize, usize); 7] =
     [(1, 1), (7, 3), (32, 8), (33, 9), (100, 17), (256, 50), (255, 163)];
@@ -60,10 +61,8 @@ fn gram_sums_products_of_columns() {
 fn rows_are_projected_where_they_lie() {
     for (rows, columns) in SHAPES.into_iter().filter(|&(_, columns)| columns >= 8) {
         let x = DMatrix::from_fn(columns, rows, |j, i| wavy(i, j) as f32);
-        let (centre, directions) = (
-            DMatrix::from_fn(columns, 1, wavy),
-            DMatrix::from_fn(columns, 3, |j, k| wavy(k + 2, j)),
-        );
+        let centre = DMatrix::from_fn(columns, 1, wavy);
+        let directions = DMatrix::from_fn(columns, 3, |j, k| wavy(k + 2, j));
         let doubles = x.map(f64::from);
         let expected =
             directions.tr_mul(&(&doubles - &centre * DMatrix::from_element(1, rows, 1.0)));

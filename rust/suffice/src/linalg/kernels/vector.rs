@@ -3,9 +3,9 @@
 //! None fuses a multiply with an add, so every instruction set gives the same bits. The functions
 //! without a `Simd` argument are meant to be called inside [`vectorize`].
 
-use super::lanes::Lanes;
-use super::{Kernel, dispatch};
-use crate::simd::Simd;
+use super::dispatch::dispatch;
+use super::lanes::{Kernel, Lanes};
+use crate::exec::Simd;
 
 /// Runs `body`, which must be an `#[inline(always)]` closure, compiled for the instruction set.
 #[inline]
@@ -226,7 +226,8 @@ pub(crate) fn ln_1p(x: f64) -> f64 {
 #[inline(always)]
 fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
     let square = x * x;
-    let (mut even, mut odd) = (coefficients[N - 2], coefficients[N - 1]);
+    let mut even = coefficients[N - 2];
+    let mut odd = coefficients[N - 1];
     for pair in (0..N / 2 - 1).rev() {
         even = even * square + coefficients[2 * pair];
         odd = odd * square + coefficients[2 * pair + 1];

@@ -2,8 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use super::Kernel;
-use super::lanes::{Lanes, MAX_WIDTH};
+use super::lanes::{Kernel, Lanes, MAX_WIDTH};
 
 #[target_feature(enable = "avx512f,avx2,fma")]
 pub(super) fn run_avx512<K: Kernel>(kernel: K) -> K::Output {
@@ -173,7 +172,8 @@ impl Lanes for Avx2 {
         let mut sums = [0.0; 4];
         // SAFETY: `self` proves AVX2, and `sums` has room for four values.
         unsafe {
-            let (ab, cd) = (_mm256_hadd_pd(a, b), _mm256_hadd_pd(c, d));
+            let ab = _mm256_hadd_pd(a, b);
+            let cd = _mm256_hadd_pd(c, d);
             let low = _mm256_permute2f128_pd::<LOW_HALVES>(ab, cd);
             let high = _mm256_permute2f128_pd::<HIGH_HALVES>(ab, cd);
             _mm256_storeu_pd(sums.as_mut_ptr(), _mm256_add_pd(low, high));

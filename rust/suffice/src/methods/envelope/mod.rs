@@ -4,8 +4,12 @@
 
 mod coefficients;
 mod pfc;
+mod predictors;
 mod regression;
+mod responses;
 mod search;
 
-pub use pfc::{EnvelopePfc, EnvelopePfcFit};
-pub use regression::{EnvelopeRegression, EnvelopeRegressionFit};
+pub use pfc::{EnvelopePfc, EnvelopePfcDetails};
+pub use predictors::PredictorEnvelope;
+pub use regression::EnvelopeDetails;
+pub use responses::ResponseEnvelope;

@@ -9,15 +9,32 @@ use std::collections::BTreeMap;
 use nalgebra::{DMatrix, DVector};
 
 use crate::error::{Error, Result};
-use crate::inference::{DimensionRule, DimensionTest, Likelihood, Question, compare_likelihoods};
+use crate::inference::{DimensionRule, DimensionTest, Question, compare_likelihoods};
 use crate::linalg::{
     column_norms, cross_product, decreasing_order, graded_left_singular, scale_columns,
     symmetric_eigen, weighted_products,
 };
-use crate::methods::ExtraStarts;
-use crate::moments::{Canonical, Regression, Whitened};
+use crate::methods::starts::ExtraStarts;
+use crate::model::{Likelihood, units_of};
+use crate::moments::{ColumnSummary, FirstPass, Regression, Whitened};
 use crate::optim::{Candidates, LogDeterminants, Optimum, Preconditioning, Starts, best_optima};
-use crate::reduction::units_of;
+
+/// A deviation below this share of the largest keeps under three digits.
+const LEAST_DEVIATION: f64 = 1e-13;
+
+/// The columns of X, or of y.
+#[derive(Clone, Copy)]
+pub(super) struct Side<'a> {
+    pub argument: &'static str,
+    pub summary: &'a ColumnSummary,
+    pub whitened: &'a Whitened,
+}
+
+impl<'a> Side<'a> {
+    pub(super) fn x(first: &'a FirstPass<'_>) -> Self {
+        Self { argument: "X", summary: &first.summary, whitened: &first.whitened }
+    }
+}
 
 /// Everything is in the eigenbasis of S, in units of its largest standard deviation.
 pub(super) struct Envelopes<'a> {
@@ -27,8 +44,6 @@ pub(super) struct Envelopes<'a> {
     pub unit: f64,
     /// The eigenvalues of S.
     pub variances: DVector<f64>,
-    /// Coefficients on the design of the orthonormal functions F.
-    pub functions: DMatrix<f64>,
     /// C: the covariances with F.
     pub fitted: DMatrix<f64>,
     /// (S - CC', S^-1) and (S, S^-1).
@@ -43,31 +58,31 @@ pub(super) struct Envelopes<'a> {
 }
 
 impl<'a> Envelopes<'a> {
-    /// `dimension` is that of the envelope, if it is known in advance.
+    /// `correlations` is the mean of z F', for the whitened enveloped columns z and orthonormal
+    /// functions F of the others. `dimension` is that of the envelope, if it is known in advance.
     pub(super) fn new(
         regression: &'a Regression<'a>,
-        whitened: &Whitened,
-        canonical: &Canonical,
-        starts: &ExtraStarts,
+        enveloped: Side<'_>,
+        correlations: &DMatrix<f64>,
+        starts: ExtraStarts<'_>,
         dimension: Option<usize>,
     ) -> Result<Self> {
+        let whitened = enveloped.whitened;
         let root = scale_columns(whitened.whitening.root.clone(), &units_of(&whitened.places));
         let unit = root.amax();
         let root = root / unit;
         let (deviations, rotation) = graded_left_singular(&root.transpose());
-        if deviations.min() < 1e-13 * deviations.max() {
-            return Err(Error::UnequalUnits { argument: regression.sample.x().matrix.argument() });
+        if deviations.min() < LEAST_DEVIATION * deviations.max() {
+            return Err(Error::UnequalUnits { argument: enveloped.argument });
         }
-        let functions = canonical.functions(whitened, regression)?;
-        let fitted = cross_product(&(root * &rotation), &whitened.cross.tr_mul(&functions));
+        let fitted = cross_product(&(root * &rotation), correlations);
         let variances = deviations.map(|deviation| deviation * deviation);
-        let (total, inverse) = (
-            DMatrix::from_diagonal(&variances),
-            DMatrix::from_diagonal(&variances.map(f64::recip)),
-        );
+        let total = DMatrix::from_diagonal(&variances);
+        let inverse = DMatrix::from_diagonal(&variances.map(f64::recip));
         let residual = &total - &fitted * fitted.transpose();
 
-        // The eigenvectors of S - CC' and of S, ranked by their signal and by its ratio to their variance.
+        // The eigenvectors of S - CC' and of S, ranked by their signal and by its ratio to their
+        // variance.
         let mut guesses = Vec::new();
         for (values, vectors) in [
             symmetric_eigen(&residual)?,
@@ -81,7 +96,7 @@ impl<'a> Envelopes<'a> {
         Ok(Self {
             regression,
             given: starts.converted(
-                regression.sample.x().columns(),
+                enveloped.summary.means.len(),
                 &whitened.places,
                 dimension,
                 |start| cross_product(&rotation, &start),
@@ -90,12 +105,11 @@ impl<'a> Envelopes<'a> {
             rotation,
             unit,
             variances,
-            functions,
             fitted,
             full_rank: [residual, inverse.clone()],
             rank_limited: [total, inverse],
             guesses,
-            random: (starts.random, starts.seed),
+            random: starts.random,
             log_determinant: whitened.log_determinant(),
         })
     }
@@ -157,8 +171,8 @@ impl<'a> Envelopes<'a> {
 
     /// Chooses u for coefficients of full rank. `adjust` turns the likelihood into the model's own.
     ///
-    /// The default is the first u at which n f falls by no more than r log n + log p at the next. That
-    /// is BIC with a charge for the search among p eigenvectors.
+    /// The default is the first u at which n f falls by no more than r log n + log p at the next.
+    /// That is BIC with a charge for the search among p eigenvectors.
     pub(super) fn dimension_test(
         &mut self,
         question: Question,
@@ -166,21 +180,16 @@ impl<'a> Envelopes<'a> {
     ) -> Result<DimensionTest> {
         let (p, r) = self.fitted.shape();
         match question.rule {
-            DimensionRule::Default => {
+            DimensionRule::Auto => {
                 let test = question.first_minimum(p, |u| {
                     Ok(adjust(self.likelihood(u, r)?).bic + u as f64 * (p as f64).ln())
                 })?;
                 Ok(DimensionTest { name: "the envelope's charged BIC", ..test })
             }
-            DimensionRule::LikelihoodRatio | DimensionRule::Aic | DimensionRule::Bic => {
-                compare_likelihoods(
-                    &(0..=p)
-                        .map(|u| self.likelihood(u, r).map(&adjust))
-                        .collect::<Result<Vec<_>>>()?,
-                    question,
-                )
-            }
-            _ => question.unsupported("envelopes"),
+            _ => compare_likelihoods(
+                &(0..=p).map(|u| self.likelihood(u, r).map(&adjust)).collect::<Result<Vec<_>>>()?,
+                question,
+            ),
         }
     }
 

@@ -1,19 +1,16 @@
 //! The distribution of a column given y.
 
+use serde::{Deserialize, Serialize};
 use statrs::function::gamma::ln_gamma;
 
-use crate::data::{Matrix, Source};
 use crate::error::{Error, Result, require};
+use crate::exec::Simd;
 use crate::linalg::kernels::{exp, ln_1p, vectorize};
-use crate::simd::Simd;
+use crate::source::{LocalSource, Matrix};
 
 /// An exponential family with its canonical link.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Family {
     /// 0 or 1.
@@ -42,16 +39,14 @@ impl Family {
     /// # Errors
     /// Naming the first value that does not belong, or if there are too many or too few families.
     pub fn check<'a>(families: &[Self], x: impl Into<Matrix<'a>>) -> Result<()> {
-        let x = x.into();
-        x.check_at_hand("checking the families")?;
-        Self::check_rows(families, Source::new(&x, None))
+        Self::check_rows(families, x.into().all_rows().in_memory("checking the families")?)
     }
 
-    pub(super) fn check_rows(families: &[Self], x: Source<'_>) -> Result<()> {
+    pub(super) fn check_rows(families: &[Self], x: LocalSource<'_>) -> Result<()> {
         let counts = format_args!("{} names for {} columns", families.len(), x.columns());
         require(
             [1, x.columns()].contains(&families.len()),
-            "family",
+            "`families`",
             "one name, or one for each column",
             counts,
         )?;
@@ -63,13 +58,14 @@ impl Family {
             if let Some(&(j, family)) =
                 columns.iter().find(|(j, family)| !family.admits(x.get(row, *j)))
             {
-                x.matrix.check_row(x.original(row))?;
+                x.check_row(row)?;
                 let allowed = match family {
                     Self::Bernoulli => "0 or 1",
                     Self::Genotype => "0, 1 or 2",
                     _ => "whole numbers from 0 to 1e15",
                 };
-                let (value, column) = (x.get(row, j), x.matrix.name(j));
+                let value = x.get(row, j);
+                let column = x.schema.column(j);
                 return Err(Error::OutsideFamily {
                     row: x.original(row),
                     column,
@@ -83,7 +79,7 @@ impl Family {
     }
 
     /// Whole numbers need not be Poisson counts, so that family is never guessed.
-    pub(super) fn guess(x: Source<'_>, column: usize) -> Self {
+    pub(super) fn guess(x: LocalSource<'_>, column: usize) -> Self {
         let fits = |family: &Self| (0..x.rows()).all(|row| family.admits(x.get(row, column)));
         [Self::Bernoulli, Self::Genotype].into_iter().find(fits).unwrap_or(Self::Normal)
     }
@@ -128,7 +124,8 @@ impl Family {
         natural: &mut [f64],
         dispersion: f64,
     ) {
-        let (trials, log_dispersion) = (self.largest(), dispersion.ln());
+        let trials = self.largest();
+        let log_dispersion = dispersion.ln();
         let pairs = natural.iter_mut().zip(values);
         vectorize(
             simd,
@@ -145,8 +142,8 @@ impl Family {
         );
     }
 
-    /// Replaces each natural parameter by the derivative of the log density, and writes the negative
-    /// of the second derivative to `weights`.
+    /// Replaces each natural parameter by the derivative of the log density, and writes the
+    /// negative of the second derivative to `weights`.
     pub(super) fn derivatives(
         self,
         simd: Simd,

@@ -1,24 +1,38 @@
-//! The model on one sample: its likelihood at each dimension, the choice among them, and the estimates.
+//! The model on one sample: its likelihood at each dimension, the choice among them, and the
+//! estimates.
 
 use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
 
+use super::family::Family;
 use super::newton::{Estimate, Problem};
-use super::{Family, GeneralizedPfc, GeneralizedPfcFit};
+use super::settings::GeneralizedPfc;
 use crate::error::{Error, Result};
-use crate::inference::{DimensionRule, DimensionTest, Likelihood, Question, compare_likelihoods};
+use crate::inference::{DimensionRule, DimensionTest, Question, compare_likelihoods};
 use crate::linalg::{
     cross_product, left_singular, scale_rows, side_by_side, symmetric_eigen, weighted_products,
 };
 use crate::memory;
-use crate::methods::Method;
 use crate::methods::rank_limited::mean_parameters;
 use crate::methods::shrinkage::rotation_test;
-use crate::moments::{Standardised, has_observations};
-use crate::reduction::Reduction;
+use crate::model::{Fit, Likelihood, Reduction};
+use crate::moments::Standardised;
+use crate::tolerances::{EXACT_FIT, LEAST_SINGULAR_VALUE};
 use crate::warning::Warning;
 
+/// The results that are particular to [`GeneralizedPfc`]. The eigenvalues of its fit are the mean
+/// information in a row about each coordinate of V'f(y), and its likelihood leaves out the ridge.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GeneralizedDetails {
+    /// The family of every column.
+    pub families: Vec<Family>,
+    /// The rounds used.
+    pub iterations: usize,
+}
+
 /// What serves every dimension.
-pub(super) struct Model<'a> {
+pub(super) struct GeneralizedModel<'a> {
     settings: &'a GeneralizedPfc,
     pub z: &'a Standardised<'a>,
     /// Of every column, dropped ones included.
@@ -30,38 +44,41 @@ pub(super) struct Model<'a> {
     log_base: f64,
 }
 
-impl<'a> Model<'a> {
+impl<'a> GeneralizedModel<'a> {
     pub(super) fn new(
         settings: &'a GeneralizedPfc,
         z: &'a Standardised<'a>,
         families: Vec<Family>,
     ) -> Result<Self> {
-        let (regression, places, m) = (z.regression, &z.survey.places, z.rows.count());
+        let regression = z.regression;
+        let places = &z.summary.places;
+        let m = z.rows.count();
         let dense = z.dense(if settings.ising {
             4.0 + regression.execution.thread_count() as f64
         } else {
             1.0
         })?;
         let (p, r) = (places.len() as f64, z.functions.ncols() as f64);
-        memory::require(
+        memory::reserve(
             p * (r + if settings.ising { p } else { r }) * (r + 4.0) + r.powi(4) / 4.0,
             || format!("Newton steps in {p} columns and {r} functions of y"),
         )?;
         let (sizes, starts) = left_singular(&cross_product(&z.functions, &dense))?;
-        let rank = sizes.iter().filter(|&&size| size > 1e-12 * sizes[0]).count().max(1);
+        let rank =
+            sizes.iter().filter(|&&size| size > LEAST_SINGULAR_VALUE * sizes[0]).count().max(1);
         let starts = starts.resize_horizontally(rank, 0.0);
-        let (x, frequencies) =
-            (regression.sample.x(), DVector::from_column_slice(&z.rows.frequencies));
-        let (mut values, mut log_base) = (scale_rows(dense, &z.roots.map(f64::recip)), 0.0);
+        let x = regression.sample.x_in_memory(regression.method())?;
+        let frequencies = DVector::from_column_slice(&z.rows.frequencies);
+        let mut values = scale_rows(dense, &z.roots.map(f64::recip));
+        let mut log_base = 0.0;
         for (j, (mut column, place)) in values.column_iter_mut().zip(places).enumerate() {
             let family = families[place.source];
             if family == Family::Normal {
                 log_base -= regression.total() * (z.deviations[j].ln() - place.scale.ln());
             } else {
-                column
-                    .iter_mut()
-                    .zip(&z.rows.firsts)
-                    .for_each(|(value, &row)| *value = x.get(row, place.source));
+                for (value, &row) in column.iter_mut().zip(&z.rows.firsts) {
+                    *value = x.get(row, place.source);
+                }
             }
             log_base += column
                 .iter()
@@ -107,43 +124,32 @@ impl<'a> Model<'a> {
         )
     }
 
-    /// `rotation` is the question if it falls to the rotation test.
-    pub(super) fn dimension_test(
-        &self,
-        question: Question,
-        rotation: Question,
-    ) -> Result<DimensionTest> {
+    pub(super) fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
         if self.settings.ising {
             return Err(Error::Setting {
-                name: "n_components",
+                name: "`dimension`",
                 expected: "a number in the Ising model, whose pseudo-likelihood cannot compare dimensions",
                 found: "automatic".into(),
             });
         }
-        let (largest, likelihood) =
-            (self.starts.ncols(), |d| Ok(self.likelihood(&self.maximise(d)?.0)));
+        let largest = self.starts.ncols();
+        let likelihood = |d| Ok(self.likelihood(&self.maximise(d)?.0));
         match question.rule {
-            DimensionRule::Default => self.default_test(question, rotation),
-            DimensionRule::Aic | DimensionRule::Bic | DimensionRule::LikelihoodRatio => {
-                compare_likelihoods(
-                    &(0..=largest).map(likelihood).collect::<Result<Vec<_>>>()?,
-                    question,
-                )
-            }
-            _ => question.unsupported(GeneralizedPfc::NAME),
+            DimensionRule::Auto => self.default_test(question),
+            _ => compare_likelihoods(
+                &(0..=largest).map(likelihood).collect::<Result<Vec<_>>>()?,
+                question,
+            ),
         }
     }
 
-    fn default_test(&self, question: Question, rotation: Question) -> Result<DimensionTest> {
-        let (z, largest) = (self.z, self.starts.ncols());
-        let (regression, p) = (z.regression, z.columns());
-        if !has_observations(
-            regression.sample,
-            p,
-            2 * p + regression.fitted_count(),
-            regression.execution,
-        )? {
-            let test = rotation_test(regression, &z.survey, rotation)?;
+    fn default_test(&self, question: Question) -> Result<DimensionTest> {
+        let z = self.z;
+        let largest = self.starts.ncols();
+        let regression = z.regression;
+        let p = z.columns();
+        if regression.is_wide(p, p)? {
+            let test = rotation_test(regression, &z.summary, question)?;
             return Ok(DimensionTest { dimension: test.dimension.min(largest), ..test });
         }
         // Counts that vary more than Poisson ones gain that much more likelihood by chance.
@@ -152,7 +158,7 @@ impl<'a> Model<'a> {
         } else {
             vec![1.0; p]
         };
-        Question { rule: DimensionRule::Bic, ..question }.first_minimum(largest, |d| {
+        question.by_bic().first_minimum(largest, |d| {
             let (estimate, ..) = self.maximise(d)?;
             let discount: f64 = estimate
                 .columns
@@ -164,9 +170,12 @@ impl<'a> Model<'a> {
         })
     }
 
-    pub(super) fn fit(&self, dimension: usize) -> Result<GeneralizedPfcFit> {
-        let (z, problem, d) = (self.z, &self.problem, dimension.max(1));
-        let (regression, places) = (z.regression, &z.survey.places);
+    pub(super) fn fit(&self, dimension: usize) -> Result<Fit<GeneralizedDetails>> {
+        let z = self.z;
+        let problem = &self.problem;
+        let d = dimension.max(1);
+        let regression = z.regression;
+        let places = &z.summary.places;
         let (estimate, iterations, converged) = self.maximise(d)?;
         let slopes = DMatrix::from_fn(places.len(), d, |j, k| {
             estimate.columns[j].coefficients[problem.controls.ncols() + k]
@@ -177,24 +186,20 @@ impl<'a> Model<'a> {
             Family::Normal => estimate.columns[j].dispersion.recip(),
             _ => z.deviations[j] / places[j].scale,
         });
-        let exact = estimate.columns.iter().position(|column| column.dispersion < 1e-12);
-        let mut warnings = regression.warnings_at(dimension, &z.survey)?;
+        let exact = estimate.columns.iter().position(|column| column.dispersion < EXACT_FIT);
+        let mut warnings = regression.warnings_at(dimension, &z.summary)?;
         warnings.extend((!converged).then_some(Warning::NotConverged { iterations }));
         warnings
             .extend(exact.map(|j| Warning::ExactFit { column: regression.column_name(places[j]) }));
         let at_dimension = if dimension == 0 { self.maximise(0)?.0 } else { estimate };
-        Ok(GeneralizedPfcFit {
-            reduction: Reduction::of_standardised(
-                z,
-                scale_rows(slopes * rotation, &per_deviation),
-            )?,
-            dimension,
-            eigenvalues: eigenvalues.iter().copied().collect(),
-            families: self.families.clone(),
-            likelihood: (!self.settings.ising).then(|| self.likelihood(&at_dimension)),
-            iterations,
-            description: regression.describe(places, z.condition_number),
-            warnings,
-        })
+        let reduction = Reduction::of_standardised(
+            regression,
+            &z.summary,
+            scale_rows(slopes * rotation, &per_deviation),
+        )?;
+        let description = regression.describe(places, z.condition_number);
+        let mut fit = Fit::new(reduction, dimension, &eigenvalues, description, warnings);
+        fit.likelihood = (!self.settings.ising).then(|| self.likelihood(&at_dimension));
+        Ok(fit.with(GeneralizedDetails { families: self.families.clone(), iterations }))
     }
 }

@@ -7,11 +7,13 @@ use nalgebra::{DMatrix, DVector};
 
 use super::family::Family;
 use crate::error::{Error, Result};
-use crate::exec::{Execution, InOrder};
+use crate::exec::{Execution, InOrder, Simd};
 use crate::linalg::kernels::{add_combination, dot};
 use crate::linalg::{orthonormal_columns, side_by_side, weighted_products};
-use crate::moments::RESIDUAL_FLOOR;
-use crate::simd::Simd;
+use crate::tolerances::{LEAST_EIGENVALUE, RESIDUAL_FLOOR, VANISHED_SIZE};
+
+/// Log likelihoods that differ by less than this share cannot be compared.
+const VALUE_ROUNDING: f64 = 1e-13;
 
 const MOST_HALVINGS: i32 = 30;
 
@@ -58,7 +60,8 @@ struct Elimination {
 }
 
 impl Problem {
-    /// The fit from a start V, the number of rounds, and whether the last gained under `least_gain`.
+    /// The fit from a start V, the number of rounds, and whether the last gained under
+    /// `least_gain`.
     pub(super) fn maximise(
         &self,
         combinations: DMatrix<f64>,
@@ -75,8 +78,8 @@ impl Problem {
         let mut estimate = Estimate { combinations, columns };
         for round in 1..=most_rounds {
             execution.enter("maximising the likelihood", round);
-            let (before, design) =
-                (objective(&estimate.columns), self.design(&estimate.combinations));
+            let before = objective(&estimate.columns);
+            let design = self.design(&estimate.combinations);
             estimate.columns =
                 self.map(execution, |j| self.step_column(j, &design, &estimate.columns[j]))?;
             self.step_jointly(&mut estimate, execution)?;
@@ -123,7 +126,8 @@ impl Problem {
         execution: &Execution<'_>,
         work: impl Fn(usize) -> T + Sync,
     ) -> Result<Vec<T>> {
-        let (p, size) = (self.families.len(), (50_000 / self.controls.len()).max(1));
+        let p = self.families.len();
+        let size = (50_000 / self.controls.len()).max(1);
         let runs = (0..p).step_by(size).map(|start| start..(start + size).min(p));
         Ok(execution.fold(runs, || (), |(), run| InOrder(run.map(&work).collect()))?.0)
     }
@@ -133,7 +137,8 @@ impl Problem {
         f64::from(self.families[j] != Family::Normal)
     }
 
-    /// The natural parameters, from as many leading columns of the design as there are coefficients.
+    /// The natural parameters, from as many leading columns of the design as there are
+    /// coefficients.
     fn natural(&self, design: &DMatrix<f64>, coefficients: &DVector<f64>) -> DVector<f64> {
         let mut natural = DVector::zeros(design.nrows());
         let used = &design.as_slice()[..design.nrows() * coefficients.len()];
@@ -199,7 +204,8 @@ impl Problem {
         let own = column.coefficients.len();
         let factor = curvature.view_range(..own, ..own).into_owned().cholesky()?;
         let between = curvature.view_range(..own, own..);
-        let (alone, gain) = (factor.solve(&gradient.rows(0, own)), factor.solve(&between));
+        let alone = factor.solve(&gradient.rows(0, own));
+        let gain = factor.solve(&between);
         Some(Elimination {
             gradient: gradient.rows_range(own..) - between.tr_mul(&alone),
             curvature: curvature.view_range(own.., own..) - between.tr_mul(&gain),
@@ -243,13 +249,15 @@ impl Problem {
         let parts: Vec<_> = parts.into_iter().collect::<Option<_>>().ok_or(Error::Range)?;
         let first = self.controls.ncols();
         let slopes = |j: usize| estimate.columns[j].coefficients.rows(first, d);
-        let (mut gradient, mut curvature) =
-            (DVector::zeros(d * (r - d)), DMatrix::zeros(d * (r - d), d * (r - d)));
+        let mut gradient = DVector::zeros(d * (r - d));
+        let mut curvature = DMatrix::zeros(d * (r - d), d * (r - d));
         for (j, part) in parts.iter().enumerate() {
             gradient += slopes(j).kronecker(&part.gradient);
             curvature += (slopes(j) * slopes(j).transpose()).kronecker(&part.curvature);
         }
-        curvature.set_diagonal(&curvature.diagonal().map(|entry| entry * (1.0 + 1e-12) + 1e-100));
+        curvature.set_diagonal(
+            &curvature.diagonal().map(|entry| entry * (1.0 + LEAST_EIGENVALUE) + VANISHED_SIZE),
+        );
         let Some(factor) = curvature.cholesky() else {
             return Ok(());
         };
@@ -258,7 +266,8 @@ impl Problem {
             // The new V is made orthonormal again, and G takes up the change.
             let moved = &estimate.combinations + &others * &turn * length;
             let combinations = orthonormal_columns(&moved, d);
-            let (triangle, design) = (combinations.tr_mul(&moved), self.design(&combinations));
+            let triangle = combinations.tr_mul(&moved);
+            let design = self.design(&combinations);
             let columns = self.map(execution, |j| {
                 let step = &parts[j].alone - &parts[j].gain * (&turn * slopes(j));
                 let mut coefficients = &estimate.columns[j].coefficients + step * length;
@@ -285,5 +294,5 @@ fn lengths() -> impl Iterator<Item = f64> {
 
 /// The margin keeps rounding from refusing the last, tiny steps.
 fn has_not_fallen(next: f64, previous: f64) -> bool {
-    next >= previous - 1e-13 * previous.abs()
+    next >= previous - VALUE_ROUNDING * previous.abs()
 }

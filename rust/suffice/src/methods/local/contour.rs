@@ -1,66 +1,94 @@
 //! Simple contour regression (Li, Zha and Chiaromonte 2005).
 
+use derive_setters::Setters;
 use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
-use super::points::Points;
-use super::{Estimate, Estimator, Local, Subspace, spectrum_of};
+use super::problem::{DEFAULT_ANCHORS, DEFAULT_MAX_DIMENSION, Local, Subspace};
 use crate::error::{Result, require};
+use crate::inference::{DimensionTest, Question, Spectrum};
 use crate::linalg::cross_product;
-use crate::methods::moment::MomentMethod;
+use crate::model::Fit;
+use crate::moments::Regression;
+use crate::response::Needs;
+use crate::setting::Dimension;
+use crate::source::running_sums;
+use crate::tolerances::{DEFAULT_RANK_TOLERANCE, ROUNDED_WEIGHT, SAME_RESULT};
+use crate::verbs::{DimensionTesting, Method, Reducer};
 
-/// Simple contour regression: the kernel is 2I less the mean of (z_i - z_j)(z_i - z_j)' over the pairs
-/// whose y are close, or are of one class. It assumes elliptical X, and takes O(n log n + n p^2).
-pub type Contour = MomentMethod<Local<Pairs>>;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Pairs {
+/// Simple contour regression: the candidate matrix is 2I less the mean of (z_i - z_j)(z_i - z_j)'
+/// over the pairs whose y are close, or are of one class. It assumes elliptical X, and takes O(n
+/// log n + n p^2).
+#[derive(Clone, Debug, PartialEq, SmartDefault, Setters, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Contour {
+    /// The number of directions.
+    #[setters(into)]
+    dimension: Dimension,
+    /// The share of all pairs that count as close; the default is 0.1.
+    #[default(0.1)]
     proportion: f64,
+    /// Measures closeness by the ranks of y, so that its tails have as many pairs as its centre.
     ranks: bool,
+    /// The most rows at which local fits are made, and the dimension is judged; the default is 400.
+    #[default(DEFAULT_ANCHORS)]
+    anchors: usize,
+    /// The largest automatic dimension; the default is 4.
+    #[default(DEFAULT_MAX_DIMENSION)]
+    max_dimension: usize,
+    /// A column is dropped if earlier ones explain it to within this share of its deviation.
+    #[default(DEFAULT_RANK_TOLERANCE)]
+    rank_tolerance: f64,
 }
 
-impl Default for Pairs {
-    fn default() -> Self {
-        Self { proportion: 0.1, ranks: false }
+impl Method for Contour {
+    type Details = ();
+    const NAME: &'static str = "ContourRegression";
+
+    fn needs(&self) -> Needs {
+        Subspace::Central.needs()
+    }
+
+    fn estimate(&self, regression: &Regression<'_>) -> Result<Fit> {
+        let (local, spectrum) = self.spectrum(regression)?;
+        let dimension = local.dimension(self.dimension, |d| Ok(spectrum.leading(d)))?;
+        local.fit(dimension, spectrum)
+    }
+}
+
+impl Reducer for Contour {
+    fn fixed_at(&self, fit: &Fit) -> Self {
+        self.clone().dimension(fit.reduction.outputs())
+    }
+}
+
+impl DimensionTesting for Contour {
+    fn weigh(&self, regression: &Regression<'_>, question: Question) -> Result<DimensionTest> {
+        let (local, spectrum) = self.spectrum(regression)?;
+        local.dimension_test(question, |d| Ok(spectrum.leading(d)))
     }
 }
 
 impl Contour {
-    /// Sets the share of all pairs that count as close; the default is 0.1.
-    #[must_use]
-    pub fn proportion(mut self, proportion: f64) -> Self {
-        self.kernel.estimator.proportion = proportion;
-        self
-    }
-
-    /// Measures closeness by the ranks of y, so that its tails have as many pairs as its centre.
-    #[must_use]
-    pub fn ranks(mut self, ranks: bool) -> Self {
-        self.kernel.estimator.ranks = ranks;
-        self
-    }
-}
-
-impl Estimator for Pairs {
-    const NAME: &'static str = "ContourRegression";
-
-    fn subspace(&self) -> Result<Subspace> {
+    fn spectrum<'a>(&self, regression: &'a Regression<'a>) -> Result<(Local<'a>, Spectrum)> {
         require(
             self.proportion > 0.0 && self.proportion < 1.0,
             "proportion",
             "between 0 and 1",
             self.proportion,
         )?;
-        Ok(Subspace::Central)
-    }
-
-    fn estimate(&self, points: &Points<'_>, _: usize) -> Result<Box<dyn Estimate>> {
-        let (n, weights, execution) =
-            (points.total(), &points.weights, points.regression.execution);
+        let local = Local::new(regression, self.anchors, self.max_dimension, self.rank_tolerance)?;
+        let points = &local.points;
+        let n = points.total();
+        let weights = &points.weights;
+        let execution = points.regression.execution;
         let y = if self.ranks { points.ranks() } else { points.y.clone() };
         let below = running_sums(weights.iter().copied());
-        // Equal rows pair up only if they are separate observations. Else one heavy row would fill the quota.
+        // Equal rows pair up only if they are separate observations. Else one heavy row would fill
+        // the quota.
         let squares = weights.norm_squared();
-        let copies = if points.by_chance { (squares - n).max(0.0) / 2.0 } else { 0.0 };
+        let copies = if points.repeats_count { (squares - n).max(0.0) / 2.0 } else { 0.0 };
         let all_pairs = (n * n - squares) / 2.0 + copies;
         let pairs = |width: f64| {
             copies
@@ -74,12 +102,14 @@ impl Estimator for Pairs {
         } else if self.ranks {
             1.0 - (1.0 - self.proportion).sqrt()
         } else {
-            // Positive floats have the order of their bits, so this bisection is exact at any scale.
-            let (mut low, mut high) = (0, (y[y.len() - 1] - y[0]).to_bits());
+            // Positive floats have the order of their bits, so this bisection is exact at any
+            // scale.
+            let mut low = 0;
+            let mut high = (y[y.len() - 1] - y[0]).to_bits();
             while low < high {
                 execution.checkpoint(0, 1)?;
                 let middle = low + (high - low) / 2;
-                if pairs(f64::from_bits(middle)) >= self.proportion * all_pairs * (1.0 - 1e-12) {
+                if pairs(f64::from_bits(middle)) >= self.proportion * all_pairs * ROUNDED_WEIGHT {
                     high = middle
                 } else {
                     low = middle + 1
@@ -88,10 +118,11 @@ impl Estimator for Pairs {
             f64::from_bits(high)
         };
         // The margin keeps rounding from parting differences that are equal.
-        let width = width * (1.0 + 1e-9);
+        let width = width * (1.0 + SAME_RESULT);
         require(pairs(width) > 0.0, "proportion", "large enough to admit a pair", self.proportion)?;
 
-        // Row i is paired with the run from starts[i] to ends[i], so the sum is over z_i (t_i z_i - their sum)'.
+        // Row i is paired with the run from starts[i] to ends[i], so the sum is over z_i (t_i z_i -
+        // their sum)'.
         let ends: Vec<usize> = ends(&y, width).collect();
         let starts: Vec<usize> =
             (0..y.len()).map(|i| ends.partition_point(|&end| end <= i)).collect();
@@ -108,17 +139,10 @@ impl Estimator for Pairs {
             &differences,
         );
         let p = mean.nrows();
-        Ok(Box::new(spectrum_of(
-            &(DMatrix::identity(p, p) * 2.0 - (&mean + mean.transpose()) / 2.0),
-        )?))
+        let spectrum =
+            Spectrum::of(&(DMatrix::identity(p, p) * 2.0 - (&mean + mean.transpose()) / 2.0))?;
+        Ok((local, spectrum))
     }
-}
-
-/// Entry i is the sum of the first i values.
-fn running_sums(values: impl Iterator<Item = f64>) -> Vec<f64> {
-    let mut sums = vec![0.0];
-    values.for_each(|value| sums.push(sums[sums.len() - 1] + value));
-    sums
 }
 
 /// For each of the sorted values, the first one that is more than `width` above it.

@@ -3,27 +3,30 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::points::{Anchors, Points};
-use crate::data::blocks;
 use crate::error::{Error, Result};
 use crate::exec::InOrder;
-use crate::inference::{DimensionTest, Question};
+use crate::inference::{DimensionTest, Question, test_mean_rank};
 use crate::linalg::kernels::BLOCK_ROWS;
 use crate::linalg::{Cloud, add_product, exponentiate, row_squares, scale_rows};
-use crate::methods::{Dr, Method, Pir};
-use crate::warning::Warning;
+use crate::methods::moment::SliceMoments;
+use crate::moments::{FirstPass, Regression};
+use crate::response::Basis;
+use crate::source::blocks;
+use crate::tolerances::{DEFAULT_RANK_TOLERANCE, EXACT_FIT};
 
 const ANCHORS_PER_TASK: usize = 48;
 
 /// The least dimension whose error at the anchors is within one standard error of the best. The
 /// directions have seen y, so they cannot test dimension 0: the moment tests do that.
-pub(super) fn choose(
+pub(super) fn choose_by_prediction(
     points: &Points<'_>,
     anchors: usize,
     largest: usize,
     question: Question,
     directions: impl Fn(usize) -> Result<DMatrix<f64>>,
 ) -> Result<DimensionTest> {
-    let (anchors, is_related) = (points.anchors(anchors), depends_on_x(points)?);
+    let anchors = points.anchors(anchors);
+    let is_related = depends_on_x(points)?;
     let counts = DVector::from_column_slice(&anchors.counts);
     let mean = |values: &DVector<f64>| values.dot(&counts) / counts.sum();
     let response = if points.slices.is_empty() {
@@ -44,28 +47,37 @@ pub(super) fn choose(
     let is_as_good = |&k: &usize| {
         let excess = (&errors[k] - &errors[best]).add_scalar(criterion[best] - criterion[k]);
         let variance = mean(&excess.component_mul(&excess)) / (counts.sum() - 1.0);
-        criterion[k] - criterion[best] <= variance.sqrt() + 1e-12
+        criterion[k] - criterion[best] <= variance.sqrt() + EXACT_FIT
     };
     let dimension = (1..=best).find(is_as_good).filter(|_| is_related).unwrap_or(0);
     Ok(DimensionTest { name: "leave-one-out error", dimension, ..question.minimising(criterion) })
 }
 
-/// Whether the mean, the shape or the spread of X changes with y. Data that are too few to tell count.
+/// Whether the mean, the shape or the spread of X changes with y. Data that are too few to tell
+/// count.
 fn depends_on_x(points: &Points<'_>) -> Result<bool> {
-    let (sample, execution) = (points.regression.sample, points.regression.execution);
-    let data = sample.settled_data();
-    let fit = match Dr::default().fit_with(&data, execution) {
-        Err(Error::LoneRow { .. }) => Pir::default().fit_with(&data, execution),
-        fit => fit,
-    };
-    match fit {
-        Ok(fit) => Ok(fit.dimension > 0
-            || fit.warnings.iter().any(|warning| matches!(warning, Warning::Spread { .. }))),
+    match tests_find_dependence(points.regression) {
         Err(
             Error::TooManySlices { .. } | Error::TooFewRows { .. } | Error::SaturatedBasis { .. },
         ) => Ok(true),
-        Err(error) => Err(error),
+        found => found,
     }
+}
+
+/// By the tests of DR, or by the score test if a class is too small for those.
+fn tests_find_dependence(regression: &Regression<'_>) -> Result<bool> {
+    const SLICES: usize = 5;
+    let question = Question::automatic(regression.total());
+    let sliced = regression.with_basis(Basis::Slices(SLICES))?;
+    if sliced.slices()?.sizes.iter().any(|&size| size <= 1.0) {
+        let smooth = regression.with_basis(Basis::Auto)?;
+        return Ok(test_mean_rank(&FirstPass::new(&smooth, DEFAULT_RANK_TOLERANCE)?, question)?
+            .dimension
+            > 0);
+    }
+    let first = FirstPass::new(&sliced, DEFAULT_RANK_TOLERANCE)?;
+    let moments = SliceMoments::new(&first)?;
+    Ok(moments.default_test(question)?.dimension > 0 || moments.dimension_warning(0)?.is_some())
 }
 
 /// Each anchor's squared error when the other rows predict it, by Gaussian weights with standard
@@ -76,10 +88,13 @@ fn left_out_errors(
     reduced: DMatrix<f64>,
     response: &DMatrix<f64>,
 ) -> Result<[DVector<f64>; 2]> {
-    let (cloud, q, execution) =
-        (Cloud::new(reduced), response.ncols(), points.regression.execution);
-    let (weights, all, simd) = (&points.weights, 0..points.count(), execution.instructions());
-    let keeps_copies = points.by_chance;
+    let cloud = Cloud::new(reduced);
+    let q = response.ncols();
+    let execution = points.regression.execution;
+    let weights = &points.weights;
+    let all = 0..points.count();
+    let simd = execution.instructions();
+    let keeps_copies = points.repeats_count;
     let terms = scale_rows(response.clone().insert_column(q, 1.0), weights);
     let errors = execution.fold(
         anchors.rows.chunks(ANCHORS_PER_TASK),
@@ -100,21 +115,21 @@ fn left_out_errors(
             let mut nearest = copies.map(|count| if count > 0.0 { 0.0 } else { f64::MIN });
             for rows in blocks(&all, BLOCK_ROWS) {
                 for column in exponents(&rows).as_slice().chunks(own.len()) {
-                    nearest.as_mut_slice().iter_mut().zip(column).for_each(|(most, &value)| {
+                    for (most, &value) in nearest.as_mut_slice().iter_mut().zip(column) {
                         *most = if value > *most { value } else { *most }
-                    });
+                    }
                 }
             }
             let truth = response.select_rows(own);
             let mut sums = [0; 2].map(|_| scale_rows(truth.clone().insert_column(q, 1.0), &copies));
             for rows in blocks(&all, BLOCK_ROWS) {
                 let mut wide = exponents(&rows);
-                wide.column_iter_mut().for_each(|mut column| column -= &nearest);
+                for mut column in wide.column_iter_mut() {
+                    column -= &nearest;
+                }
                 exponentiate(simd, wide.as_mut_slice());
-                let (narrow, block) = (
-                    wide.map(|weight| (weight * weight).powi(2)),
-                    terms.rows_range(rows).into_owned(),
-                );
+                let narrow = wide.map(|weight| (weight * weight).powi(2));
+                let block = terms.rows_range(rows).into_owned();
                 add_product(&mut sums[0], &narrow, &block);
                 add_product(&mut sums[1], &wide, &block);
             }

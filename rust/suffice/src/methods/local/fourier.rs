@@ -2,15 +2,24 @@
 
 use std::f64::consts::{PI, SQRT_2};
 
+use derive_setters::Setters;
 use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use super::points::Points;
-use super::{Estimate, Estimator, Local, Subspace, spectrum_of};
-use crate::data::blocks;
+use super::problem::{DEFAULT_ANCHORS, DEFAULT_MAX_DIMENSION, Local, Subspace};
 use crate::error::{Error, Result};
+use crate::inference::{DimensionTest, Question, Spectrum};
 use crate::linalg::kernels::BLOCK_ROWS;
 use crate::linalg::{Cloud, add_product, cross_product, scale_rows, side_by_side};
-use crate::methods::moment::MomentMethod;
+use crate::model::Fit;
+use crate::moments::Regression;
+use crate::response::Needs;
+use crate::setting::Dimension;
+use crate::source::blocks;
+use crate::tolerances::DEFAULT_RANK_TOLERANCE;
+use crate::verbs::{DimensionTesting, Method, Reducer};
 
 const COSINES: usize = 6;
 /// The variance s of the frequencies of z.
@@ -18,51 +27,97 @@ const SPREAD: f64 = 0.1;
 const MOST_EXACT_ROWS: usize = 20_000;
 
 /// The Fourier method, which assumes normal X.
-pub type Fourier = MomentMethod<Local<FourierForm>>;
+#[derive(Clone, Debug, PartialEq, SmartDefault, Setters, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fourier {
+    /// The number of directions.
+    #[setters(into)]
+    dimension: Dimension,
+    /// The candidate matrix.
+    form: FourierForm,
+    /// What is estimated. The mean subspace needs the exact form.
+    subspace: Subspace,
+    /// The most rows at which local fits are made, and the dimension is judged; the default is 400.
+    #[default(DEFAULT_ANCHORS)]
+    anchors: usize,
+    /// The largest automatic dimension; the default is 4.
+    #[default(DEFAULT_MAX_DIMENSION)]
+    max_dimension: usize,
+    /// A column is dropped if earlier ones explain it to within this share of its deviation.
+    #[default(DEFAULT_RANK_TOLERANCE)]
+    rank_tolerance: f64,
+}
 
-/// The kernel of [`Fourier`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// The candidate matrix of [`Fourier`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum FourierForm {
-    /// The sum of (a a' + H^2/4)/k over the means a of f z and H of f z z', where f is cos(pi k u) of the
-    /// ranks u of y for k up to 6, or is a class's indicator. It estimates the central subspace.
+    /// The sum of (a a' + H^2/4)/k over the means a of f z and H of f z z', where f is cos(pi k u)
+    /// of the ranks u of y for k up to 6, or is a class's indicator. It estimates the central
+    /// subspace.
     #[default]
     Cosine,
     /// The published estimator, a sum over all pairs. It refuses more than 20,000 rows.
-    Exact(Subspace),
+    Exact,
+}
+
+impl Method for Fourier {
+    type Details = ();
+    const NAME: &'static str = "FourierSDR";
+
+    fn needs(&self) -> Needs {
+        self.subspace.needs()
+    }
+
+    fn estimate(&self, regression: &Regression<'_>) -> Result<Fit> {
+        let (local, spectrum) = self.spectrum(regression)?;
+        let dimension = local.dimension(self.dimension, |d| Ok(spectrum.leading(d)))?;
+        local.fit(dimension, spectrum)
+    }
+}
+
+impl Reducer for Fourier {
+    fn fixed_at(&self, fit: &Fit) -> Self {
+        self.clone().dimension(fit.reduction.outputs())
+    }
+}
+
+impl DimensionTesting for Fourier {
+    fn weigh(&self, regression: &Regression<'_>, question: Question) -> Result<DimensionTest> {
+        let (local, spectrum) = self.spectrum(regression)?;
+        local.dimension_test(question, |d| Ok(spectrum.leading(d)))
+    }
 }
 
 impl Fourier {
-    /// Sets the kernel.
-    #[must_use]
-    pub fn form(mut self, form: FourierForm) -> Self {
-        self.kernel.estimator = form;
-        self
+    fn spectrum<'a>(&self, regression: &'a Regression<'a>) -> Result<(Local<'a>, Spectrum)> {
+        let rows = regression.sample.rows.count();
+        let candidate = match (self.form, self.subspace) {
+            (FourierForm::Cosine, Subspace::Central) => cosine_candidate,
+            (FourierForm::Cosine, Subspace::Mean) => {
+                return Err(Error::setting(
+                    "subspace",
+                    "central, since the mean subspace needs `FourierForm::Exact`",
+                    "mean",
+                ));
+            }
+            (FourierForm::Exact, _) if rows > MOST_EXACT_ROWS => {
+                return Err(Error::TooManyPairs { rows, most: MOST_EXACT_ROWS });
+            }
+            (FourierForm::Exact, _) => exact_candidate,
+        };
+        let local = Local::new(regression, self.anchors, self.max_dimension, self.rank_tolerance)?;
+        let spectrum = Spectrum::of(&candidate(&local.points)?)?;
+        Ok((local, spectrum))
     }
 }
 
-impl Estimator for FourierForm {
-    const NAME: &'static str = "FourierSDR";
-
-    fn subspace(&self) -> Result<Subspace> {
-        Ok(if let Self::Exact(subspace) = self { *subspace } else { Subspace::Central })
-    }
-
-    fn check_size(&self, rows: usize) -> Result<()> {
-        let too_many = *self != Self::Cosine && rows > MOST_EXACT_ROWS;
-        if too_many { Err(Error::TooManyPairs { rows, most: MOST_EXACT_ROWS }) } else { Ok(()) }
-    }
-
-    fn estimate(&self, points: &Points<'_>, _: usize) -> Result<Box<dyn Estimate>> {
-        let kernel =
-            if *self == Self::Cosine { cosine_kernel(points) } else { exact_kernel(points) };
-        Ok(Box::new(spectrum_of(&kernel?)?))
-    }
-}
-
-fn cosine_kernel(points: &Points<'_>) -> Result<DMatrix<f64>> {
-    let (ranks, shares, p) = (points.ranks(), points.shares(), points.z.ncols());
-    let (mut kernel, count) =
-        (DMatrix::zeros(p, p), if points.has_classes() { shares.len() } else { COSINES });
+fn cosine_candidate(points: &Points<'_>) -> Result<DMatrix<f64>> {
+    let ranks = points.ranks();
+    let shares = points.shares();
+    let p = points.z.ncols();
+    let mut candidate = DMatrix::zeros(p, p);
+    let count = if points.has_classes() { shares.len() } else { COSINES };
     for k in 0..count {
         points.regression.execution.checkpoint(k, count)?;
         let order = if points.has_classes() { 1.0 } else { (k + 1) as f64 };
@@ -71,17 +126,21 @@ fn cosine_kernel(points: &Points<'_>) -> Result<DMatrix<f64>> {
             false => SQRT_2 * (PI * order * ranks[i]).cos(),
         });
         let weighted = points.weighted(&(f.add_scalar(-points.mean(&f)) / points.total()));
-        let (first, second) = (weighted.row_sum_tr(), cross_product(&weighted, &points.z));
-        kernel += (&first * first.transpose() + &second * &second / 4.0) / order;
+        let first = weighted.row_sum_tr();
+        let second = cross_product(&weighted, &points.z);
+        candidate += (&first * first.transpose() + &second * &second / 4.0) / order;
     }
-    Ok(kernel)
+    Ok(candidate)
 }
 
-/// (s sum(A) I + (1 + b) Z'AZ - b Z' diag(A 1) Z) / n^2, with b = 2s(1 + s) and A = exp(-s |z_i - z_j|^2 / 2)
-/// times a factor for y: y_i y_j, or exp(-(y_i - y_j)^2 / 2), or 1 within a class.
-fn exact_kernel(points: &Points<'_>) -> Result<DMatrix<f64>> {
-    let (n, p, execution) = (points.count(), points.z.ncols(), points.regression.execution);
-    let (y, mut factors) = (points.standard_y(), &points.weights / points.total());
+/// (s sum(A) I + (1 + b) Z'AZ - b Z' diag(A 1) Z) / n^2, with b = 2s(1 + s) and A = exp(-s |z_i -
+/// z_j|^2 / 2) times a factor for y: y_i y_j, or exp(-(y_i - y_j)^2 / 2), or 1 within a class.
+fn exact_candidate(points: &Points<'_>) -> Result<DMatrix<f64>> {
+    let n = points.count();
+    let p = points.z.ncols();
+    let execution = points.regression.execution;
+    let y = points.standard_y();
+    let mut factors = &points.weights / points.total();
     let mut coordinates = &points.z * SPREAD.sqrt();
     if points.slices.is_empty() {
         factors.component_mul_assign(&y);
@@ -92,16 +151,18 @@ fn exact_kernel(points: &Points<'_>) -> Result<DMatrix<f64>> {
         if points.has_classes() { points.slices.clone() } else { std::iter::once(0..n).collect() };
     let tasks: Vec<_> =
         runs.iter().flat_map(|run| blocks(run, 96).map(move |own| (own, run))).collect();
-    let (cloud, simd) = (Cloud::new(coordinates), execution.instructions());
-    let (z, terms) = (&points.z, scale_rows(points.z.clone().insert_column(p, 1.0), &factors));
+    let cloud = Cloud::new(coordinates);
+    let simd = execution.instructions();
+    let z = &points.z;
+    let terms = scale_rows(points.z.clone().insert_column(p, 1.0), &factors);
     let b = 2.0 * SPREAD * (1.0 + SPREAD);
     execution.enter("summing over pairs", 0);
     execution.fold(
         tasks.into_iter(),
         || (),
         |(), (own, run)| {
-            let (centres, mut sums) =
-                (cloud.centres(&own.clone().collect::<Vec<_>>()), DMatrix::zeros(own.len(), p + 1));
+            let centres = cloud.centres(&own.clone().collect::<Vec<_>>());
+            let mut sums = DMatrix::zeros(own.len(), p + 1);
             for rows in blocks(run, BLOCK_ROWS) {
                 add_product(
                     &mut sums,
@@ -109,10 +170,8 @@ fn exact_kernel(points: &Points<'_>) -> Result<DMatrix<f64>> {
                     &terms.rows_range(rows).into_owned(),
                 );
             }
-            let (sums, z) = (
-                scale_rows(sums, &factors.rows_range(own.clone()).into()),
-                z.rows_range(own).into_owned(),
-            );
+            let sums = scale_rows(sums, &factors.rows_range(own.clone()).into());
+            let z = z.rows_range(own).into_owned();
             let totals: DVector<f64> = sums.column(p).into();
             let inner = sums.columns(0, p) * (1.0 + b) - scale_rows(z.clone(), &totals) * b;
             cross_product(&z, &inner) + DMatrix::identity(p, p) * (SPREAD * totals.sum())

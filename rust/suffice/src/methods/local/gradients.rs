@@ -5,16 +5,16 @@ use std::ops::Range;
 use nalgebra::{DMatrix, DVector};
 
 use super::points::{Anchors, Points};
-use crate::data::{blocks, median};
 use crate::error::{Error, Result};
-use crate::exec::InOrder;
+use crate::exec::{InOrder, Simd};
 use crate::linalg::kernels::{BLOCK_ROWS, add_scaled, multiply};
 use crate::linalg::{Cloud, add_product, cross_product};
 use crate::memory;
-use crate::simd::Simd;
+use crate::source::{blocks, median};
+use crate::tolerances::LEAST_PIVOT;
 
 const ANCHORS_PER_TASK: usize = 96;
-/// Over the mass, the ridge of a local regression.
+/// Each local regression adds RIDGE / (the sum of its kernel weights) to the diagonal.
 pub(super) const RIDGE: f64 = 0.3;
 
 /// The moments about one anchor.
@@ -38,11 +38,13 @@ pub(super) fn neighbourhoods(
     metric: &DMatrix<f64>,
     with_slopes: bool,
 ) -> Result<Vec<Neighbourhood>> {
-    let (p, execution) = (points.z.ncols(), points.regression.execution);
-    let (cloud, simd) = (Cloud::new(&points.z * metric), execution.instructions());
-    // F is constant within a slice, so its moments follow from the slice's sums of (1, z). An amount
-    // is one slice, whose terms include y (1, z).
-    let (amounts, by_slice, runs) = if points.slices.is_empty() {
+    let p = points.z.ncols();
+    let execution = points.regression.execution;
+    let cloud = Cloud::new(&points.z * metric);
+    let simd = execution.instructions();
+    // F is constant within a slice, so its moments follow from the slice's sums of (1, z). A
+    // numeric y is one slice, whose terms include y (1, z).
+    let (numeric_y, by_slice, runs) = if points.slices.is_empty() {
         (
             Some(points.standard_y()),
             DMatrix::from_element(1, 1, 1.0),
@@ -51,25 +53,28 @@ pub(super) fn neighbourhoods(
     } else {
         (None, points.central_response(), points.slices.clone())
     };
-    let (q, width) =
-        (by_slice.ncols(), (p + 1) * (p + 2) / 2 + (p + 1) * usize::from(amounts.is_some()));
+    let q = by_slice.ncols();
+    let width = (p + 1) * (p + 2) / 2 + (p + 1) * usize::from(numeric_y.is_some());
     let in_flight = execution.thread_count() * (BLOCK_ROWS + 2 * ANCHORS_PER_TASK) * width;
-    memory::require(
+    memory::reserve(
         (2 * anchors.rows.len() * p) as f64 * (p + 2 * q) as f64 + in_flight as f64,
         || format!("local regressions on {p} columns"),
     )?;
-    let (z, weights, of_f) =
-        (&points.z, points.weights.as_slice(), if amounts.is_some() { width - p - 1 } else { 0 });
+    let z = &points.z;
+    let weights = points.weights.as_slice();
+    let of_f = if numeric_y.is_some() { width - p - 1 } else { 0 };
     let all = execution.fold(
         anchors.rows.chunks(ANCHORS_PER_TASK),
         || DMatrix::zeros(0, 0),
         |terms, own| {
-            let (centres, m) = (cloud.centres(own), own.len());
-            let (mut sums, mut with_f) = (DMatrix::zeros(m, width), DMatrix::zeros(m * (p + 1), q));
+            let centres = cloud.centres(own);
+            let m = own.len();
+            let mut sums = DMatrix::zeros(m, width);
+            let mut with_f = DMatrix::zeros(m * (p + 1), q);
             for (run, f) in runs.iter().zip(by_slice.row_iter()) {
                 let mut part = DMatrix::zeros(m, width);
                 for rows in blocks(run, run.len().div_ceil(run.len().div_ceil(BLOCK_ROWS))) {
-                    write_terms(simd, z, weights, amounts.as_ref(), &rows, (terms, width));
+                    write_terms(simd, z, weights, numeric_y.as_ref(), &rows, (terms, width));
                     add_product(&mut part, &centres.weights(simd, &cloud, &rows), terms);
                 }
                 for (to, &value) in with_f.as_mut_slice().chunks_mut(m * (p + 1)).zip(&f) {
@@ -83,9 +88,9 @@ pub(super) fn neighbourhoods(
     let mut all: Vec<Neighbourhood> = all.0.into_iter().collect::<Result<_>>()?;
     let masses: Vec<f64> = all.iter().map(|local| local.mass).collect();
     let typical = median(&masses, Some(&anchors.counts), anchors.counts.iter().sum());
-    all.iter_mut()
-        .zip(&anchors.counts)
-        .for_each(|(local, count)| local.trust = count * local.mass / (local.mass + typical));
+    for (local, count) in all.iter_mut().zip(&anchors.counts) {
+        local.trust = count * local.mass / (local.mass + typical);
+    }
     Ok(all)
 }
 
@@ -94,11 +99,12 @@ fn write_terms(
     simd: Simd,
     z: &DMatrix<f64>,
     weights: &[f64],
-    amounts: Option<&DVector<f64>>,
+    numeric_y: Option<&DVector<f64>>,
     rows: &Range<usize>,
     (terms, width): (&mut DMatrix<f64>, usize),
 ) {
-    let (len, p) = (rows.len(), z.ncols());
+    let len = rows.len();
+    let p = z.ncols();
     if terms.nrows() != len {
         *terms = DMatrix::zeros(len, width);
     }
@@ -112,7 +118,7 @@ fn write_terms(
     }
     let squares = (0..p).flat_map(|a| (a..p).map(move |b| (a + 1, column(b))));
     let with_y =
-        amounts.into_iter().flat_map(|y| (0..=p).map(|a| (a, &y.as_slice()[rows.clone()])));
+        numeric_y.into_iter().flat_map(|y| (0..=p).map(|a| (a, &y.as_slice()[rows.clone()])));
     for (to, (a, other)) in rest.chunks_mut(len).zip(squares.chain(with_y)) {
         to.copy_from_slice(&first[a * len..][..len]);
         multiply(simd, to, other);
@@ -126,8 +132,11 @@ fn about(
     p: usize,
     with_slopes: bool,
 ) -> Result<Neighbourhood> {
-    let (m, mass) = (sums.nrows(), sums[(anchor, 0)]);
-    let (inverse, mut scatter, mut next) = (mass.recip(), DMatrix::zeros(p, p), p + 1);
+    let m = sums.nrows();
+    let mass = sums[(anchor, 0)];
+    let inverse = mass.recip();
+    let mut scatter = DMatrix::zeros(p, p);
+    let mut next = p + 1;
     let mean = DVector::from_fn(p, |a, _| sums[(anchor, a + 1)] * inverse);
     for a in 0..p {
         for b in a..p {
@@ -154,7 +163,7 @@ pub(super) fn ridge_solve(
     for (i, column) in matrix.as_slice().chunks(p).enumerate() {
         rows.extend_from_slice(column);
         // Enormous weights would take the ridge below the rounding error of A.
-        rows[i * (p + q) + i] += ridge.max(1e-11);
+        rows[i * (p + q) + i] += ridge.max(LEAST_PIVOT);
         rows.extend(right.as_slice()[i..].iter().step_by(p));
     }
     for k in 0..p {
@@ -162,13 +171,14 @@ pub(super) fn ridge_solve(
         let (pivot, below) = rest.split_at_mut(p + q);
         let inverse =
             Some(pivot[k]).filter(|&entry| entry > 0.0).ok_or(Error::NotPositiveDefinite)?.recip();
-        pivot[k..].iter_mut().for_each(|entry| *entry *= inverse);
+        for entry in pivot[k..].iter_mut() {
+            *entry *= inverse;
+        }
         for row in above.chunks_exact_mut(p + q).chain(below.chunks_exact_mut(p + q)) {
             let factor = row[k];
-            row[k + 1..]
-                .iter_mut()
-                .zip(&pivot[k + 1..])
-                .for_each(|(entry, by)| *entry -= factor * by);
+            for (entry, by) in row[k + 1..].iter_mut().zip(&pivot[k + 1..]) {
+                *entry -= factor * by;
+            }
         }
     }
     Ok(DMatrix::from_fn(p, q, |i, j| rows[i * (p + q) + p + j]))
@@ -176,7 +186,8 @@ pub(super) fn ridge_solve(
 
 /// M: the mean of b b' over the anchors.
 pub(super) fn gradient_matrix(all: &[Neighbourhood]) -> DMatrix<f64> {
-    let (p, total) = (all[0].scatter.nrows(), all.iter().map(|local| local.trust).sum::<f64>());
+    let p = all[0].scatter.nrows();
+    let total = all.iter().map(|local| local.trust).sum::<f64>();
     let mut values = Vec::new();
     for (local, slopes) in all.iter().filter_map(|local| Some((local, local.slopes.as_ref()?))) {
         let factor = (local.trust / total).sqrt();

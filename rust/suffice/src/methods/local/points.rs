@@ -4,27 +4,33 @@ use std::ops::Range;
 
 use nalgebra::{DMatrix, DVector};
 
-use crate::data::{median, power_of_two_scale};
 use crate::error::Result;
-use crate::linalg::{inverse_cholesky, row_squares, scale_rows, weighted_products};
-use crate::moments::{Regression, has_observations};
-use crate::response::DistinctRows;
+use crate::linalg::{
+    inverse_cholesky, power_of_two_scale, row_squares, scale_rows, weighted_products,
+};
+use crate::moments::Regression;
+use crate::sample::DistinctRows;
+use crate::source::{LocalSource, median};
+use crate::tolerances::{SAME_RESULT, SAME_SUM};
 
-/// Once tempered, the copies of a row count for at most this many typical rows.
+/// Once capped, the copies of a row count for at most this many typical rows.
 const HEAVIEST_ROW: f64 = 20.0;
 
 pub(super) struct Points<'a> {
     pub regression: &'a Regression<'a>,
     /// The coordinates, in rows.
     pub z: DMatrix<f64>,
-    /// The frequencies. Copies of a row add no neighbours, so they are scaled to average 1, unless `by_chance`.
+    /// The frequencies. Copies of a row add no neighbours, so they are scaled to average 1, unless
+    /// `repeats_count`.
     pub weights: DVector<f64>,
+    x: LocalSource<'a>,
     total: f64,
-    /// Whether repeated rows are separate observations, as in a contingency table, rather than copies.
-    pub by_chance: bool,
+    /// Whether repeated rows are separate observations, as in a contingency table, rather than
+    /// copies.
+    pub repeats_count: bool,
     /// y less its median, over a power of two near its range.
     pub y: Vec<f64>,
-    /// The run of rows in each class or slice. It is empty if y is taken as an amount.
+    /// The run of rows in each class or slice. It is empty if y is taken as a number.
     pub slices: Vec<Range<usize>>,
     /// The sample's number for each row.
     rows: Vec<usize>,
@@ -43,10 +49,10 @@ impl<'a> Points<'a> {
         distinct: &DistinctRows,
         coordinates: impl FnOnce(&[usize]) -> DMatrix<f64>,
     ) -> Result<Self> {
-        let (sample, n) = (regression.sample, regression.total());
-        let by_chance = n as usize > distinct.count()
-            && has_observations(sample, sample.x().columns(), n as usize, regression.execution)?;
-        let total = if by_chance { n } else { distinct.count() as f64 };
+        let sample = regression.sample;
+        let n = regression.total();
+        let repeats_count = regression.profile().repeats_count(distinct, sample.columns())?;
+        let total = if repeats_count { n } else { distinct.count() as f64 };
         let y = &*regression.sample.y;
         let mut keyed: Vec<(f64, usize)> =
             distinct.firsts.iter().map(|&row| y[row]).zip(0..).collect();
@@ -61,8 +67,9 @@ impl<'a> Points<'a> {
         });
         Ok(Self {
             regression,
+            x: sample.x_in_memory(regression.method())?,
             total,
-            by_chance,
+            repeats_count,
             z: coordinates(&order),
             weights: DVector::from_fn(order.len(), |i, _| {
                 distinct.frequencies[order[i]] * (total / n)
@@ -101,7 +108,8 @@ impl<'a> Points<'a> {
 
     /// u = (midrank of y - 1/2) / n.
     pub(super) fn ranks(&self) -> Vec<f64> {
-        let (mut ranks, mut below) = (Vec::with_capacity(self.count()), 0.0);
+        let mut ranks = Vec::with_capacity(self.count());
+        let mut below = 0.0;
         for ties in self.y.chunk_by(|a, b| a == b) {
             let size = self.weights.rows(ranks.len(), ties.len()).sum();
             ranks.resize(ranks.len() + ties.len(), (below + size / 2.0) / self.total());
@@ -116,8 +124,8 @@ impl<'a> Points<'a> {
         })
     }
 
-    /// The sides of each cut, in a row per slice: 1 above it, and 0 at or below. Classes have no order, so
-    /// each is cut from the rest.
+    /// The sides of each cut, in a row per slice: 1 above it, and 0 at or below. Classes have no
+    /// order, so each is cut from the rest.
     pub(super) fn cuts(&self) -> DMatrix<f64> {
         let count = self.slices.len();
         if self.has_classes() && count > 2 {
@@ -166,18 +174,18 @@ impl<'a> Points<'a> {
     }
 
     /// The weights with the same total, but no row far heavier than the others, if one is.
-    fn tempered_weights(&self) -> Option<DVector<f64>> {
+    fn capped_weights(&self) -> Option<DVector<f64>> {
         let heaviest = HEAVIEST_ROW * median(self.weights.as_slice(), None, self.count() as f64);
-        (!self.by_chance && self.weights.max() > heaviest).then(|| {
+        (!self.repeats_count && self.weights.max() > heaviest).then(|| {
             let capped = self.weights.map(|weight| weight.min(heaviest));
             &capped * (self.total() / capped.sum())
         })
     }
 
-    /// Tempers the weights, and whitens z under them. If that changes z, gives the R for which the new z is
-    /// R'(z - mean).
-    pub(super) fn temper(&mut self) -> Option<DMatrix<f64>> {
-        self.weights = self.tempered_weights()?;
+    /// Caps the weights, and whitens z under them. If that changes z, gives the R for which the new
+    /// z is R'(z - mean).
+    pub(super) fn cap_weights(&mut self) -> Option<DMatrix<f64>> {
+        self.weights = self.capped_weights()?;
         let shares = &self.weights / self.total();
         for mut column in self.z.column_iter_mut() {
             column.add_scalar_mut(-column.dot(&shares));
@@ -190,7 +198,7 @@ impl<'a> Points<'a> {
     /// All rows if there are at most `most`, and otherwise those at evenly spaced ranks of |z|.
     pub(super) fn anchors(&self, most: usize) -> Anchors {
         // A row with most of the weight would take most anchors, and they would all say the same.
-        let shares = self.tempered_weights().unwrap_or_else(|| self.weights.clone());
+        let shares = self.capped_weights().unwrap_or_else(|| self.weights.clone());
         if self.total() <= most as f64 && self.count() <= most {
             return Anchors {
                 rows: (0..self.count()).collect(),
@@ -200,15 +208,15 @@ impl<'a> Points<'a> {
         let mut order: Vec<(f64, usize)> = row_squares(&self.z).iter().copied().zip(0..).collect();
         order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         // Among lengths that only rounding parts, the values decide, and not the order of the rows.
-        let x = self.regression.sample.x();
-        for ties in order.chunk_by_mut(|a, b| b.0 - a.0 <= 1e-11 * b.0) {
-            ties.sort_by(|a, b| x.compare(self.rows[a.1], self.rows[b.1]).then(a.1.cmp(&b.1)));
+        for ties in order.chunk_by_mut(|a, b| b.0 - a.0 <= SAME_SUM * b.0) {
+            ties.sort_by(|a, b| self.x.compare(self.rows[a.1], self.rows[b.1]).then(a.1.cmp(&b.1)));
         }
-        let (mut anchors, mut below, mut picked) =
-            (Anchors { rows: Vec::new(), counts: Vec::new() }, 0.0, 0.0);
+        let mut anchors = Anchors { rows: Vec::new(), counts: Vec::new() };
+        let mut below = 0.0;
+        let mut picked = 0.0;
         for (_, row) in order {
             below += shares[row];
-            let reached = (below / self.total() * most as f64 - 0.5 - 1e-9).ceil();
+            let reached = (below / self.total() * most as f64 - 0.5 - SAME_RESULT).ceil();
             if reached > picked {
                 anchors.rows.push(row);
                 anchors.counts.push(reached - picked);

@@ -1,58 +1,79 @@
 //! Iterative Hessian transformation.
 
+use derive_setters::Setters;
 use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
-use super::phd::{Hessian, Hessians, on_amounts};
-use super::{Analysis, Kernel, MomentMethod, Setup, Spectrum};
+use super::hessian::{Hessian, Hessians};
 use crate::error::{Error, Result};
-use crate::exec::Execution;
-use crate::inference::{Dimension, DimensionRule, DimensionTest, Question, Test};
+use crate::inference::{DimensionRule, DimensionTest, Question, Spectrum, Test, resampling_test};
 use crate::linalg::kernels::Block;
 use crate::linalg::{graded_left_singular, scale_columns, scale_rows};
-use crate::moments::Regression;
-use crate::response::Sample;
+use crate::methods::spectral::{choose_dimension, spectral_fit};
+use crate::model::Fit;
+use crate::moments::{FirstPass, Regression};
+use crate::response::Needs;
+use crate::setting::Dimension;
+use crate::tolerances::{DEFAULT_RANK_TOLERANCE, VANISHED_SIZE};
+use crate::verbs::{DimensionTesting, Method, Reducer};
 
 /// Iterative Hessian transformation (Cook and Li 2002). With r the standardised y, b the mean of
-/// r z and H the mean of r z z', the kernel is BB' for B = (b, Hb, ..., H^(p-1) b). It finds the
-/// directions of the mean of y, provided that y has a linear trend in them.
-pub type Iht = MomentMethod<IhtKernel>;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct IhtKernel {
-    scale_columns: bool,
-}
-
-impl Iht {
+/// r z and H the mean of r z z', the candidate matrix is BB' for B = (b, Hb, ..., H^(p-1) b). It
+/// finds the directions of the mean of y, provided that y has a linear trend in them.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Setters, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Iht {
+    /// The number of directions.
+    #[setters(into)]
+    dimension: Dimension,
     /// Scales each column of B to unit length, as R's `itdr` does. That magnifies columns of pure
     /// noise, so it is off by default.
-    #[must_use]
-    pub fn scale_columns(self, scale_columns: bool) -> Self {
-        Self { kernel: IhtKernel { scale_columns }, ..self }
+    scale_columns: bool,
+    /// A column is dropped if earlier ones explain it to within this share of its deviation.
+    #[default(DEFAULT_RANK_TOLERANCE)]
+    rank_tolerance: f64,
+}
+
+impl Method for Iht {
+    type Details = ();
+    const NAME: &'static str = "IHT";
+
+    fn needs(&self) -> Needs {
+        Needs::Numeric { third_moments_of_x: false }
+    }
+
+    fn estimate(&self, regression: &Regression<'_>) -> Result<Fit> {
+        let first = FirstPass::new(regression, self.rank_tolerance)?;
+        let krylov = Krylov::new(&first, self.scale_columns)?;
+        let dimension = choose_dimension(&first, self.dimension, None, |question| {
+            krylov.dimension_test(question)
+        })?;
+        spectral_fit(&first, dimension, &krylov.spectrum()?)
     }
 }
 
-impl Kernel for IhtKernel {
-    const NAME: &'static str = "IHT";
-    const HAS_PERMUTATION_TEST: bool = false;
-
-    fn regression<'a>(
-        &self,
-        sample: &'a mut Sample<'a>,
-        execution: &'a Execution<'a>,
-    ) -> Result<Regression<'a>> {
-        on_amounts(sample, Self::NAME, execution)
+impl Reducer for Iht {
+    fn fixed_at(&self, fit: &Fit) -> Self {
+        self.clone().dimension(fit.reduction.outputs())
     }
+}
 
-    fn analyse<'a>(&self, setup: &'a Setup<'a>, _: Dimension) -> Result<Box<dyn Analysis + 'a>> {
-        let hessian = Hessian::new(setup, Hessians::Response)?;
-        let slope = hessian.spectrum.vectors.tr_mul(&hessian.slope);
-        Ok(Box::new(Krylov { setup, hessian, slope, scale_columns: self.scale_columns }))
+impl DimensionTesting for Iht {
+    const DIMENSION_RULES: &'static [DimensionRule] = &[DimensionRule::Auto, DimensionRule::Ladle];
+
+    fn weigh(&self, regression: &Regression<'_>, question: Question) -> Result<DimensionTest> {
+        let first = FirstPass::new(regression, self.rank_tolerance)?;
+        resampling_test(&first, question, &|first| {
+            Krylov::new(first, self.scale_columns)?.spectrum()
+        })
+        .unwrap_or_else(|| Krylov::new(&first, self.scale_columns)?.dimension_test(question))
     }
 }
 
 /// All vectors here are in the eigenbasis of H, where multiplying by H is entrywise.
 struct Krylov<'a> {
-    setup: &'a Setup<'a>,
+    first: &'a FirstPass<'a>,
     hessian: Hessian<'a>,
     slope: DVector<f64>,
     scale_columns: bool,
@@ -64,9 +85,16 @@ struct Step {
     length: f64,
 }
 
-impl Analysis for Krylov<'_> {
-    fn spectrum(&self, _: usize) -> Result<Spectrum> {
-        let (p, Spectrum { values, vectors }) = (self.setup.rank(), &self.hessian.spectrum);
+impl<'a> Krylov<'a> {
+    fn new(first: &'a FirstPass<'a>, scale_columns: bool) -> Result<Self> {
+        let hessian = Hessian::new(first, Hessians::Response)?;
+        let slope = hessian.spectrum.vectors.tr_mul(&hessian.slope);
+        Ok(Self { first, hessian, slope, scale_columns })
+    }
+
+    fn spectrum(&self) -> Result<Spectrum> {
+        let p = self.first.rank();
+        let Spectrum { values, vectors } = &self.hessian.spectrum;
         let mut powers = DMatrix::zeros(p, p);
         let mut power = self.slope.clone();
         for mut column in powers.column_iter_mut() {
@@ -81,21 +109,22 @@ impl Analysis for Krylov<'_> {
         }
         // An eigenvalue of H above 1 makes its row dwarf all the others. A hint of I keeps the
         // problem regular where b is exactly 0, as in a balanced design.
-        let (singular, left) = graded_left_singular(&(powers + DMatrix::identity(p, p) * 1e-100));
+        let (singular, left) =
+            graded_left_singular(&(powers + DMatrix::identity(p, p) * VANISHED_SIZE));
         Ok(Spectrum { values: singular.map(|value| value * value), vectors: vectors * left })
     }
 
-    /// Tests whether each new Krylov vector leaves the span of the earlier ones by more than its noise.
+    /// Tests whether each new Krylov vector leaves the span of the earlier ones by more than its
+    /// noise.
     fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
-        if question.rule != DimensionRule::Default {
-            return question.unsupported("IHT");
-        }
-        let (n, p, curvatures) =
-            (self.setup.total(), self.setup.rank(), &self.hessian.spectrum.values);
-        let (sweep, slope) = (self.hessian.sweep(&self.hessian.spectrum.vectors), &self.slope);
+        let n = self.first.total();
+        let p = self.first.rank();
+        let curvatures = &self.hessian.spectrum.values;
+        let projection = self.hessian.projection(&self.hessian.spectrum.vectors)?;
+        let slope = &self.slope;
         let mut steps: Vec<Step> = Vec::new();
         question.until_answered().sequential(p, |d| {
-            self.setup.regression.execution.enter("choosing the dimension", d + 1);
+            self.first.regression.execution.enter("choosing the dimension", d + 1);
             let mut next = steps
                 .last()
                 .map_or_else(|| slope.clone(), |step| step.direction.component_mul(curvatures));
@@ -103,7 +132,7 @@ impl Analysis for Krylov<'_> {
             for step in steps.iter().chain(&steps) {
                 next.axpy(-step.direction.dot(&next), &step.direction, 1.0);
             }
-            let noise = sweep
+            let noise = projection
                 .moments(&[p], |_, columns, terms| {
                     write_influence(columns, slope, curvatures, &steps, terms)
                 })?
@@ -125,7 +154,8 @@ impl Analysis for Krylov<'_> {
 /// Writes each row's influence u on the next Krylov vector; before any step that is r z.
 ///
 /// With e_0 = 0 and e_1 = (r - b'z) z/|b|, and P projecting off q_1 to q_d:
-/// u = P[(r q'z - b'q - z'Hq) z + (H - q'Hq) e_d - g_d e_(d-1)] for q = q_d, and e_(d+1) = u/g_(d+1).
+/// u = P[(r q'z - b'q - z'Hq) z + (H - q'Hq) e_d - g_d e_(d-1)] for q = q_d, and e_(d+1) =
+/// u/g_(d+1).
 fn write_influence(
     columns: &Block,
     slope: &DVector<f64>,
@@ -140,7 +170,8 @@ fn write_influence(
     let mut influence = times_z(&if steps.is_empty() { r.clone() } else { &r - &z * slope });
     let mut earlier = DMatrix::zeros(rows, p);
     for (d, Step { direction, length }) in steps.iter().enumerate() {
-        let (current, image) = (influence / *length, direction.component_mul(curvatures));
+        let current = influence / *length;
+        let image = direction.component_mul(curvatures);
         let factors =
             (r.component_mul(&(&z * direction)) - &z * &image).add_scalar(-slope.dot(direction));
         influence = times_z(&factors)
@@ -151,8 +182,7 @@ fn write_influence(
         }
         earlier = current;
     }
-    influence
-        .column_iter()
-        .enumerate()
-        .for_each(|(j, column)| terms.column_mut(j).copy_from_slice(column.as_slice()));
+    for (j, column) in influence.column_iter().enumerate() {
+        terms.column_mut(j).copy_from_slice(column.as_slice());
+    }
 }

@@ -1,127 +1,167 @@
 //! The inverse regression estimator.
 
-use std::cell::{Cell, OnceCell};
-
+use derive_setters::Setters;
 use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
-use super::sir::{InverseMeans, residual_product_covariances};
-use super::{Analysis, Kernel, MomentFit, MomentMethod, Setup, Spectrum};
+use super::inverse_means::{InverseMeans, residual_product_covariances};
 use crate::error::{Error, Result, require};
-use crate::exec::Execution;
 use crate::inference::{
-    CoordinateQuery, CoordinateRule, CoordinateTest, Dimension, DimensionRule, DimensionTest,
-    Hypotheses, Question, Test,
+    CoordinateQuery, CoordinateRule, CoordinateTest, DimensionTest, Hypotheses, Question, Spectrum,
+    Test, test_mean_rank,
 };
 use crate::linalg::{
     cross_product, inverse_cholesky, inverse_form, left_singular, orthonormal_columns, side_by_side,
 };
-use crate::methods::rank_limited::basis_limit;
-use crate::moments::{Product, Regression};
-use crate::response::{Basis, Sample};
+use crate::methods::spectral::{choose_dimension, spectral_fit};
+use crate::model::Fit;
+use crate::moments::{FirstPass, Product, Regression};
+use crate::response::{Basis, Needs};
+use crate::setting::Dimension;
+use crate::tolerances::DEFAULT_RANK_TOLERANCE;
+use crate::verbs::{CoordinateTesting, DimensionTesting, Method, Reducer};
 use crate::warning::Warning;
 
 const TOLERANCE: f64 = 1e-12;
 const MOST_ITERATIONS: usize = 1000;
 
-/// The inverse regression estimator (Cook and Ni 2005): the rank d matrix nearest to the slice means
-/// of z in the metric of their estimated covariance. That has p (slices - 1) rows and columns, so IRE
-/// needs far more rows than SIR. Its eigenvalues are those of SIR's kernel within the fitted span.
-pub type Ire = MomentMethod<IreKernel>;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct IreKernel {
+/// The inverse regression estimator (Cook and Ni 2005): the rank d matrix nearest to the slice
+/// means of z in the metric of their estimated covariance. That has p (slices - 1) rows and
+/// columns, so IRE needs far more rows than SIR. Its eigenvalues are those of SIR's candidate
+/// matrix within the fitted span.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Setters, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Ire {
+    /// The number of directions.
+    #[setters(into)]
+    dimension: Dimension,
+    /// The number of slices of a continuous y; the default is 4.
+    #[default(4)]
     slices: usize,
+    /// How often the metric is estimated again from the fitted directions. The default is 1, as in
+    /// R's `dr`; with 0 the test of dimension rejects too often.
+    #[default(1)]
     reweightings: usize,
+    /// A column is dropped if earlier ones explain it to within this share of its deviation.
+    #[default(DEFAULT_RANK_TOLERANCE)]
+    rank_tolerance: f64,
 }
 
-impl Default for IreKernel {
-    fn default() -> Self {
-        Self { slices: 4, reweightings: 1 }
-    }
-}
-
-impl Ire {
-    /// Sets the number of slices of a continuous y; the default is 4.
-    #[must_use]
-    pub fn slices(self, slices: usize) -> Self {
-        Self { kernel: IreKernel { slices, ..self.kernel }, ..self }
-    }
-
-    /// Sets how often the metric is estimated again from the fitted directions. The default is 1,
-    /// as in R's `dr`; with 0 the test of dimension rejects too often.
-    #[must_use]
-    pub fn reweightings(self, reweightings: usize) -> Self {
-        Self { kernel: IreKernel { reweightings, ..self.kernel }, ..self }
-    }
-}
-
-impl Kernel for IreKernel {
+impl Method for Ire {
+    type Details = ();
     const NAME: &'static str = "IRE";
-    const HAS_PERMUTATION_TEST: bool = false;
-    const HAS_LADLE: bool = false;
 
-    fn regression<'a>(
-        &self,
-        sample: &'a mut Sample<'a>,
-        execution: &'a Execution<'a>,
-    ) -> Result<Regression<'a>> {
-        require(self.reweightings <= 100, "n_reweightings", "at most 100", self.reweightings)?;
-        Regression::new(sample, Basis::Slices(self.slices), execution)
+    fn needs(&self) -> Needs {
+        Needs::Basis(Basis::Slices(self.slices))
     }
 
-    fn analyse<'a>(&self, setup: &'a Setup<'a>, _: Dimension) -> Result<Box<dyn Analysis + 'a>> {
-        if setup.canonical.is_exact() {
-            // Moments without noise have no metric, and every metric gives them the same span.
-            return Ok(Box::new(InverseMeans { setup, sliced: true }));
+    fn estimate(&self, regression: &Regression<'_>) -> Result<Fit> {
+        let first = FirstPass::new(regression, self.rank_tolerance)?;
+        let Some(mut discrepancy) = Discrepancy::new(&first, self.reweightings)? else {
+            return InverseMeans(&first).fit(self.dimension);
+        };
+        let limit = Some(regression.basis_limit());
+        let dimension = choose_dimension(&first, self.dimension, limit, |question| {
+            discrepancy.dimension_test(question)
+        })?;
+        let mut fit = spectral_fit(&first, dimension, &discrepancy.spectrum(dimension.max(1))?)?;
+        if !discrepancy.converged {
+            fit.warnings.push(Warning::NotConverged { iterations: MOST_ITERATIONS });
         }
-        let (functions, means) = setup.functions()?;
-        Ok(Box::new(Discrepancy {
-            setup,
-            functions,
-            means,
-            reweightings: self.reweightings,
-            full_metric: OnceCell::new(),
-            converged: Cell::new(true),
-            last: Cell::new(None),
-        }))
+        Ok(fit)
+    }
+}
+
+impl Reducer for Ire {
+    fn fixed_at(&self, fit: &Fit) -> Self {
+        self.clone().dimension(fit.reduction.outputs())
+    }
+}
+
+impl DimensionTesting for Ire {
+    fn weigh(&self, regression: &Regression<'_>, question: Question) -> Result<DimensionTest> {
+        let first = FirstPass::new(regression, self.rank_tolerance)?;
+        match Discrepancy::new(&first, self.reweightings)? {
+            Some(mut discrepancy) => discrepancy.dimension_test(question),
+            None => test_mean_rank(&first, question),
+        }
+    }
+}
+
+impl CoordinateTesting for Ire {
+    const COORDINATE_RULES: &'static [CoordinateRule] = &[CoordinateRule::General];
+
+    fn test_columns(
+        &self,
+        regression: &Regression<'_>,
+        query: &CoordinateQuery,
+    ) -> Result<CoordinateTest> {
+        let first = FirstPass::new(regression, self.rank_tolerance)?;
+        let Some(mut discrepancy) = Discrepancy::new(&first, self.reweightings)? else {
+            return InverseMeans(&first).coordinate_test(query);
+        };
+        let hypotheses = Hypotheses::new(query, &first, Some(regression.basis_limit()))?;
+        let fitted = regression.checked(self.dimension, first.rank())?;
+        discrepancy.wald(&hypotheses, query.dimension.or(fitted))
     }
 }
 
 /// The discrepancy is n vec(C - BA)' G^-1 vec(C - BA). C is the mean of z F' for orthonormal
 /// contrasts F of the slices, and G is the covariance of vec(z e') for the residuals e of F on z.
 struct Discrepancy<'a> {
-    setup: &'a Setup<'a>,
+    first: &'a FirstPass<'a>,
     functions: DMatrix<f64>,
     /// C.
     means: DMatrix<f64>,
     reweightings: usize,
-    full_metric: OnceCell<DMatrix<f64>>,
-    converged: Cell<bool>,
+    full_metric: Option<DMatrix<f64>>,
+    converged: bool,
     /// The last solution, which the choice of dimension leaves for the fit.
-    last: Cell<Option<DMatrix<f64>>>,
+    last: Option<DMatrix<f64>>,
 }
 
-impl Discrepancy<'_> {
+impl<'a> Discrepancy<'a> {
+    /// `None` if the moments have no noise. They then have no metric, and every metric gives SIR's
+    /// span.
+    fn new(first: &'a FirstPass<'a>, reweightings: usize) -> Result<Option<Self>> {
+        require(reweightings <= 100, "`reweightings`", "at most 100", reweightings)?;
+        if first.canonical.is_exact() {
+            return Ok(None);
+        }
+        let (functions, means) = first.functions()?;
+        Ok(Some(Self {
+            first,
+            functions,
+            means,
+            reweightings,
+            full_metric: None,
+            converged: true,
+            last: None,
+        }))
+    }
+
     fn singular(&self) -> Error {
         Error::SingularMoments {
             moments: self.means.len(),
-            rows: self.setup.regression.sample.rows.count(),
+            rows: self.first.regression.sample.rows.count(),
         }
     }
 
     /// G^-1 for the residuals e = F - fitted'z.
     fn metric(&self, fitted: &DMatrix<f64>) -> Result<DMatrix<f64>> {
         let (p, r) = self.means.shape();
-        if self.setup.regression.sample.rows.count() <= p * r {
+        if self.first.regression.sample.rows.count() <= p * r {
             return Err(self.singular());
         }
-        let sweep = self
-            .setup
-            .sweep(&side_by_side(&DMatrix::identity(p, p), &-fitted))
+        let projection = self
+            .first
+            .projection(&side_by_side(&DMatrix::identity(p, p), &-fitted))?
             .plus_functions(self.functions.clone());
-        let root = inverse_cholesky(&sweep.product_covariance(Product::crossed(0..p, p..p + r))?)
-            .ok_or_else(|| self.singular())?
-            .transpose();
+        let root =
+            inverse_cholesky(&projection.product_covariance(Product::crossed(0..p, p..p + r))?)
+                .ok_or_else(|| self.singular())?
+                .transpose();
         Ok(cross_product(&root, &root))
     }
 
@@ -130,32 +170,31 @@ impl Discrepancy<'_> {
     }
 
     /// An orthonormal B of least discrepancy, and that discrepancy.
-    fn solve(&self, dimension: usize) -> Result<(DMatrix<f64>, f64)> {
-        let mut basis = self.setup.canonical.directions.columns(0, dimension).into_owned();
+    fn solve(&mut self, dimension: usize) -> Result<(DMatrix<f64>, f64)> {
+        let mut basis = self.first.canonical.directions.columns(0, dimension).into_owned();
         if dimension == 0 {
             let metric = self.metric(&(0.0 * &self.means))?;
             return Ok((basis, self.value(&metric, &self.means)));
         }
-        if self.full_metric.get().is_none() {
-            let _ = self.full_metric.set(self.metric(&self.means)?);
-        }
-        let mut value =
-            self.minimise(self.full_metric.get().expect("it was just set"), &mut basis)?;
+        let full_metric = self.full_metric.take().map_or_else(|| self.metric(&self.means), Ok)?;
+        let mut value = self.minimise(&full_metric, &mut basis)?;
+        self.full_metric = Some(full_metric);
         for _ in 0..self.reweightings {
             value = self.minimise(&self.metric(&self.projected(&basis))?, &mut basis)?;
         }
-        self.last.set(Some(basis.clone()));
+        self.last = Some(basis.clone());
         Ok((basis, value))
     }
 
     fn value(&self, metric: &DMatrix<f64>, residual: &DMatrix<f64>) -> f64 {
         let residual = DVector::from_column_slice(residual.as_slice());
-        self.setup.total() * residual.dot(&(metric * &residual))
+        self.first.total() * residual.dot(&(metric * &residual))
     }
 
     /// Alternating least squares, from the present `basis`.
-    fn minimise(&self, metric: &DMatrix<f64>, basis: &mut DMatrix<f64>) -> Result<f64> {
-        let ((p, r), d) = (self.means.shape(), basis.ncols());
+    fn minimise(&mut self, metric: &DMatrix<f64>, basis: &mut DMatrix<f64>) -> Result<f64> {
+        let (p, r) = self.means.shape();
+        let d = basis.ncols();
         let target = DMatrix::from_column_slice(
             p,
             r,
@@ -184,8 +223,9 @@ impl Discrepancy<'_> {
         };
         let mut converged = false;
         for _ in 0..MOST_ITERATIONS {
-            self.setup.regression.execution.checkpoint(0, 1)?;
-            // Only the row space of A matters to the next B, and an orthonormal one is best conditioned.
+            self.first.regression.execution.checkpoint(0, 1)?;
+            // Only the row space of A matters to the next B, and an orthonormal one is best
+            // conditioned.
             let rows = orthonormal_columns(&loadings_for(basis)?.transpose(), d);
             let mut normal = DMatrix::zeros(p * d, p * d);
             for (i, a) in (0..d).flat_map(|i| (0..r).map(move |a| (i, a))) {
@@ -203,36 +243,38 @@ impl Discrepancy<'_> {
                 break;
             }
         }
-        self.converged.set(converged && self.converged.get());
-        Ok(self.value(metric, &(&self.means - &*basis * loadings_for(basis)?)))
+        let value = self.value(metric, &(&self.means - &*basis * loadings_for(basis)?));
+        self.converged &= converged;
+        Ok(value)
     }
 
     /// The Wald test that H'C is zero.
-    fn wald(&self, hypotheses: &Hypotheses, dimension: Option<usize>) -> Result<CoordinateTest> {
+    fn wald(
+        &mut self,
+        hypotheses: &Hypotheses,
+        dimension: Option<usize>,
+    ) -> Result<CoordinateTest> {
         let fitted = match dimension {
-            Some(dimension) => self.projected(&self.solve(dimension)?.0),
+            Some(dimension) => {
+                let (basis, _) = self.solve(dimension)?;
+                self.projected(&basis)
+            }
             None => self.means.clone(),
         };
         let covariances =
-            residual_product_covariances(self.setup, hypotheses, self.functions.clone(), fitted)?;
+            residual_product_covariances(self.first, hypotheses, self.functions.clone(), fitted)?;
         hypotheses.answer(|index| {
             let block = DVector::from_column_slice(
                 cross_product(&hypotheses.basis(index), &self.means).as_slice(),
             );
             let form = inverse_form(&covariances[index], &block).ok_or_else(|| self.singular())?;
-            Ok(Test::chi_square(self.setup.total() * form, block.len() as f64))
+            Ok(Test::chi_square(self.first.total() * form, block.len() as f64))
         })
     }
-}
 
-impl Analysis for Discrepancy<'_> {
-    fn limit(&self) -> Option<(usize, &'static str)> {
-        Some(basis_limit(self.setup.regression))
-    }
-
-    fn spectrum(&self, dimension: usize) -> Result<Spectrum> {
+    fn spectrum(&mut self, dimension: usize) -> Result<Spectrum> {
         // At the largest dimension the fit is exact, whatever the metric.
-        let canonical = &self.setup.canonical;
+        let canonical = &self.first.canonical;
         let basis = match self.last.take().filter(|basis| basis.ncols() == dimension) {
             Some(basis) => basis,
             None if dimension == canonical.count() => canonical.directions.clone(),
@@ -242,32 +284,11 @@ impl Analysis for Discrepancy<'_> {
         Ok(Spectrum { values: values.map(|value| value * value), vectors: basis * rotation })
     }
 
-    fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
-        if question.rule != DimensionRule::Default {
-            return question.unsupported("IRE");
-        }
+    fn dimension_test(&mut self, question: Question) -> Result<DimensionTest> {
         let (p, r) = self.means.shape();
         question.sequential(p.min(r), |d| {
-            self.setup.regression.execution.enter("choosing the dimension", d + 1);
+            self.first.regression.execution.enter("choosing the dimension", d + 1);
             Ok(Test::chi_square(self.solve(d)?.1.max(0.0), ((p - d) * (r - d)) as f64))
         })
-    }
-
-    fn coordinate_test(
-        &self,
-        hypotheses: &Hypotheses,
-        query: &CoordinateQuery,
-        fitted: Option<usize>,
-    ) -> Option<Result<CoordinateTest>> {
-        (query.rule == CoordinateRule::General)
-            .then(|| self.wald(hypotheses, query.dimension.or(fitted)))
-    }
-
-    fn complete(&self, fit: &mut MomentFit, _: bool) -> Result<()> {
-        fit.warnings.extend(
-            (!self.converged.get())
-                .then_some(Warning::NotConverged { iterations: MOST_ITERATIONS }),
-        );
-        Ok(())
     }
 }

@@ -1,248 +1,182 @@
-//! Sliced average variance estimation and directional regression.
+//! Sliced average variance estimation.
 
+use derive_setters::Setters;
 use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use super::slice_moments::SliceMoments;
-use super::{Analysis, Kernel, MomentFit, MomentMethod, Setup, Spectrum};
-use crate::error::Result;
-use crate::exec::Execution;
+use crate::error::{Error, Result};
 use crate::inference::{
-    CoordinateQuery, CoordinateRule, CoordinateTest, Dimension, DimensionRule, DimensionTest,
-    Hypotheses, Question, Test, score_tests,
+    CoordinateQuery, CoordinateRule, CoordinateTest, DimensionRule, DimensionTest, Hypotheses,
+    Question, Spectrum, resampling_test,
 };
-use crate::linalg::{congruent, symmetric_eigen};
-use crate::moments::{Product, Regression};
-use crate::response::{Basis, Sample};
+use crate::linalg::congruent;
+use crate::model::Fit;
+use crate::moments::{FirstPass, Product, Regression, TermMoments};
+use crate::response::{Basis, Needs};
+use crate::sample::Capabilities;
+use crate::setting::Dimension;
+use crate::stream::Streaming;
+use crate::tolerances::DEFAULT_RANK_TOLERANCE;
+use crate::verbs::{CoordinateTesting, DimensionTesting, Method, Reducer};
 use crate::warning::Warning;
 
-/// Sliced average variance estimation (Cook and Weisberg 1991): the kernel is the mean of
+/// Sliced average variance estimation (Cook and Weisberg 1991): the candidate matrix is the mean of
 /// (I - C)^2 over the slices' covariances C of z. It finds symmetric dependence, but is weak on
 /// trends. With [`Data::groups`](crate::Data::groups) it is partial SAVE.
-pub type Save = MomentMethod<SaveKernel>;
-
-/// Directional regression (Li and Wang 2007), whose kernel combines the means and the covariances
-/// of the slices. It finds both trends and symmetric dependence.
-pub type Dr = MomentMethod<DrKernel>;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct SaveKernel {
-    pub(crate) slices: usize,
+#[derive(Clone, Debug, PartialEq, SmartDefault, Setters, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Save {
+    /// The number of directions.
+    #[setters(into)]
+    dimension: Dimension,
+    /// The number of slices of a continuous y; the default is 4.
+    #[default(4)]
+    slices: usize,
+    /// The edges between slices, in place of quantiles.
+    #[setters(into)]
+    edges: Option<Vec<f64>>,
+    /// A column is dropped if earlier ones explain it to within this share of its deviation.
+    #[default(DEFAULT_RANK_TOLERANCE)]
+    rank_tolerance: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct DrKernel {
-    pub(crate) slices: usize,
-}
-
-impl Default for SaveKernel {
-    fn default() -> Self {
-        Self { slices: 4 }
-    }
-}
-
-impl Default for DrKernel {
-    fn default() -> Self {
-        Self { slices: 5 }
-    }
-}
-
-impl Save {
-    /// Sets the number of slices of a continuous y; the default is 4.
-    #[must_use]
-    pub fn slices(self, slices: usize) -> Self {
-        Self { kernel: SaveKernel { slices }, ..self }
-    }
-}
-
-impl Dr {
-    /// Sets the number of slices of a continuous y; the default is 5.
-    #[must_use]
-    pub fn slices(self, slices: usize) -> Self {
-        Self { kernel: DrKernel { slices }, ..self }
-    }
-}
-
-impl Kernel for SaveKernel {
+impl Method for Save {
+    type Details = ();
     const NAME: &'static str = "SAVE";
+    const TAKES: Capabilities = Capabilities { groups: true, ..Capabilities::PARTITIONS };
 
-    fn regression<'a>(
-        &self,
-        sample: &'a mut Sample<'a>,
-        execution: &'a Execution<'a>,
-    ) -> Result<Regression<'a>> {
-        Regression::sliced(sample, self.slices, execution)
+    fn needs(&self) -> Needs {
+        Needs::Basis(Basis::slices(self.slices, self.edges.as_ref()))
     }
 
-    fn analyse<'a>(&self, setup: &'a Setup<'a>, _: Dimension) -> Result<Box<dyn Analysis + 'a>> {
-        let moments = SliceMoments::new(setup, Self::NAME)?;
-        SecondMoments::boxed(setup, &moments.save(), moments, true)
-    }
-}
-
-impl Kernel for DrKernel {
-    const NAME: &'static str = "DR";
-
-    fn regression<'a>(
-        &self,
-        sample: &'a mut Sample<'a>,
-        execution: &'a Execution<'a>,
-    ) -> Result<Regression<'a>> {
-        Regression::new(sample, Basis::Slices(self.slices), execution)
-    }
-
-    fn analyse<'a>(&self, setup: &'a Setup<'a>, _: Dimension) -> Result<Box<dyn Analysis + 'a>> {
-        let moments = SliceMoments::new(setup, Self::NAME)?;
-        SecondMoments::boxed(setup, &moments.dr(), moments, false)
-    }
-}
-
-struct SecondMoments<'a> {
-    setup: &'a Setup<'a>,
-    moments: SliceMoments<'a>,
-    spectrum: Spectrum,
-    is_save: bool,
-}
-
-impl<'a> SecondMoments<'a> {
-    fn boxed(
-        setup: &'a Setup<'a>,
-        kernel: &DMatrix<f64>,
-        moments: SliceMoments<'a>,
-        is_save: bool,
-    ) -> Result<Box<dyn Analysis + 'a>> {
-        let (values, vectors) = symmetric_eigen(kernel)?;
-        Ok(Box::new(Self { setup, moments, spectrum: Spectrum { values, vectors }, is_save }))
-    }
-
-    /// Shao, Cook and Weisberg (2007): (n/2) sum f |H'(I - C)H|^2. `blocks` gives each squared norm, and
-    /// `products` is the covariance of the distinct entries of H'z z'H, or `None` for normal z.
-    fn test(
-        &self,
-        blocks: impl Iterator<Item = f64>,
-        k: usize,
-        products: Option<DMatrix<f64>>,
-    ) -> Test {
-        let statistic = self.setup.total() / 2.0
-            * blocks.zip(&self.moments.shares).map(|(square, share)| square * share).sum::<f64>();
-        let contrasts = self.setup.regression.basis_size();
-        match products {
-            Some(covariance) => Test::weighted(statistic, &(covariance / 2.0), contrasts),
-            None => Test::chi_square(statistic, (contrasts * k * (k + 1) / 2) as f64),
+    fn estimate(&self, regression: &Regression<'_>) -> Result<Fit> {
+        let first = FirstPass::new(regression, self.rank_tolerance)?;
+        let moments = SliceMoments::new(&first)?;
+        let spectrum = Spectrum::of(&moments.save())?;
+        let mut fit = moments.fit(self.dimension, &spectrum)?;
+        if regression.group_count() > 1 {
+            fit.warnings.extend(unequal_groups_warning(
+                &moments,
+                &spectrum,
+                fit.reduction.outputs(),
+            ));
         }
+        Ok(fit)
     }
+}
 
-    /// The general tests compare each slice with its own group. The classical ones keep their
-    /// published form, in which differences between groups, even chance ones, count too.
-    fn deficits(&self, general: bool) -> Vec<DMatrix<f64>> {
-        let mut deficits = self.moments.deficits.clone();
-        if general {
-            deficits
-                .iter_mut()
-                .zip(self.moments.group_deficits())
-                .for_each(|(deficit, of_group)| *deficit -= of_group);
+impl Reducer for Save {
+    fn fixed_at(&self, fit: &Fit) -> Self {
+        self.clone().dimension(fit.reduction.outputs())
+    }
+}
+
+impl DimensionTesting for Save {
+    const DIMENSION_RULES: &'static [DimensionRule] = &[
+        DimensionRule::Auto,
+        DimensionRule::ChiSquare,
+        DimensionRule::WeightedChiSquare,
+        DimensionRule::Permutation,
+        DimensionRule::Ladle,
+    ];
+
+    fn weigh(&self, regression: &Regression<'_>, question: Question) -> Result<DimensionTest> {
+        let first = FirstPass::new(regression, self.rank_tolerance)?;
+        if let Some(test) = resampling_test(&first, question, &|first| {
+            Spectrum::of(&SliceMoments::new(first)?.save())
+        }) {
+            return test;
         }
-        deficits
-    }
-
-    /// The chi-square test, joined by Bonferroni's rule to the score test. Both need only moments.
-    fn normal_test(&self, question: Question) -> Result<DimensionTest> {
-        let Setup { regression, whitened, .. } = self.setup;
-        let (p, basis) = (self.setup.rank(), &symmetric_eigen(&self.moments.dr())?.1);
-        let rotated: Vec<_> =
-            self.moments.deficits.iter().map(|deficit| congruent(deficit, basis)).collect();
-        let score_test = score_tests(regression, whitened, basis)?;
+        let moments = SliceMoments::new(&first)?;
+        if question.rule == DimensionRule::Auto {
+            return moments.default_test(question);
+        }
+        let (n, p) = (first.total(), first.rank());
+        let basis = Spectrum::of(&moments.save())?.vectors;
+        let mut products = None;
+        if question.rule == DimensionRule::WeightedChiSquare {
+            let covariance =
+                first.projection(&basis)?.product_covariance(Product::symmetric(0..p, None))?;
+            products = Some(covariance * (n / (n - 1.0)));
+        }
+        let deficits = deficits(&moments, products.is_some());
+        let rotated: Vec<_> = deficits.iter().map(|deficit| congruent(deficit, &basis)).collect();
         question.sequential(p, |d| {
-            let of_shapes = self.test(
-                rotated.iter().map(|deficit| deficit.view_range(d.., d..).norm_squared()),
-                p - d,
-                None,
-            );
-            Ok(if d < regression.basis_size() { of_shapes.or(score_test(d)?) } else { of_shapes })
-        })
-    }
-
-    fn test_predictors(&self, hypotheses: &Hypotheses, general: bool) -> Result<CoordinateTest> {
-        let sets: Vec<_> =
-            hypotheses.spans.iter().map(|span| Product::symmetric(span.clone(), None)).collect();
-        let mut products = if general {
-            self.setup.sweep(&hypotheses.bases).product_moments(&sets)?
-        } else {
-            Vec::new()
-        }
-        .into_iter();
-        let deficits = self.deficits(general);
-        hypotheses.answer(|index| {
-            let basis = hypotheses.basis(index);
-            let blocks = deficits.iter().map(|deficit| congruent(deficit, &basis).norm_squared());
-            Ok(self.test(
+            let blocks = rotated.iter().map(|deficit| deficit.view_range(d.., d..).norm_squared());
+            Ok(moments.variance_test(
                 blocks,
-                basis.ncols(),
-                products.next().map(|moments| moments.covariance()),
+                p - d,
+                products.as_ref().map(|all| Product::of_last(all, p - d)),
             ))
         })
     }
 }
 
-impl Analysis for SecondMoments<'_> {
-    fn spectrum(&self, _: usize) -> Result<Spectrum> {
-        Ok(self.spectrum.clone())
-    }
+impl CoordinateTesting for Save {
+    const COORDINATE_RULES: &'static [CoordinateRule] =
+        &[CoordinateRule::General, CoordinateRule::Constrained];
 
-    fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
-        let (n, p, basis) = (self.setup.total(), self.setup.rank(), &self.spectrum.vectors);
-        let products = match (question.rule, self.is_save) {
-            (DimensionRule::Default, _) if self.setup.is_summed() => {
-                return self.normal_test(question);
-            }
-            (DimensionRule::Default, _) => return self.moments.shape_test(question, true),
-            (DimensionRule::ChiSquare, true) => None,
-            (DimensionRule::WeightedChiSquare, true) => Some(
-                self.setup.sweep(basis).product_covariance(Product::symmetric(0..p, None))?
-                    * (n / (n - 1.0)),
-            ),
-            _ => return question.unsupported(if self.is_save { "SAVE" } else { "DR" }),
-        };
-        let rotated: Vec<_> = self
-            .deficits(products.is_some())
-            .iter()
-            .map(|deficit| congruent(deficit, basis))
-            .collect();
-        question.sequential(p, |d| {
-            let blocks = rotated.iter().map(|deficit| deficit.view_range(d.., d..).norm_squared());
-            Ok(self.test(blocks, p - d, products.as_ref().map(|all| Product::of_last(all, p - d))))
+    fn test_columns(
+        &self,
+        regression: &Regression<'_>,
+        query: &CoordinateQuery,
+    ) -> Result<CoordinateTest> {
+        if query.dimension.is_some() {
+            return Err(Error::Unsupported { feature: "this coordinate test", method: Self::NAME });
+        }
+        let first = FirstPass::new(regression, self.rank_tolerance)?;
+        let moments = SliceMoments::new(&first)?;
+        let hypotheses = Hypotheses::new(query, &first, None)?;
+        let is_general = query.rule == CoordinateRule::General;
+        let mut products = Vec::new();
+        if is_general {
+            let sets: Vec<_> = hypotheses
+                .spans
+                .iter()
+                .map(|span| Product::symmetric(span.clone(), None))
+                .collect();
+            products = first.projection(&hypotheses.bases)?.product_moments(&sets)?;
+        }
+        let mut covariances = products.into_iter().map(TermMoments::covariance);
+        let deficits = deficits(&moments, is_general);
+        hypotheses.answer(|index| {
+            let basis = hypotheses.basis(index);
+            let blocks = deficits.iter().map(|deficit| congruent(deficit, &basis).norm_squared());
+            Ok(moments.variance_test(blocks, basis.ncols(), covariances.next()))
         })
     }
+}
 
-    fn coordinate_test(
-        &self,
-        hypotheses: &Hypotheses,
-        query: &CoordinateQuery,
-        _: Option<usize>,
-    ) -> Option<Result<CoordinateTest>> {
-        let available = self.is_save
-            && query.dimension.is_none()
-            && query.rule != CoordinateRule::LikelihoodRatio;
-        available.then(|| self.test_predictors(hypotheses, query.rule == CoordinateRule::General))
-    }
+impl Streaming for Save {}
 
-    fn complete(&self, fit: &mut MomentFit, automatic: bool) -> Result<()> {
-        if self.setup.regression.group_count() > 1 {
-            let directions = self.spectrum.vectors.columns(0, fit.dimension.max(1));
-            let of_groups = self.moments.group_deficits();
-            let part = |j: usize| {
-                of_groups
-                    .iter()
-                    .zip(&self.moments.shares)
-                    .map(|(deficit, share)| share * (deficit * directions.column(j)).norm_squared())
-                    .sum::<f64>()
-            };
-            let direction =
-                (0..directions.ncols()).find(|&j| part(j) > 0.5 * self.spectrum.values[j]);
-            fit.warnings.extend(direction.map(|direction| Warning::UnequalGroups { direction }));
-        }
-        if automatic {
-            fit.warnings.extend(self.moments.dimension_warning(fit.dimension)?);
-        }
-        Ok(())
+/// I - C for each slice. The general tests compare each slice with its own group. The classical
+/// ones keep their published form, in which differences between groups, even chance ones, count
+/// too.
+fn deficits(moments: &SliceMoments<'_>, is_general: bool) -> Vec<DMatrix<f64>> {
+    if !is_general {
+        return moments.deficits.clone();
     }
+    moments
+        .deficits
+        .iter()
+        .zip(moments.group_deficits())
+        .map(|(own, of_group)| own - of_group)
+        .collect()
+}
+
+/// The caveat for a direction that owes most of its eigenvalue to differences between the groups.
+fn unequal_groups_warning(
+    moments: &SliceMoments<'_>,
+    spectrum: &Spectrum,
+    count: usize,
+) -> Option<Warning> {
+    let of_groups = moments.group_deficits();
+    let part = |j: usize| -> f64 {
+        let square = |deficit: &DMatrix<f64>| (deficit * spectrum.vectors.column(j)).norm_squared();
+        of_groups.iter().zip(&moments.shares).map(|(deficit, share)| share * square(deficit)).sum()
+    };
+    let direction = (0..count).find(|&j| part(j) > 0.5 * spectrum.values[j])?;
+    Some(Warning::UnequalGroups { direction })
 }

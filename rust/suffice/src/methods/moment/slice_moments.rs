@@ -1,20 +1,24 @@
-//! The mean and covariance of z in each slice, the kernels made from them, and their default test.
+//! The mean and covariance of z in each slice, the candidate matrices made from them, and their
+//! default test.
 
 use nalgebra::{DMatrix, DVector};
 
-use super::Setup;
 use crate::error::{Error, Result};
-use crate::inference::{DimensionTest, Question, Test, score_tests, spread_test};
+use crate::inference::{DimensionTest, Question, Spectrum, Test, score_tests, spread_test};
 use crate::linalg::{congruent, scale_columns, symmetric_eigen};
-use crate::moments::{GroupScatter, Grouping, grouped_scatter};
+use crate::methods::spectral::{choose_dimension, spectral_fit};
+use crate::model::Fit;
+use crate::moments::{FirstPass, Grouping, grouped_scatter};
 use crate::response::Groups;
+use crate::setting::Dimension;
+use crate::tolerances::VANISHED_VARIANCE;
 use crate::warning::Warning;
 
 /// A dimension of 0 comes with a warning if the spread of X changes with y at this p-value.
 const SPREAD_LEVEL: f64 = 1e-4;
 
-pub(super) struct SliceMoments<'a> {
-    setup: &'a Setup<'a>,
+pub(crate) struct SliceMoments<'a> {
+    first: &'a FirstPass<'a>,
     slices: &'a Groups,
     /// Each slice's share f of the rows.
     pub shares: DVector<f64>,
@@ -25,29 +29,31 @@ pub(super) struct SliceMoments<'a> {
 }
 
 impl<'a> SliceMoments<'a> {
-    pub(super) fn new(setup: &'a Setup<'a>, method: &'static str) -> Result<Self> {
-        let regression = setup.regression;
-        let slices = regression.slices(method)?;
+    pub(crate) fn new(first: &'a FirstPass<'a>) -> Result<Self> {
+        let regression = first.regression;
+        let slices = regression.slices()?;
         if let Some(lone) = slices.sizes.iter().position(|&size| size <= 1.0) {
-            return Err(Error::LoneRow { slice: regression.slice_name(lone), method });
+            return Err(Error::LoneRow {
+                slice: regression.slice_name(lone),
+                method: regression.method(),
+            });
         }
         let shares = DVector::from_iterator(
             slices.count(),
-            slices.sizes.iter().map(|size| size / setup.total()),
+            slices.sizes.iter().map(|size| size / first.total()),
         );
-        let means = scale_columns(setup.whitened.cross.transpose(), &shares.map(f64::recip));
-        let identity = DMatrix::identity(setup.rank(), setup.rank());
-        let sums = grouped_scatter(&setup.sweep(&identity), Grouping::Slices, false)?;
-        let deficit = |(j, sums): (usize, GroupScatter)| {
-            &identity - sums.scatter / slices.sizes[j]
-                + means.column(j) * means.column(j).transpose()
+        let means = scale_columns(first.whitened.cross.transpose(), &shares.map(f64::recip));
+        let identity = DMatrix::identity(first.rank(), first.rank());
+        let sums = first.slice_scatters()?;
+        let deficit = |(j, scatter): (usize, DMatrix<f64>)| {
+            &identity - scatter / slices.sizes[j] + means.column(j) * means.column(j).transpose()
         };
         let deficits = sums.into_iter().enumerate().map(deficit).collect();
-        Ok(Self { setup, slices, shares, means, deficits })
+        Ok(Self { first, slices, shares, means, deficits })
     }
 
     /// The covariances C.
-    pub(super) fn covariances(&self) -> Vec<DMatrix<f64>> {
+    pub(crate) fn covariances(&self) -> Vec<DMatrix<f64>> {
         self.deficits
             .iter()
             .map(|deficit| DMatrix::identity(deficit.nrows(), deficit.ncols()) - deficit)
@@ -55,12 +61,12 @@ impl<'a> SliceMoments<'a> {
     }
 
     /// sum f m m'.
-    pub(super) fn sir(&self) -> DMatrix<f64> {
+    pub(crate) fn sir(&self) -> DMatrix<f64> {
         scale_columns(self.means.clone(), &self.shares) * self.means.transpose()
     }
 
     /// sum f (I - C)^2.
-    pub(super) fn save(&self) -> DMatrix<f64> {
+    pub(crate) fn save(&self) -> DMatrix<f64> {
         self.deficits
             .iter()
             .zip(&self.shares)
@@ -69,7 +75,7 @@ impl<'a> SliceMoments<'a> {
     }
 
     /// 2 [sum f (C + m m' - I)^2 + SIR^2 + trace(SIR) SIR].
-    pub(super) fn dr(&self) -> DMatrix<f64> {
+    pub(crate) fn dr(&self) -> DMatrix<f64> {
         let square = |j: usize| {
             let excess =
                 self.means.column(j) * self.means.column(j).transpose() - &self.deficits[j];
@@ -82,27 +88,79 @@ impl<'a> SliceMoments<'a> {
             * 2.0
     }
 
-    /// The caveat for a dimension that the default rule chose: that streamed rows had a weaker test, or
-    /// that it is 0 although the length of z differs between slices.
-    pub(super) fn dimension_warning(&self, dimension: usize) -> Result<Option<Warning>> {
-        if self.setup.is_summed() {
-            return Ok(Some(Warning::NormalTheory));
+    /// The fit whose directions are those of this spectrum.
+    pub(super) fn fit(&self, asked: Dimension, spectrum: &Spectrum) -> Result<Fit> {
+        let dimension =
+            choose_dimension(self.first, asked, None, |question| self.default_test(question))?;
+        let mut fit = spectral_fit(self.first, dimension, spectrum)?;
+        if asked == Dimension::Auto {
+            fit.warnings.extend(self.dimension_warning(dimension)?);
         }
-        if dimension > 0 || self.setup.regression.sample.data.from_covariances {
+        Ok(fit)
+    }
+
+    /// The test of shapes. Sums cannot give that, so they get the chi-square test, joined by
+    /// Bonferroni's rule to the score test.
+    pub(crate) fn default_test(&self, question: Question) -> Result<DimensionTest> {
+        if self.first.has_rows() {
+            return self.shape_test(question, true);
+        }
+        let p = self.first.rank();
+        let basis = symmetric_eigen(&self.dr())?.1;
+        let rotated: Vec<_> =
+            self.deficits.iter().map(|deficit| congruent(deficit, &basis)).collect();
+        let score_test = score_tests(self.first, &basis)?;
+        question.sequential(p, |d| {
+            let blocks = rotated.iter().map(|deficit| deficit.view_range(d.., d..).norm_squared());
+            let of_shapes = self.variance_test(blocks, p - d, None);
+            Ok(if d < self.first.regression.basis_size() {
+                of_shapes.or(score_test(d)?)
+            } else {
+                of_shapes
+            })
+        })
+    }
+
+    /// Shao, Cook and Weisberg (2007): (n/2) sum f |H'(I - C)H|^2. `blocks` gives each squared
+    /// norm, and `products` is the covariance of the distinct entries of H'z z'H, or `None` for
+    /// normal z.
+    pub(super) fn variance_test(
+        &self,
+        blocks: impl Iterator<Item = f64>,
+        k: usize,
+        products: Option<DMatrix<f64>>,
+    ) -> Test {
+        let statistic = self.first.total() / 2.0
+            * blocks.zip(&self.shares).map(|(square, share)| square * share).sum::<f64>();
+        let contrasts = self.first.regression.basis_size();
+        match products {
+            Some(covariance) => Test::weighted(statistic, &(covariance / 2.0), contrasts),
+            None => Test::chi_square(statistic, (contrasts * k * (k + 1) / 2) as f64),
+        }
+    }
+
+    /// The caveat for a dimension that the default rule chose: that streamed rows had a weaker
+    /// test, or that it is 0 although the length of z differs between slices.
+    pub(crate) fn dimension_warning(&self, dimension: usize) -> Result<Option<Warning>> {
+        if let Some(sums) = self.first.regression.sample.sums() {
+            return Ok(sums.has_means.then_some(Warning::NormalTheory));
+        }
+        if dimension > 0 {
             return Ok(None);
         }
         let pvalue =
-            self.spread_test(DMatrix::identity(self.setup.rank(), self.setup.rank()))?.pvalue;
+            self.spread_test(DMatrix::identity(self.first.rank(), self.first.rank()))?.pvalue;
         Ok((pvalue < SPREAD_LEVEL).then_some(Warning::Spread { pvalue }))
     }
 
     /// Whether the length of these coordinates of z differs between slices.
     fn spread_test(&self, coordinates: DMatrix<f64>) -> Result<Test> {
-        let (k, functions) = (coordinates.ncols(), self.setup.functions()?.0);
+        let k = coordinates.ncols();
+        let functions = self.first.functions()?.0;
         spread_test(
             &self
-                .setup
-                .sweep(&coordinates.resize_horizontally(k + functions.ncols(), 0.0))
+                .first
+                .projection(&coordinates.resize_horizontally(k + functions.ncols(), 0.0))?
                 .plus_functions(functions),
             k,
         )
@@ -113,40 +171,44 @@ impl<'a> SliceMoments<'a> {
     /// With heavy tails every direction's variance changes with y, so a test of constant variance
     /// would choose d = p. This one compares the slice means B of z z'/(p + |z|^2) apart from their
     /// traces. `with_means` joins it by Bonferroni's rule to the score test of the means.
-    pub(super) fn shape_test(&self, question: Question, with_means: bool) -> Result<DimensionTest> {
-        let (setup, regression, p) = (self.setup, self.setup.regression, self.setup.rank());
-        // Centring biases each group's share of the statistic a little, and many groups add that up.
+    pub(crate) fn shape_test(&self, question: Question, with_means: bool) -> Result<DimensionTest> {
+        let first = self.first;
+        let regression = self.first.regression;
+        let p = self.first.rank();
+        // Centring biases each group's share of the statistic a little, and many groups add that
+        // up.
         let df = (regression.basis_size() * p * (p + 1) / 2) as f64;
         if regression.group_count() > 1
-            && setup.total() / (self.shares.len() as f64) < df.sqrt() / 2.0
+            && first.total() / (self.shares.len() as f64) < df.sqrt() / 2.0
         {
             return Err(Error::Untestable(
-                "the groups are too many and too small to choose the dimension. Give n_components, or use SIR",
+                "the groups are too many and too small to choose the dimension. Give `dimension`, or use SIR",
             ));
         }
         regression.execution.enter("choosing the dimension", 0);
         let dr_basis = symmetric_eigen(&self.dr())?.1;
-        let sums = grouped_scatter(&setup.sweep(&dr_basis), Grouping::Slices, true)?;
+        let sums = grouped_scatter(&first.projection(&dr_basis)?, Grouping::Slices, true)?;
         let precisions = |d: usize| -> Vec<f64> {
             let k = (p - d) as f64;
             sums.iter()
                 .zip(&self.slices.sizes)
-                .map(|(sums, size)| size * size * k * (k + 2.0) / (2.0 * sums.tails[d].max(1e-30)))
+                .map(|(sums, size)| {
+                    size * size * k * (k + 2.0) / (2.0 * sums.tails[d].max(VANISHED_VARIANCE))
+                })
                 .collect()
         };
         let shapes: Vec<_> =
             sums.iter().zip(&self.slices.sizes).map(|(sums, &size)| &sums.scatter / size).collect();
-        let mut kernel = congruent(&self.sir(), &dr_basis) * setup.total();
+        let mut candidate = congruent(&self.sir(), &dr_basis) * first.total();
         for (contrast, precision) in
             self.contrasts(&shapes, &precisions(0), 0).iter().zip(precisions(0))
         {
-            kernel += contrast * contrast * (2.0 * precision);
+            candidate += contrast * contrast * (2.0 * precision);
         }
-        let rotation = symmetric_eigen(&kernel)?.1;
+        let rotation = symmetric_eigen(&candidate)?.1;
         let shapes: Vec<_> = shapes.iter().map(|shape| congruent(shape, &rotation)).collect();
         let basis = dr_basis * rotation;
-        let score_test =
-            with_means.then(|| score_tests(regression, &setup.whitened, &basis)).transpose()?;
+        let score_test = with_means.then(|| score_tests(first, &basis)).transpose()?;
         question.sequential(p, |d| {
             let k = p - d;
             let of_shapes = if k == 1 {
@@ -175,7 +237,7 @@ impl<'a> SliceMoments<'a> {
     }
 
     /// I less the covariance of z in each slice's group. It is zero without groups.
-    pub(super) fn group_deficits(&self) -> Vec<DMatrix<f64>> {
+    pub(crate) fn group_deficits(&self) -> Vec<DMatrix<f64>> {
         let seconds: Vec<_> = self
             .deficits
             .iter()
@@ -196,7 +258,7 @@ impl<'a> SliceMoments<'a> {
         precisions: &[f64],
         d: usize,
     ) -> Vec<DMatrix<f64>> {
-        let strata = &self.setup.regression.strata;
+        let strata = &self.first.regression.strata;
         let indices: Vec<usize> = (0..shapes.len()).collect();
         let within = |members: &[usize]| {
             let total: f64 = members.iter().map(|&j| precisions[j]).sum();

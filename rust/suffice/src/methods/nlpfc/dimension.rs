@@ -1,5 +1,5 @@
-//! The dimension of a fit without shrinkage: the score test, likelihoods, and the shortcuts that keep
-//! the automatic choice cheap.
+//! The dimension of a fit without shrinkage: the score test, likelihoods, and the shortcuts that
+//! keep the automatic choice cheap.
 
 use std::mem::discriminant;
 
@@ -7,15 +7,17 @@ use super::fallback;
 use super::iteration::State;
 use super::measure::Spreads;
 use super::problem::Problem;
-use super::unshrunk::{FirstPass, UnshrunkPfc};
+use super::unshrunk::UnshrunkPfc;
 use crate::error::{Error, Result};
 use crate::exec::Merge;
 use crate::inference::{
-    DimensionRule, DimensionTest, Likelihood, Question, Test, compare_likelihoods, default_level,
+    DimensionRule, DimensionTest, Question, Test, compare_likelihoods, default_level,
     score_per_coordinate, score_test,
 };
 use crate::linalg::side_by_side;
-use crate::methods::rank_limited::{RankLimited, checked_dimension};
+use crate::methods::rank_limited::RankLimited;
+use crate::model::Likelihood;
+use crate::moments::FirstPass;
 use crate::warning::Warning;
 
 pub(super) type UnshrunkState<'a> = State<'a, UnshrunkPfc<'a>>;
@@ -30,9 +32,7 @@ impl<'a> Dimensions<'a> {
     /// The fit at the given dimension, or at the first that the score test does not reject.
     pub(super) fn chosen(&self) -> Result<UnshrunkState<'a>> {
         let Problem { settings, regression, .. } = self.problem;
-        if let Some(fixed) =
-            checked_dimension(settings.dimension, self.first.whitened.rank(), regression)?
-        {
+        if let Some(fixed) = regression.checked(settings.dimension, self.first.rank())? {
             return self.fit(fixed, false);
         }
         // The fit at a guess usually shows that the dimensions below it need no fits of their own.
@@ -51,7 +51,7 @@ impl<'a> Dimensions<'a> {
     }
 
     /// Weighs every dimension by its own fit.
-    pub(super) fn test(&self, question: Question, method: &'static str) -> Result<DimensionTest> {
+    pub(super) fn test(&self, question: Question) -> Result<DimensionTest> {
         let largest = self.first.canonical.count();
         let mut warnings = Vec::<Warning>::new();
         let mut fit = |dimension: usize, is_tested: bool| {
@@ -64,14 +64,13 @@ impl<'a> Dimensions<'a> {
             Ok(state)
         };
         let test = match question.rule {
-            DimensionRule::Default => question.sequential(largest, |dimension| {
+            DimensionRule::Auto => question.sequential(largest, |dimension| {
                 Ok(score(&fit(dimension, true)?.pfc)?.expect("a larger dimension exists"))
             }),
-            DimensionRule::LikelihoodRatio | DimensionRule::Aic | DimensionRule::Bic => {
+            _ => {
                 let fits = (0..=largest).map(|dimension| fit(dimension, false));
                 compare_likelihoods(&nested_likelihoods(fits)?, question)
             }
-            _ => question.unsupported(method),
         }?;
         Ok(DimensionTest { warnings, ..test })
     }
@@ -84,8 +83,8 @@ impl<'a> Dimensions<'a> {
         )
     }
 
-    /// The fit, which is left unfinished if its statistic is so far out that finishing cannot change
-    /// the verdict.
+    /// The fit, which is left unfinished if its statistic is so far out that finishing cannot
+    /// change the verdict.
     fn fit_unless_plainly_rejected(&self, dimension: usize) -> Result<UnshrunkState<'a>> {
         fallback::fit(
             self.problem,
@@ -107,14 +106,15 @@ impl<'a> Dimensions<'a> {
         (0..canonical.count().min(p - 1)).take_while(is_rejected).count()
     }
 
-    /// Whether the score test plainly rejects every lower dimension under this fit's weights. After a
-    /// fallback that says nothing, as their own fits may keep t errors.
+    /// Whether the score test plainly rejects every lower dimension under this fit's weights. After
+    /// a fallback that says nothing, as their own fits may keep t errors.
     fn rules_out_lower(&self, state: &UnshrunkState<'_>) -> Result<bool> {
         if state.assumptions.family != self.problem.assumptions.family {
             return Ok(false);
         }
         let RankLimited { whitened, canonical, dimension } = &state.pfc.model;
-        let (p, spreads) = (whitened.rank(), spreads_of(&state.pfc));
+        let p = whitened.rank();
+        let spreads = spreads_of(&state.pfc);
         let mut whole = spreads.continuous.clone();
         whole.merge(spreads.discrete.clone());
         for lower in 0..*dimension {
@@ -140,11 +140,13 @@ fn spreads_of<'p>(pfc: &'p UnshrunkPfc<'_>) -> &'p Spreads {
 
 /// The score test of a fit's dimension, unless there is no larger one.
 ///
-/// A weight falls as the continuous coordinates grow, but does not depend on the discrete ones. So w
-/// times a coordinate has another variance in each block, and the statistic is a sum over the two.
+/// A weight falls as the continuous coordinates grow, but does not depend on the discrete ones. So
+/// w times a coordinate has another variance in each block, and the statistic is a sum over the
+/// two.
 fn score(pfc: &UnshrunkPfc<'_>) -> Result<Option<Test>> {
     let RankLimited { whitened, canonical, dimension } = &pfc.model;
-    let (regression, d) = (pfc.first.regression, *dimension);
+    let regression = pfc.first.regression;
+    let d = *dimension;
     if d == canonical.count() {
         return Ok(None);
     }

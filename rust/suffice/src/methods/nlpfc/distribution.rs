@@ -29,8 +29,7 @@ impl<'a> ErrorDistribution<'a> {
     pub(super) fn new(problem: &'a Problem<'a>, family: ErrorFamily) -> Self {
         let scale = problem.scale_model(family.scale);
         let nu = match family.errors {
-            Errors::T => FIRST_NU,
-            Errors::FixedT(nu) => nu,
+            Errors::T => family.nu.unwrap_or(FIRST_NU),
             Errors::Normal | Errors::PerRow => f64::INFINITY,
         };
         let theta = DVector::zeros(scale.basis.count());
@@ -47,7 +46,7 @@ impl<'a> ErrorDistribution<'a> {
             // Outliers have inflated the first Delta, but do not move the median distance.
             self.theta.fill((rows.typical_distance() / rows.columns).ln());
         }
-        if self.family.errors == Errors::T {
+        if self.family.estimates_nu() {
             self.nu = self.nu.max(rows.least_nu);
         }
         self.scale.ascend(rows, &mut self.theta, self.nu)?;
@@ -59,7 +58,7 @@ impl<'a> ErrorDistribution<'a> {
 
     /// Step 4: raises the objective in nu.
     pub(super) fn update_nu(&mut self, rows: &RowValues<'_>) -> Result<()> {
-        if self.family.errors == Errors::T {
+        if self.family.estimates_nu() {
             self.nu = tail::ascend(rows, self.nu)?;
         }
         Ok(())
@@ -95,6 +94,6 @@ impl<'a> ErrorDistribution<'a> {
 
     /// The number of parameters that were estimated here.
     pub(super) fn parameters(&self) -> usize {
-        self.theta.len() - 1 + usize::from(self.family.errors == Errors::T)
+        self.theta.len() - 1 + usize::from(self.family.estimates_nu())
     }
 }

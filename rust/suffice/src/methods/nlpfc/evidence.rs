@@ -3,19 +3,19 @@
 use ndarray::Array2;
 
 use super::rows::RowValues;
-use crate::data::{Frame, Matrix, Source};
 use crate::error::Result;
 use crate::inference::{default_level, f_statistic, f_tail};
-use crate::linalg::kernels::Placement;
-use crate::moments::{Extent, Pass, Regression};
-use crate::response::ScaleBasis;
+use crate::moments::Regression;
+use crate::pass::{Extent, Pass};
+use crate::sample::ScaleBasis;
+use crate::source::{Frame, LocalSource};
 use crate::warning::Warning;
 
 /// A variance of m / (m + median m) below this is rounding error.
 const LEAST_VARIANCE: f64 = 1e-20;
 
-/// The caveat of a fit at dimension 0, unless the rows' distances change with y. That is judged by the
-/// F test of m / (m + median m) on g(y), which outliers cannot sway since the ratio is bounded.
+/// The caveat of a fit at dimension 0, unless the rows' distances change with y. That is judged by
+/// the F test of m / (m + median m) on g(y), which outliers cannot sway since the ratio is bounded.
 ///
 /// `distance` takes a row to its m, and `observations` is the number of independent rows.
 pub(super) fn no_evidence(
@@ -25,12 +25,16 @@ pub(super) fn no_evidence(
     observations: f64,
 ) -> Result<Option<Warning>> {
     let median = rows.typical_distance();
-    let ratios = Matrix::from(Array2::from_shape_fn((rows.distances.len(), 1), |(row, _)| {
+    let ratios = Array2::from_shape_fn((rows.distances.len(), 1), |(row, _)| {
         0.5 - median / (distance(row) + median)
-    }));
+    });
     let g = ScaleBasis::varying(regression.sample, None, regression.execution)?.design;
-    let pass = Pass { x: Source::new(&ratios, None), design: &g, ..regression.pass() };
-    let frame = Frame::plain(vec![Placement { source: 0, scale: 1.0, shift: 0.0 }]);
+    let pass = Pass {
+        x: LocalSource::new(&ratios, "the distances").source,
+        design: &g,
+        ..regression.pass()?
+    };
+    let frame = Frame::as_stored(0..1);
     let moments = pass.moments(&frame, Extent::Diagonal)?;
 
     let numerator = g.size() as f64;

@@ -35,8 +35,9 @@ pub(super) fn fit<'a, M: WeightedPfc>(
     }
 }
 
-/// The same errors, with the columns that collapsed taken as discrete. Most rows satisfy an equation
-/// in them, just as most rows share a value of a discrete column. `None` if none collapsed, or all.
+/// The same errors, with the columns that collapsed taken as discrete. Most rows satisfy an
+/// equation in them, just as most rows share a value of a discrete column. `None` if none
+/// collapsed, or all.
 fn given_collapsing_columns<M>(state: &State<'_, M>) -> Option<Assumptions> {
     let mut next = state.assumptions.clone();
     for position in state.guard.collapsing_columns() {
@@ -45,14 +46,16 @@ fn given_collapsing_columns<M>(state: &State<'_, M>) -> Option<Assumptions> {
     (next != state.assumptions && next.is_discrete.contains(&false)).then_some(next)
 }
 
-/// The caveat of an unfinished iteration, and the errors to try next. With none, its last iterate stands.
+/// The caveat of an unfinished iteration, and the errors to try next. With none, its last iterate
+/// stands.
 fn simpler_family<M>(
     problem: &Problem<'_>,
     state: &State<'_, M>,
     ending: Ending,
 ) -> Result<(Warning, Option<ErrorFamily>)> {
-    let (family, iterations) = (state.assumptions.family, state.iterations);
-    let normal = ErrorFamily { errors: Errors::Normal, scale: problem.settings.scale };
+    let family = state.assumptions.family;
+    let iterations = state.iterations;
+    let normal = ErrorFamily { scale: problem.settings.scale, ..ErrorFamily::PLAIN };
     let is_slow = ending == Ending::OutOfIterations && state.guard.collapsing_columns().is_empty();
     Ok(match (is_slow, family.errors, family.scale) {
         (true, Errors::Normal | Errors::PerRow, _) => (Warning::NotConverged { iterations }, None),

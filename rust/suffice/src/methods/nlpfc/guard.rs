@@ -1,9 +1,9 @@
 //! Noticing a fit that degenerates.
 //!
-//! The t likelihood is unbounded if enough rows lie on one plane. Whatever the plane, the symptom is the
-//! same: the other rows lose their weight, and Delta flattens onto the plane. The columns in the
-//! plane's equation are then left almost no spread, given the other columns. So the guard watches how far
-//! the least conditional standard deviation has fallen since plain PFC.
+//! The t likelihood is unbounded if enough rows lie on one plane. Whatever the plane, the symptom
+//! is the same: the other rows lose their weight, and Delta flattens onto the plane. The columns in
+//! the plane's equation are then left almost no spread, given the other columns. So the guard
+//! watches how far the least conditional standard deviation has fallen since plain PFC.
 
 use nalgebra::DVector;
 
@@ -13,12 +13,12 @@ use crate::moments::{ColumnShapes, positions_of};
 /// counted from the robust spread.
 const MOST_FALL: f64 = 1e4;
 /// Rounding gives a plane a thickness, at which the fall ends, as for a total of other columns that
-/// a few rows break. After a fall by a factor G, those rows add about G^2 / n to the variance of L. So a
-/// fall by the root of n is too much if outliers do not explain it. Skewed columns stay far below this
-/// least limit.
+/// a few rows break. After a fall by a factor G, those rows add about G^2 / n to the variance of L.
+/// So a fall by the root of n is too much if outliers do not explain it. Skewed columns stay far
+/// below this least limit.
 const LEAST_HARMFUL_FALL: f64 = 20.0;
-/// Outliers explain a fall if they show in a column, whose own deviation then falls by this factor. They
-/// may also if most columns fall together, as collinear ones with heavy tails do.
+/// Outliers explain a fall if they show in a column, whose own deviation then falls by this factor.
+/// They may also if most columns fall together, as collinear ones with heavy tails do.
 const FALL_FROM_OUTLIERS: f64 = 3.0;
 
 /// The standard deviations that Delta gives the placed columns.

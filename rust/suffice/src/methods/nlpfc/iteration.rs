@@ -93,8 +93,8 @@ impl<'a, M: WeightedPfc> State<'a, M> {
     }
 }
 
-/// Repeats the five steps of the manual until the weights settle. `is_needless` is asked once, when
-/// they nearly have, whether the caller can do without the rest of the fit.
+/// Repeats the five steps of the manual until the weights converge. `is_needless` is asked once,
+/// when they nearly have, whether the caller can do without the rest of the fit.
 pub(super) fn iterate<M: WeightedPfc>(
     problem: &Problem<'_>,
     state: &mut State<'_, M>,

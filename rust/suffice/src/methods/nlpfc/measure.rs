@@ -1,19 +1,19 @@
-//! The one sweep of an iteration that needs X beside the weighted pass: each row's distance.
+//! The one pass of an iteration that needs X beside the weighted pass: each row's distance.
 
 use serde::{Deserialize, Serialize};
 
 use super::rows::buffer;
-use crate::data::{Chunks, blocks, weights_of};
 use crate::error::Result;
-use crate::exec::Merge;
+use crate::exec::{Merge, Simd};
 use crate::linalg::kernels::{BLOCK_ROWS, fetch_following, stream, vectorize};
-use crate::moments::job::{Job, Part};
-use crate::moments::{Distances, Pass};
+use crate::moments::Distances;
+use crate::pass::{Job, Part, Pass};
 use crate::response::Products;
-use crate::simd::Simd;
+use crate::source::{Chunks, blocks, weights_of};
 
-/// Writes m = q + s for each row. If there are discrete columns, each m is followed by their squared
-/// distance from their mean. Given each row's frequency times w, it also sums the [`Spreads`].
+/// Writes m = q + s for each row. If there are discrete columns, each m is followed by their
+/// squared distance from their mean. Given each row's frequency times w, it also sums the
+/// [`Spreads`].
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Measure(pub(super) Distances);
 
@@ -37,8 +37,8 @@ impl Job for Measure {
     const NAME: &'static str = "distances";
     type Sums = Spreads;
 
-    fn run(&self, Part { pass, input: weights, output, .. }: Part<'_>) -> Result<Spreads> {
-        let Pass { x, design, weights: frequencies, execution, .. } = pass;
+    fn run(&self, Part { pass, x, input: weights, output, .. }: Part<'_>) -> Result<Spreads> {
+        let Pass { design, weights: frequencies, execution, .. } = pass;
         let simd = execution.instructions();
         let per_row = output.len() / x.rows();
         let has_discrete = per_row == 2;

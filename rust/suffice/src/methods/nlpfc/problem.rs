@@ -5,7 +5,8 @@ use super::settings::{Errors, Nlpfc, Scale};
 use crate::error::Result;
 use crate::linalg::kernels::Placement;
 use crate::moments::{ColumnShapes, Regression};
-use crate::response::{Basis, ScaleBasis};
+use crate::response::Basis;
+use crate::sample::ScaleBasis;
 use crate::warning::Warning;
 
 /// From here up, t errors differ from normal ones by less than their own rounding.
@@ -15,21 +16,27 @@ const NORMAL_NU: f64 = 1e8;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct ErrorFamily {
     pub errors: Errors,
+    /// The degrees of freedom of t errors, if they are given.
+    pub nu: Option<f64>,
     pub scale: Scale,
 }
 
 impl ErrorFamily {
     /// That of plain PFC, in which every weight is 1.
-    pub(super) const PLAIN: Self = Self { errors: Errors::Normal, scale: Scale::Constant };
+    pub(super) const PLAIN: Self =
+        Self { errors: Errors::Normal, nu: None, scale: Scale::Constant };
 
     fn of(settings: &Nlpfc) -> Self {
-        match settings.errors {
-            Errors::PerRow => Self { errors: Errors::PerRow, scale: Scale::Constant },
-            Errors::FixedT(nu) if nu >= NORMAL_NU => {
-                Self { errors: Errors::Normal, scale: settings.scale }
-            }
-            errors => Self { errors, scale: settings.scale },
+        let Nlpfc { errors, nu, scale, .. } = *settings;
+        match errors {
+            Errors::PerRow => Self { errors, ..Self::PLAIN },
+            Errors::T if nu.is_none_or(|nu| nu < NORMAL_NU) => Self { errors, nu, scale },
+            _ => Self { scale, ..Self::PLAIN },
         }
+    }
+
+    pub(super) fn estimates_nu(self) -> bool {
+        self.errors == Errors::T && self.nu.is_none()
     }
 }
 
@@ -63,7 +70,8 @@ impl<'a> Problem<'a> {
         exact_fit: Option<Warning>,
     ) -> Result<Self> {
         let shapes = ColumnShapes::new(regression, places)?;
-        // Weights come from the residuals of continuous columns, so without any the fit is plain PFC.
+        // Weights come from the residuals of continuous columns, so without any the fit is plain
+        // PFC.
         let assumptions = if !shapes.is_discrete.contains(&false) {
             Assumptions { family: ErrorFamily::PLAIN, is_discrete: vec![false; places.len()] }
         } else {
@@ -76,7 +84,8 @@ impl<'a> Problem<'a> {
             }
         };
 
-        let (sample, execution) = (regression.sample, regression.execution);
+        let sample = regression.sample;
+        let execution = regression.execution;
         let default_knots = (settings.basis == Basis::Auto).then_some(&regression.design);
         let varying_scale = match settings.scale {
             Scale::Varying => {

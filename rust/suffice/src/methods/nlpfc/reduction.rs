@@ -5,14 +5,13 @@ use ndarray::Axis;
 
 use super::dimension::UnshrunkState;
 use super::problem::Problem;
-use super::settings::QuadraticForm;
 use super::unshrunk::UnshrunkPfc;
 use crate::error::Result;
 use crate::linalg::{orthonormal_columns, scale_rows, side_by_side, triangular_factor};
 use crate::methods::rank_limited::RankLimited;
 use crate::methods::shrinkage::{Shrunk, UnitOf};
+use crate::model::{Diagonal, Quadratic, QuadraticForm, Reduction, Units, check_directions};
 use crate::moments::{Conditional, positions_of};
-use crate::reduction::{Diagonal, Quadratic, Reduction, Units, check_directions};
 
 pub(super) fn unshrunk_reduction(
     problem: &Problem<'_>,
@@ -20,11 +19,12 @@ pub(super) fn unshrunk_reduction(
 ) -> Result<Reduction> {
     let UnshrunkPfc { first, model, conditional, .. } = &state.pfc;
     let RankLimited { whitened, canonical, dimension } = model;
-    let (d, form) = (*dimension, problem.settings.quadratic);
+    let d = *dimension;
+    let form = problem.settings.quadratic;
     // The model has the discrete columns first.
     let order = whitened.order_of_x();
     let places: Vec<_> = order.iter().map(|&j| whitened.places[j]).collect();
-    let units = Units { places: &places, means: &first.survey.means };
+    let units = Units { places: &places, means: &first.summary.means };
 
     // mu is the fitted centre at the unweighted mean of f.
     let mean_of_f = first.whitened.products.times(&problem.regression.design.constant());
@@ -53,17 +53,18 @@ pub(super) fn unshrunk_reduction(
     units.reduction(&centre, directions, &first.whitened.deviations(), quadratic)
 }
 
-/// Here q is the squared length of the standardised continuous columns, less its part in the directions
-/// along which their centre moves. It leaves out their correlations: these are fitted so closely to the
-/// training rows that every new row would seem far out.
+/// Here q is the squared length of the standardised continuous columns, less its part in the
+/// directions along which their centre moves. It leaves out their correlations: these are fitted so
+/// closely to the training rows that every new row would seem far out.
 pub(super) fn shrunk_reduction(
     problem: &Problem<'_>,
     is_discrete: &[bool],
     shrunk: &Shrunk<'_>,
     d: usize,
 ) -> Result<Reduction> {
-    let (z, form) = (shrunk.standardised(), problem.settings.quadratic);
-    let units = Units { places: &z.survey.places, means: &z.survey.means };
+    let z = shrunk.standardised();
+    let form = problem.settings.quadratic;
+    let units = Units { places: &z.summary.places, means: &z.summary.means };
     let inverse_deviations = z.deviations.map(f64::recip);
     let loadings = shrunk.directions(d, UnitOf::Errors)?.0.resize_horizontally(d, 0.0);
     check_directions(&loadings)?;
@@ -76,7 +77,7 @@ pub(super) fn shrunk_reduction(
     let to_mean =
         DVector::from_fn(z.rows.count(), |i, _| z.rows.frequencies[i] / total / z.roots[i]);
     let shift = (&gamma * weighted_v.tr_mul(&to_mean)).component_mul(&z.deviations);
-    let centre = &z.survey.moments.mean + shift;
+    let centre = &z.summary.moments.mean + shift;
 
     let mut quadratic = None;
     if d < z.columns() {

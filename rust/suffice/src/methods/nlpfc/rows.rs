@@ -1,18 +1,21 @@
-//! NLPFC's sweeps over the rows. Each one updates numbers that belong to a single row, and
+//! NLPFC's passes over the rows. Each one updates numbers that belong to a single row, and
 //! returns sums that merge.
 
 use std::ops::Range;
 
-use crate::data::{Chunks, blocks, median, weights_of};
 use crate::error::Result;
+use crate::exec::Simd;
 use crate::linalg::kernels::{
     BLOCK_ROWS, dot, dot3, exp, fetch_following, ln, ln_1p, stream, vectorize,
 };
 use crate::moments::Regression;
 use crate::response::{Design, Products};
-use crate::simd::Simd;
+use crate::source::{Chunks, blocks, median, weights_of};
 
-/// A sweep that reads a few numbers per row costs about as much as one over this many columns.
+/// A median distance below this means that most rows are fitted exactly.
+const LEAST_MEDIAN: f64 = 1e-250;
+
+/// A pass that reads a few numbers per row costs about as much as one over this many columns.
 const SCALAR_WIDTH: usize = 16;
 /// The per-row rule's least scale, as a share of the median.
 const PER_ROW_FLOOR: f64 = 0.1;
@@ -37,7 +40,8 @@ pub(super) struct RowValues<'a> {
     pub least_nu: f64,
     /// m: the squared distance of each row from its centre.
     pub distances: Vec<f64>,
-    /// If those leave each row out, the distances in the fit to all rows, which give the likelihood.
+    /// If those leave each row out, the distances in the fit to all rows, which give the
+    /// likelihood.
     pub fitted_distances: Vec<f64>,
     /// exp(-eta) at the theta last tried.
     precisions: Vec<f64>,
@@ -98,16 +102,18 @@ impl<'a> RowValues<'a> {
     /// The median of m, or p where most rows sit exactly at their centre.
     pub(super) fn typical_distance(&self) -> f64 {
         let median = median(&self.distances, self.frequencies(), self.regression.total());
-        if median > 1e-250 { median } else { self.columns }
+        if median > LEAST_MEDIAN { median } else { self.columns }
     }
 
     /// Puts distances that leave each row out on the footing of ordinary ones.
     ///
-    /// A left-out residual has its variance divided by `unexplained`, one less the row's leverage, so
-    /// that is undone. A row without a residual gets the weighted mean of the others. All are then
-    /// scaled so that w m has the mean p, as it has in a fit to all rows.
+    /// A left-out residual has its variance divided by `unexplained`, one less the row's leverage,
+    /// so that is undone. A row without a residual gets the weighted mean of the others. All are
+    /// then scaled so that w m has the mean p, as it has in a fit to all rows.
     pub(super) fn studentise(&mut self, unexplained: &[f64]) {
-        let (mut weighted_sum, mut weight_with_residual, mut total_weight) = (0.0, 0.0, 0.0);
+        let mut weighted_sum = 0.0;
+        let mut weight_with_residual = 0.0;
+        let mut total_weight = 0.0;
         for ((distance, &share), weight) in
             self.distances.iter_mut().zip(unexplained).zip(&self.weights)
         {
@@ -133,27 +139,33 @@ impl<'a> RowValues<'a> {
         coefficients: &[f64],
         nu: f64,
     ) -> Result<ScaleSums> {
-        let (execution, frequencies, chunks) =
-            (self.regression.execution, self.frequencies(), self.scalar_chunks());
-        let (simd, distances, p, inverse_nu) =
-            (execution.instructions(), &self.distances, self.columns, nu.recip());
+        let execution = self.regression.execution;
+        let frequencies = self.frequencies();
+        let chunks = self.scalar_chunks();
+        let simd = execution.instructions();
+        let distances = &self.distances;
+        let p = self.columns;
+        let inverse_nu = nu.recip();
         let (misfit, (slope, curvature)) = execution.fold(
             chunks.with_output(&mut self.precisions),
             || (g.reader(distances.len(), simd), [buffer(); 3]),
             |(reader, [misfits, slopes, curvatures]), (chunk, precisions)| {
-                let (mut total, mut slope, mut curvature) =
-                    (0.0, vec![0.0; g.width()], g.no_products());
+                let mut total = 0.0;
+                let mut slope = vec![0.0; g.width()];
+                let mut curvature = g.no_products();
                 for (rows, precisions) in blocks_with(simd, &chunk, precisions) {
                     let len = rows.len();
-                    let (distances, frequencies) =
-                        (stream(simd, distances, &rows), weights_of(frequencies, &rows));
+                    let distances = stream(simd, distances, &rows);
+                    let frequencies = weights_of(frequencies, &rows);
                     reader.read(&rows);
                     reader.combine(coefficients, precisions);
                     vectorize(
                         simd,
                         #[inline(always)]
                         || {
-                            precisions.iter_mut().for_each(|eta| *eta = exp(-*eta));
+                            for eta in precisions.iter_mut() {
+                                *eta = exp(-*eta);
+                            }
                             let outputs = misfits
                                 .iter_mut()
                                 .zip(slopes.iter_mut().zip(curvatures.iter_mut()));
@@ -181,17 +193,21 @@ impl<'a> RowValues<'a> {
 
     /// The means of (z - p)/(nu + z) - log(1 + z/nu), and of its derivative in nu.
     pub(super) fn try_tail(&self, nu: f64) -> Result<[f64; 2]> {
-        let (execution, frequencies) = (self.regression.execution, self.frequencies());
-        let (simd, distances, precisions, p, inverse_nu) =
-            (execution.instructions(), &self.distances, &self.precisions, self.columns, nu.recip());
+        let execution = self.regression.execution;
+        let frequencies = self.frequencies();
+        let simd = execution.instructions();
+        let distances = &self.distances;
+        let precisions = &self.precisions;
+        let p = self.columns;
+        let inverse_nu = nu.recip();
         let sums = execution.fold(
             self.scalar_chunks().ranges(),
             || [buffer(); 2],
             |[scores, slopes], chunk| {
                 let mut sums = [0.0; 2];
                 for rows in blocks(&chunk, BLOCK_ROWS) {
-                    let (distances, precisions) =
-                        (stream(simd, distances, &rows), stream(simd, precisions, &rows));
+                    let distances = stream(simd, distances, &rows);
+                    let precisions = stream(simd, precisions, &rows);
                     vectorize(
                         simd,
                         #[inline(always)]
@@ -219,7 +235,8 @@ impl<'a> RowValues<'a> {
     /// Sets w = level exp(-eta) (nu + p)/(nu + z). Returns the root mean square change in log w,
     /// and the misfit of [`ScaleSums`] in the fit to all rows.
     pub(super) fn reweight(&mut self, level: f64, nu: f64) -> Result<(f64, f64)> {
-        let (p, inverse_nu) = (self.columns, nu.recip());
+        let p = self.columns;
+        let inverse_nu = nu.recip();
         self.replace_weights(
             #[inline(always)]
             move |m, fitted_m, precision| {
@@ -236,8 +253,9 @@ impl<'a> RowValues<'a> {
     /// square change in log w.
     pub(super) fn reweight_per_row(&mut self) -> Result<f64> {
         let floor = PER_ROW_FLOOR * self.typical_distance();
-        let (execution, frequencies, distances) =
-            (self.regression.execution, self.frequencies(), &self.distances);
+        let execution = self.regression.execution;
+        let frequencies = self.frequencies();
+        let distances = &self.distances;
         let simd = execution.instructions();
         let sum_of_logs =
             execution.fold(self.scalar_chunks().ranges(), buffer, |logs, chunk| {
@@ -246,9 +264,9 @@ impl<'a> RowValues<'a> {
                         simd,
                         #[inline(always)]
                         || {
-                            logs.iter_mut()
-                                .zip(&distances[rows.clone()])
-                                .for_each(|(log, m)| *log = ln(m.max(floor)))
+                            for (log, m) in logs.iter_mut().zip(&distances[rows.clone()]) {
+                                *log = ln(m.max(floor));
+                            }
                         },
                     );
                     dot(simd, weights_of(frequencies, &rows), &logs[..rows.len()])
@@ -263,15 +281,18 @@ impl<'a> RowValues<'a> {
         Ok(change)
     }
 
-    /// `rule` maps m, the fitted m and exp(-eta) to w and to a term whose sum is returned beside the change.
+    /// `rule` maps m, the fitted m and exp(-eta) to w and to a term whose sum is returned beside
+    /// the change.
     fn replace_weights(
         &mut self,
         rule: impl Fn(f64, f64, f64) -> (f64, f64) + Copy + Sync,
     ) -> Result<(f64, f64)> {
-        let (execution, frequencies, chunks) =
-            (self.regression.execution, self.frequencies(), self.scalar_chunks());
-        let (simd, distances, precisions) =
-            (execution.instructions(), &self.distances, &self.precisions);
+        let execution = self.regression.execution;
+        let frequencies = self.frequencies();
+        let chunks = self.scalar_chunks();
+        let simd = execution.instructions();
+        let distances = &self.distances;
+        let precisions = &self.precisions;
         let fitted =
             if self.fitted_distances.is_empty() { distances } else { &self.fitted_distances };
         let [squares, total] = execution.fold(
@@ -280,9 +301,10 @@ impl<'a> RowValues<'a> {
             |[changes, terms], (chunk, weights)| {
                 let mut sums = [0.0; 2];
                 for (rows, weights) in blocks_with(simd, &chunk, weights) {
-                    let (len, frequencies) = (rows.len(), weights_of(frequencies, &rows));
-                    let (distances, precisions) =
-                        (stream(simd, distances, &rows), stream(simd, precisions, &rows));
+                    let len = rows.len();
+                    let frequencies = weights_of(frequencies, &rows);
+                    let distances = stream(simd, distances, &rows);
+                    let precisions = stream(simd, precisions, &rows);
                     vectorize(
                         simd,
                         #[inline(always)]
@@ -291,7 +313,8 @@ impl<'a> RowValues<'a> {
                                 weights.iter_mut().zip(changes.iter_mut().zip(terms.iter_mut()));
                             let both = distances.iter().zip(&fitted[rows.clone()]);
                             let inputs = both.zip(precisions.iter().zip(frequencies));
-                            // A copy, so that the compiler can see that the loop's stores do not change it.
+                            // A copy, so that the compiler can see that the loop's stores do not
+                            // change it.
                             let local_rule = rule;
                             for (
                                 (weight, (change, to_term)),

@@ -6,7 +6,7 @@ use super::rows::RowValues;
 use crate::error::Result;
 use crate::linalg::{cholesky, invert_upper};
 use crate::moments::Regression;
-use crate::response::ScaleBasis;
+use crate::sample::ScaleBasis;
 
 /// The largest change of a log scale in one step.
 const LONGEST_STEP: f64 = 2.0;
@@ -40,7 +40,8 @@ impl<'a> ScaleModel<'a> {
         self.totals.dot(theta) / self.totals.sum()
     }
 
-    /// (p/2) sum (exp(mean theta - theta_k) - 1): one extra row per knot or class, at the average scale.
+    /// (p/2) sum (exp(mean theta - theta_k) - 1): one extra row per knot or class, at the average
+    /// scale.
     pub(super) fn penalty(&self, theta: &DVector<f64>, p: f64) -> f64 {
         (pulls(theta, p).sum() - p * theta.len() as f64) / 2.0
     }
@@ -82,10 +83,13 @@ impl<'a> ScaleModel<'a> {
 
     fn evaluate(&self, rows: &mut RowValues<'_>, theta: &DVector<f64>, nu: f64) -> Result<Point> {
         let sums = rows.try_scale(&self.basis.design, &self.basis.coefficients(theta), nu)?;
-        let (p, count) = (rows.columns, theta.len() as f64);
+        let p = rows.columns;
+        let count = theta.len() as f64;
         let pulls = pulls(theta, p);
-        // With C = I - 11'/K, the penalty adds C e to the gradient and C diag(e) C to the curvature.
-        let (mean_pull, mut curvature) = (pulls.mean(), self.basis.products(&sums.curvature));
+        // With C = I - 11'/K, the penalty adds C e to the gradient and C diag(e) C to the
+        // curvature.
+        let mean_pull = pulls.mean();
+        let mut curvature = self.basis.products(&sums.curvature);
         curvature += DMatrix::from_fn(theta.len(), theta.len(), |i, j| {
             f64::from(i == j) * pulls[i] + (mean_pull - pulls[i] - pulls[j]) / count
         });

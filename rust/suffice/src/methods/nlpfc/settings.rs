@@ -1,25 +1,24 @@
 //! NLPFC's settings.
 
+use derive_setters::Setters;
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
+
 use crate::error::{Result, require};
-use crate::inference::Dimension;
 use crate::methods::shrinkage::Shrinkage;
-use crate::moments::{DEFAULT_RANK_TOLERANCE, check_rank_tolerance};
+use crate::model::QuadraticForm;
 use crate::response::Basis;
+use crate::setting::Dimension;
+use crate::tolerances::DEFAULT_RANK_TOLERANCE;
 
 /// The distribution of X about its centre.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Errors {
-    /// Student's t, with estimated degrees of freedom.
+    /// Student's t.
     #[default]
     T,
-    /// Student's t with these degrees of freedom; from 1e8 up they are normal errors.
-    FixedT(f64),
     /// Normal.
     Normal,
     /// The paper's rule: one scale per row, floored at a tenth of the median. It has no likelihood.
@@ -27,30 +26,14 @@ pub enum Errors {
 }
 
 /// Whether the scatter of X changes with y.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Scale {
     /// log c(y) has a value per class, or is linear between five quantiles of y.
     #[default]
     Varying,
     /// c(y) = 1.
     Constant,
-}
-
-/// The last column of the reduction. Given L, all three carry the same information.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(
-    feature = "serde",
-    derive(serde::Serialize, serde::Deserialize),
-    serde(rename_all = "snake_case")
-)]
-pub enum QuadraticForm {
-    /// log q, with q floored at 1e-12.
-    #[default]
-    Log,
-    /// q.
-    Residual,
-    /// q + |L|^2, the squared Mahalanobis distance from mu.
-    Mahalanobis,
 }
 
 /// Non-linear principal fitted components. The model is
@@ -63,104 +46,63 @@ pub enum QuadraticForm {
 /// The fit maximises the likelihood, with a light penalty that holds c(y) to its average, by
 /// alternating weighted PFC with updates of c and nu.
 ///
-/// A column is discrete if one value holds at least half of the rows. The heavy tails, c(y) and q are
-/// then those of the continuous columns given the discrete ones, while L uses all columns. With fewer
-/// than about two rows per column the fit is shrunk, as that of [`Pfc`](crate::Pfc) is.
+/// A column is discrete if one value holds at least half of the rows. The heavy tails, c(y) and q
+/// are then those of the continuous columns given the discrete ones, while L uses all columns. With
+/// fewer than about two rows per column the fit is shrunk, as that of [`Pfc`](crate::Pfc) is.
 ///
 /// ```
-/// # let (x, y) = suffice::doctest_data();
 /// use suffice::{Data, Method, Nlpfc};
 ///
-/// let fit = Nlpfc::default().fit(&Data::new(x.view(), y.view()))?;
-/// let reduced = fit.reduction.transform(x.view())?;
+/// let (x, y) = suffice::datasets::single_index(300, 5);
+/// let fit = Nlpfc::default().fit(&Data::new(&x, &y))?;
+/// let reduced = fit.reduction.transform(&x)?;
 /// assert_eq!(reduced.ncols(), fit.dimension + 1);
 /// # Ok::<(), suffice::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, SmartDefault, Setters, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Nlpfc {
+    /// The number of directions.
+    #[setters(into)]
     pub(super) dimension: Dimension,
-    pub(crate) basis: Basis,
+    /// The functions f(y).
+    pub(super) basis: Basis,
+    /// The distribution of the errors.
     pub(super) errors: Errors,
+    /// The degrees of freedom of t errors, which by default are estimated. From 1e8 up they are
+    /// normal.
+    #[setters(into)]
+    pub(super) nu: Option<f64>,
+    /// Whether the scale changes with y. The per-row rule ignores this.
     pub(super) scale: Scale,
-    pub(crate) quadratic: QuadraticForm,
+    /// The form of the last column.
+    pub(super) quadratic: QuadraticForm,
+    /// By default the fit is shrunk only if there are few rows for the columns.
+    #[setters(into)]
     pub(super) shrinkage: Shrinkage,
+    /// The most iterations of one fit; the default is 200.
+    #[default(200)]
     pub(super) max_iterations: usize,
+    /// The fit stops when the root mean square change in the rows' log weights is below this; the
+    /// default is 1e-6.
+    #[default(1e-6)]
     pub(super) tolerance: f64,
+    /// A column is dropped if earlier ones explain it to within this share of its deviation.
+    #[default(DEFAULT_RANK_TOLERANCE)]
     pub(super) rank_tolerance: f64,
 }
 
-impl Default for Nlpfc {
-    fn default() -> Self {
-        Self {
-            dimension: Dimension::Auto,
-            basis: Basis::Auto,
-            errors: Errors::T,
-            scale: Scale::Varying,
-            quadratic: QuadraticForm::Log,
-            shrinkage: Shrinkage::Auto,
-            max_iterations: 200,
-            tolerance: 1e-6,
-            rank_tolerance: DEFAULT_RANK_TOLERANCE,
-        }
-    }
-}
-
 impl Nlpfc {
-    /// Sets the basis f(y).
-    #[must_use]
-    pub fn basis(self, basis: Basis) -> Self {
-        Self { basis, ..self }
-    }
-
-    /// Sets the distribution of the errors.
-    #[must_use]
-    pub fn errors(self, errors: Errors) -> Self {
-        Self { errors, ..self }
-    }
-
-    /// Sets whether the scale changes with y. The per-row rule ignores this.
-    #[must_use]
-    pub fn scale(self, scale: Scale) -> Self {
-        Self { scale, ..self }
-    }
-
-    /// Sets the form of the last column.
-    #[must_use]
-    pub fn quadratic(self, quadratic: QuadraticForm) -> Self {
-        Self { quadratic, ..self }
-    }
-
-    /// Sets the shrinkage, which by default is used only if there are few rows for the columns.
-    #[must_use]
-    pub fn shrinkage(self, shrinkage: Shrinkage) -> Self {
-        Self { shrinkage, ..self }
-    }
-
-    /// Sets the most iterations of one fit; the default is 200.
-    #[must_use]
-    pub fn max_iterations(self, max_iterations: usize) -> Self {
-        Self { max_iterations, ..self }
-    }
-
-    /// Stops when the root mean square change in the rows' log weights is below this; the default
-    /// is 1e-6.
-    #[must_use]
-    pub fn tolerance(self, tolerance: f64) -> Self {
-        Self { tolerance, ..self }
-    }
-
     pub(super) fn check(&self) -> Result<()> {
-        if let Errors::FixedT(nu) = self.errors {
+        if let (Errors::T, Some(nu)) = (self.errors, self.nu) {
             require(nu >= 1e-3, "nu", "a positive number, at least 0.001", nu)?;
         }
-        require(self.max_iterations >= 1, "max_iter", "at least 1", self.max_iterations)?;
+        require(self.max_iterations >= 1, "`max_iterations`", "at least 1", self.max_iterations)?;
         require(
             self.tolerance > 0.0 && self.tolerance.is_finite(),
-            "tol",
+            "`tolerance`",
             "positive and finite",
             self.tolerance,
-        )?;
-        check_rank_tolerance(self.rank_tolerance)?;
-        self.basis.check()
+        )
     }
 }

@@ -1,12 +1,12 @@
 //! Weighted PFC with few rows for its columns: steps 1 and 2 of an iteration.
 //!
-//! With many columns, every row is about as far from a fit that it took part in. So each row's distance
-//! is from the fit to the other rows. Let Z be the weighted standardised rows, E their residuals on
-//! f(y), and Delta = E'E + ridge I. For row i, let a be one less its leverage on f(y), and
-//! g = e_i' Delta^-1 e_i. Without the row, its residual has the squared length g / (a (a - g)).
+//! With many columns, every row is about as far from a fit that it took part in. So each row's
+//! distance is from the fit to the other rows. Let Z be the weighted standardised rows, E their
+//! residuals on f(y), and Delta = E'E + ridge I. For row i, let a be one less its leverage on f(y),
+//! and g = e_i' Delta^-1 e_i. Without the row, its residual has the squared length g / (a (a - g)).
 //!
-//! The ridge is the mean eigenvalue of ZZ', whatever shrinkage the directions get. An amount that is
-//! chosen anew under each set of weights would keep them from settling.
+//! The ridge is the mean eigenvalue of ZZ', whatever shrinkage the directions get. An amount that
+//! is chosen anew under each set of weights would keep them from settling.
 
 use nalgebra::{DMatrix, DVector};
 

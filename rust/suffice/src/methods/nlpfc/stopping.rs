@@ -39,8 +39,8 @@ impl Stopping {
         first_small.is_some_and(|position| position + 1 == self.changes.len())
     }
 
-    /// Whether the next change will be within the tolerance, if the changes go on falling by the same
-    /// factor. The first change is from the start, and says nothing about that factor.
+    /// Whether the next change will be within the tolerance, if the changes go on falling by the
+    /// same factor. The first change is from the start, and says nothing about that factor.
     pub(super) fn foresees_convergence(&self) -> bool {
         let [_, .., before, last] = self.changes[..] else {
             return false;

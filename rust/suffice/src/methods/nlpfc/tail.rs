@@ -12,8 +12,8 @@ const MOST_NU: f64 = 1000.0;
 /// Newton's method squares the error, so a step this short in log nu ends within about 1e-10.
 const LAST_STEP: f64 = 1e-5;
 
-/// A centre of dimension d can pass through d + 1 rows. Below this nu, they could capture the fit of p
-/// columns.
+/// A centre of dimension d can pass through d + 1 rows. Below this nu, they could capture the fit
+/// of p columns.
 pub(super) fn least_nu(n: f64, p: f64, dimension: usize) -> f64 {
     let captors = (dimension + 1) as f64;
     (2.0 * p * captors / (n - captors)).clamp(LEAST_NU, MOST_NU)
@@ -31,10 +31,12 @@ pub(super) fn log_constant(nu: f64, p: f64) -> f64 {
 /// Climbs the likelihood from `nu` to a root of its derivative s, or to an end of the range.
 ///
 /// s (nu + p)^2 is nearly linear in 1/nu both for nu far below p and far above it, so Newton's
-/// method on that function needs one to four sweeps. A bracket keeps it safe.
+/// method on that function needs one to four passes. A bracket keeps it safe.
 pub(super) fn ascend(rows: &RowValues<'_>, mut nu: f64) -> Result<f64> {
-    let (p, least) = (rows.columns, rows.least_nu);
-    let (mut low, mut high) = (0.0, f64::INFINITY);
+    let p = rows.columns;
+    let least = rows.least_nu;
+    let mut low = 0.0;
+    let mut high = f64::INFINITY;
     for _ in 0..100 {
         let [score, slope] = rows.try_tail(nu)?;
         let score = score + digamma((nu + p) / 2.0) - digamma(nu / 2.0);

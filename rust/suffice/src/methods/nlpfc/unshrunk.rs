@@ -1,8 +1,8 @@
 //! Weighted PFC without shrinkage: steps 1 and 2 of an iteration, and the likelihood.
 //!
 //! With discrete columns, a row's residual is from the regression on them that leaves the row out.
-//! Otherwise the mean of a rare level would move onto whichever of its rows has the most weight, which
-//! would give that row more weight still.
+//! Otherwise the mean of a rare level would move onto whichever of its rows has the most weight,
+//! which would give that row more weight still.
 //!
 //! The likelihood is that of the continuous columns given y and the discrete ones, times a normal
 //! likelihood for the discrete columns given the same v(y). With normal errors and a constant scale
@@ -15,32 +15,26 @@ use super::iteration::{Refit, WeightedPfc};
 use super::measure::{Measure, Spreads};
 use super::rows::RowValues;
 use super::tail;
-use crate::data::Whitening;
 use crate::error::Result;
-use crate::inference::Likelihood;
 use crate::linalg::kernels::sum;
 use crate::linalg::{
     cross_product, left_singular, orthonormal_columns, row_squares, scale_columns, side_by_side,
 };
 use crate::methods::rank_limited::RankLimited;
+use crate::model::Likelihood;
 use crate::moments::{
-    Canonical, Conditional, Pass, RESIDUAL_FLOOR, Regression, Survey, Whitened, discrete_first,
-    positions_of, settle,
+    Canonical, Conditional, FirstPass, Regression, Whitened, discrete_first, positions_of,
+    reordered, whiten_all,
 };
+use crate::pass::Pass;
+use crate::source::Whitening;
+use crate::tolerances::RESIDUAL_FLOOR;
 
 /// A scatter is singular if storage noise is this many times its least spread. The rank rule, which
 /// picks the columns, asks for a margin that a reweighted fit need not keep.
 const SINGULAR_NOISE_RATIO: f64 = 3.0;
 /// The least noise of a column, in its standard deviations.
 const LEAST_NOISE: f64 = 1e-14;
-
-/// Plain PFC, from which the fit at every dimension starts.
-pub(super) struct FirstPass<'a> {
-    pub regression: &'a Regression<'a>,
-    pub survey: Survey,
-    pub whitened: Whitened,
-    pub canonical: Canonical,
-}
 
 /// The discrete columns come first in all that this holds.
 pub(super) struct UnshrunkPfc<'a> {
@@ -66,8 +60,9 @@ impl<'a> UnshrunkPfc<'a> {
         is_discrete: &[bool],
         is_tested: bool,
     ) -> Result<Self> {
-        let FirstPass { regression, survey, whitened, .. } = first;
-        let plain = whitened.reordered(&regression.pass(), survey, &discrete_first(is_discrete))?;
+        let FirstPass { regression, summary, whitened, .. } = first;
+        let plain =
+            reordered(whitened, regression.moments()?, summary, &discrete_first(is_discrete))?;
         let canonical = Canonical::new(&plain, regression)?;
         let discrete = positions_of(is_discrete, true).len();
         Ok(Self {
@@ -82,8 +77,8 @@ impl<'a> UnshrunkPfc<'a> {
         })
     }
 
-    /// From what was measured in the fit to all rows, sets the distances that leave each row out of the
-    /// regression on the constant and the discrete columns.
+    /// From what was measured in the fit to all rows, sets the distances that leave each row out of
+    /// the regression on the constant and the discrete columns.
     fn leave_rows_out(&mut self, rows: &mut RowValues<'_>) {
         let Regression { sample, execution, .. } = self.first.regression;
         let of_constant = sum(execution.instructions(), &rows.weights).recip();
@@ -106,8 +101,10 @@ impl<'a> UnshrunkPfc<'a> {
 
     /// The greatest normal log likelihood of the discrete columns, without weights, given v(y).
     fn discrete_log_likelihood(&self) -> Result<f64> {
-        let (regression, plain) = (self.first.regression, &self.plain);
-        let (discrete, dimension) = (self.conditional.discrete, self.model.dimension);
+        let regression = self.first.regression;
+        let plain = &self.plain;
+        let discrete = self.conditional.discrete;
+        let dimension = self.model.dimension;
         let mut log_determinant = plain.log_determinant_of_first(discrete);
         if discrete > 0 && dimension > 0 {
             // In terms of orthonormal functions of y: the constant, and then v(y).
@@ -128,11 +125,11 @@ impl<'a> UnshrunkPfc<'a> {
 impl WeightedPfc for UnshrunkPfc<'_> {
     fn refit(&mut self, weights: &[f64]) -> Result<Refit> {
         let regression = self.first.regression;
-        let pass = Pass { weights: Some(weights), ..regression.pass() };
-        let Some(whitened) = settle(&pass, self.model.whitened.frame())? else {
+        let pass = Pass { weights: Some(weights), ..regression.pass()? };
+        let Some(whitened) = whiten_all(pass.into(), self.model.whitened.frame())? else {
             return Ok(Refit::Singular);
         };
-        let is_regular = whitened.noise_ratio(pass.x, LEAST_NOISE) < SINGULAR_NOISE_RATIO;
+        let is_regular = whitened.noise_ratio(pass.into(), LEAST_NOISE) < SINGULAR_NOISE_RATIO;
         let canonical = match Canonical::new(&whitened, regression) {
             Ok(canonical) if is_regular && !canonical.is_exact() => canonical,
             _ => return Ok(Refit::Singular),
@@ -145,7 +142,7 @@ impl WeightedPfc for UnshrunkPfc<'_> {
     }
 
     fn measure_distances(&mut self, rows: &mut RowValues<'_>) -> Result<()> {
-        let pass = self.first.regression.pass();
+        let pass = self.first.regression.pass()?;
         rows.columns = self.conditional.continuous() as f64;
         rows.least_nu = tail::least_nu(pass.total, rows.columns, self.model.dimension);
 
@@ -168,8 +165,8 @@ impl WeightedPfc for UnshrunkPfc<'_> {
         Ok(Some(of_continuous + self.discrete_log_likelihood()?))
     }
 
-    /// With x = R'z and z = W'x, they come from the diagonals of Delta = R'(I - U diag(explained) U') R
-    /// and of Delta^-1 = W (I + U diag(lambda) U') W'.
+    /// With x = R'z and z = W'x, they come from the diagonals of Delta = R'(I - U diag(explained)
+    /// U') R and of Delta^-1 = W (I + U diag(lambda) U') W'.
     fn deviations(&self) -> Deviations {
         let RankLimited { whitened, canonical, dimension } = &self.model;
         let Whitening { matrix, root } = &whitened.whitening;

@@ -1,143 +1,178 @@
 //! PFC without shrinkage on one sample: its dimension, and its fit under each form of Delta.
 
-use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
 
-use super::structured::Structured;
-use super::{Covariance, Pfc, PfcFit};
-use crate::error::Result;
+use super::structured::{Solution, Structured};
+use crate::error::{Error, Result};
 use crate::inference::{
-    DimensionRule, DimensionTest, Likelihood, Question, Rotations, compare_likelihoods,
-    test_mean_rank,
+    DimensionRule, DimensionTest, Question, compare_likelihoods, test_mean_rank,
 };
-use crate::methods::rank_limited::{RankLimited, Scatter, checked_dimension};
+use crate::methods::rank_limited::{RankLimited, Scatter};
 use crate::methods::shrinkage::rotation_test;
-use crate::moments::{Canonical, Regression, Survey, Whitened};
-use crate::reduction::Reduction;
-use crate::warning::Warning;
+use crate::model::{Fit, Likelihood, Reduction};
+use crate::moments::{ColumnSummary, FirstPass, Regression};
+use crate::setting::{Count, Dimension};
 
-/// The moments that serve every dimension.
-pub(super) struct Problem<'a> {
-    pub settings: &'a Pfc,
-    pub regression: &'a Regression<'a>,
-    pub survey: Survey,
-    /// Missing only for a structured Delta on wide data.
-    pub whitened: Option<(Whitened, Canonical)>,
+/// The form of the error covariance Delta.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Covariance {
+    /// Any positive definite matrix. The reduction is then unchanged by affine maps of X.
+    #[default]
+    Unstructured,
+    /// Columns that are independent given y. It works with more columns than rows.
+    Diagonal,
+    /// Independent columns with one variance. It works with more columns than rows, and depends on
+    /// their units.
+    Isotropic,
+    /// LL' + Psi with a diagonal Psi, for unknown confounders. The directions nearly cancel them.
+    Factor,
 }
 
-impl Problem<'_> {
-    pub(super) fn dimension(&self) -> Result<usize> {
-        match checked_dimension(self.settings.dimension, self.survey.places.len(), self.regression)?
-        {
-            Some(dimension) => Ok(dimension),
-            None => Ok(self
-                .dimension_test(Question::automatic(self.regression.total()), Rotations::AUTOMATIC)?
-                .dimension),
+/// The results that are particular to [`Pfc`](super::Pfc).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PfcDetails {
+    /// The error covariance Delta. After shrinkage it is not formed.
+    pub covariance: Option<Scatter>,
+    /// Iterations used; only a diagonal or a factor Delta needs more than one.
+    pub iterations: usize,
+}
+
+/// The moments that serve every dimension.
+pub(super) enum Problem<'a> {
+    Whitened(Box<FirstPass<'a>>),
+    /// Only a structured Delta can be fitted to columns that cannot be whitened.
+    Wide(&'a Regression<'a>, Box<ColumnSummary>),
+}
+
+impl<'a> Problem<'a> {
+    /// The problem for a structured Delta.
+    pub(super) fn structured(regression: &'a Regression<'a>, tolerance: f64) -> Result<Self> {
+        Ok(match regression.whiten_if_tall(tolerance)? {
+            (summary, Some(whitened)) => {
+                Self::Whitened(FirstPass::of(regression, tolerance, summary, whitened)?.into())
+            }
+            (summary, None) => Self::Wide(regression, summary.into()),
+        })
+    }
+
+    fn parts(&self) -> (&'a Regression<'a>, &ColumnSummary) {
+        match self {
+            Self::Whitened(first) => (first.regression, &first.summary),
+            Self::Wide(regression, summary) => (regression, summary),
         }
     }
 
-    /// `rotation` is the question if it falls to the rotation test.
+    pub(super) fn dimension(&self, asked: Dimension, form: Covariance) -> Result<usize> {
+        let (regression, summary) = self.parts();
+        match regression.checked(asked, summary.places.len())? {
+            Some(dimension) => Ok(dimension),
+            None => {
+                Ok(self.dimension_test(Question::automatic(regression.total()), form)?.dimension)
+            }
+        }
+    }
+
+    /// The default rule, or one that compares likelihoods.
     pub(super) fn dimension_test(
         &self,
         question: Question,
-        rotation: Question,
+        form: Covariance,
     ) -> Result<DimensionTest> {
-        let (n, rank, basis_size) =
-            (self.regression.total(), self.survey.places.len(), self.regression.design.size());
-        // The rank of the mean function does not depend on the form of Delta, and the score test
-        // does not need that form to be right. But it needs rows to whiten with.
-        let unstructured = self.settings.covariance == Covariance::Unstructured;
-        let can_score = unstructured || n >= (2 * rank + self.regression.fitted_count()) as f64;
-        if let (DimensionRule::Default, Some((whitened, canonical)), true) =
-            (question.rule, &self.whitened, can_score)
-        {
-            return test_mean_rank(self.regression, whitened, canonical, question);
+        let (regression, summary) = self.parts();
+        let rank = summary.places.len();
+        if question.rule == DimensionRule::Auto {
+            // The rank of the mean function does not depend on the form of Delta, and the score
+            // test does not need that form to be right. But it needs rows to whiten with.
+            return match self {
+                Self::Whitened(first)
+                    if form == Covariance::Unstructured || !regression.is_wide(rank, rank)? =>
+                {
+                    test_mean_rank(first, question)
+                }
+                _ => rotation_test(regression, summary, question),
+            };
         }
-        if question.rule == DimensionRule::Default {
-            return rotation_test(self.regression, &self.survey, rotation);
-        }
-        if let Covariance::Factor(_) = self.settings.covariance {
-            return question.unsupported("a factor covariance");
-        }
-        let path: Result<Vec<_>> = (0..=rank.min(basis_size))
-            .map(|dimension| self.likelihood(self.settings.covariance, dimension))
-            .collect();
+        let largest = rank.min(regression.design.size());
+        let path: Result<Vec<_>> =
+            (0..=largest).map(|d| self.likelihood(form, d, question.rule)).collect();
         compare_likelihoods(&path?, question)
     }
 
+    /// The likelihood, for the sake of this rule.
     pub(super) fn likelihood(
         &self,
-        covariance: Covariance,
+        form: Covariance,
         dimension: usize,
+        rule: DimensionRule,
     ) -> Result<Likelihood> {
-        Ok(self.fit(covariance, dimension)?.likelihood.expect("only a factor fit has none"))
+        let likelihood = self.fit(form, Count::Fixed(0), dimension)?.likelihood;
+        likelihood.ok_or(Error::Unsupported { feature: rule.name(), method: "a factor covariance" })
     }
 
-    pub(super) fn fit(&self, covariance: Covariance, dimension: usize) -> Result<PfcFit> {
-        self.regression.execution.checkpoint(0, 1)?;
-        let solution = match (covariance, &self.whitened) {
-            (Covariance::Unstructured, Some((whitened, canonical))) => {
-                let model = RankLimited {
-                    whitened: whitened.clone(),
-                    canonical: canonical.clone(),
-                    dimension,
-                };
-                Solution {
-                    directions: model.directions(dimension.max(1)),
-                    eigenvalues: canonical.eigenvalues(),
-                    covariance: model.scatter(1.0),
-                    maximum: Some((
-                        model.log_determinant(),
-                        model.parameters(self.regression.design.size()),
-                    )),
-                    iterations: 1,
-                    warnings: Vec::from_iter(
-                        self.regression.exact_fit_warning(whitened, canonical)?,
-                    ),
-                }
-            }
+    /// The fit with only its own caveats.
+    pub(super) fn fit(
+        &self,
+        form: Covariance,
+        factors: Count,
+        dimension: usize,
+    ) -> Result<Fit<PfcDetails>> {
+        let (regression, summary) = self.parts();
+        regression.execution.checkpoint(0, 1)?;
+        let solution = match (form, self) {
+            (Covariance::Unstructured, Self::Whitened(first)) => unstructured(first, dimension),
             (Covariance::Isotropic, _) => {
-                Structured::new(self.regression, &self.survey)?.isotropic(dimension)?
+                Structured::new(regression, summary)?.isotropic(dimension)?
             }
-            (Covariance::Factor(count), _) => {
-                Structured::new(self.regression, &self.survey)?.factor(count, dimension)?
+            (Covariance::Factor, _) => {
+                Structured::new(regression, summary)?.factor(factors, dimension)?
             }
-            _ => Structured::new(self.regression, &self.survey)?.diagonal(dimension)?,
+            _ => Structured::new(regression, summary)?.diagonal(dimension)?,
         };
-        let places = &self.survey.places;
-        Ok(PfcFit {
-            reduction: Reduction::of_survey(&self.survey, solution.directions)?
-                .restored(self.regression)?,
-            dimension,
-            eigenvalues: solution.eigenvalues.iter().copied().collect(),
-            covariance: Some(solution.covariance),
-            shrinkage: 0.0,
-            held_out: None,
-            likelihood: solution.maximum.map(|(log_determinant, parameters)| {
-                let parameters = parameters + places.len() * self.regression.covariate_count();
-                Likelihood::normal(
-                    places.len(),
-                    log_determinant,
-                    parameters,
-                    self.regression.total(),
-                )
-            }),
-            iterations: solution.iterations,
-            description: self.regression.describe(
-                places,
-                self.whitened.as_ref().map(|(whitened, _)| whitened.condition_number()),
-            ),
-            warnings: solution.warnings,
-        })
+        let Solution { directions, eigenvalues, covariance, maximum, iterations, warnings } =
+            solution;
+        let description = match self {
+            Self::Whitened(first) => first.describe(),
+            Self::Wide(..) => regression.describe(&summary.places, None),
+        };
+        let reduction = Reduction::of_summary(regression, summary, directions)?;
+        let mut fit = Fit::new(reduction, dimension, &eigenvalues, description, warnings);
+        fit.likelihood = maximum.map(|(log_determinant, parameters)| {
+            let p = summary.places.len();
+            let parameters = parameters + p * regression.covariate_count();
+            Likelihood::normal(p, log_determinant, parameters, regression.total())
+        });
+        Ok(fit.with(PfcDetails { covariance: Some(covariance), iterations }))
+    }
+
+    /// The fit that some settings ask for.
+    pub(super) fn solve(
+        &self,
+        asked: Dimension,
+        form: Covariance,
+        factors: Count,
+    ) -> Result<Fit<PfcDetails>> {
+        let (regression, summary) = self.parts();
+        let mut fit = self.fit(form, factors, self.dimension(asked, form)?)?;
+        fit.warnings.extend(regression.warnings_at(fit.dimension, summary)?);
+        Ok(fit)
     }
 }
 
-/// The estimates under one form of Delta, with directions in placed coordinates.
-pub(super) struct Solution {
-    pub directions: DMatrix<f64>,
-    pub eigenvalues: DVector<f64>,
-    pub covariance: Scatter,
-    /// The log determinant of Delta and the number of parameters, if they maximise a likelihood.
-    pub maximum: Option<(f64, usize)>,
-    pub iterations: usize,
-    pub warnings: Vec<Warning>,
+fn unstructured(first: &FirstPass<'_>, dimension: usize) -> Solution {
+    let model = RankLimited {
+        whitened: first.whitened.clone(),
+        canonical: first.canonical.clone(),
+        dimension,
+    };
+    Solution {
+        directions: model.directions(dimension.max(1)),
+        eigenvalues: first.canonical.eigenvalues(),
+        covariance: model.scatter(1.0),
+        maximum: Some((model.log_determinant(), model.parameters(first.regression.design.size()))),
+        iterations: 1,
+        warnings: Vec::from_iter(first.exact_fit_warning()),
+    }
 }

@@ -2,44 +2,53 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::problem::Solution;
 use crate::error::{Error, Result};
-use crate::inference::Dimension;
 use crate::linalg::{
     cross_product, left_singular, row_squares, scale_columns, scale_rows, symmetric_eigen, to_array,
 };
 use crate::methods::factors::Factors;
 use crate::methods::rank_limited::{Scatter, mean_parameters};
-use crate::moments::{RESIDUAL_FLOOR, Regression, Survey};
-use crate::reduction::{check_directions, units_of};
+use crate::model::{check_directions, units_of};
+use crate::moments::{ColumnSummary, Regression};
+use crate::setting::Count;
+use crate::tolerances::{EXACT_FIT, RESIDUAL_FLOOR, ROUNDED_VARIANCE, VANISHED_VARIANCE};
 use crate::warning::Warning;
 
 const TOLERANCE: f64 = 1e-12;
 const MOST_ITERATIONS: usize = 5000;
-/// A smaller residual share of a column's variance is rounding error.
-const RESOLUTION: f64 = 1e-12;
+
+/// The estimates under one form of Delta, with directions in placed coordinates.
+pub(super) struct Solution {
+    pub directions: DMatrix<f64>,
+    pub eigenvalues: DVector<f64>,
+    pub covariance: Scatter,
+    /// The log determinant of Delta and the number of parameters, if they maximise a likelihood.
+    pub maximum: Option<(f64, usize)>,
+    pub iterations: usize,
+    pub warnings: Vec<Warning>,
+}
 
 pub(super) struct Structured<'a> {
     regression: &'a Regression<'a>,
-    survey: &'a Survey,
+    summary: &'a ColumnSummary,
     deviations: DVector<f64>,
     /// C: the correlations of the columns with orthonormal functions of y, a row per column.
     correlations: DMatrix<f64>,
 }
 
 impl<'a> Structured<'a> {
-    pub(super) fn new(regression: &'a Regression<'a>, survey: &'a Survey) -> Result<Self> {
+    pub(super) fn new(regression: &'a Regression<'a>, summary: &'a ColumnSummary) -> Result<Self> {
         Ok(Self {
             regression,
-            survey,
-            correlations: survey.moments.correlations(regression.design.rank())?,
-            deviations: survey.moments.deviations(),
+            summary,
+            correlations: summary.moments.correlations(regression.design.rank())?,
+            deviations: summary.moments.deviations(),
         })
     }
 
     /// The standard deviations of the columns in the user's units.
     fn sizes(&self) -> DVector<f64> {
-        self.deviations.component_mul(&units_of(&self.survey.places))
+        self.deviations.component_mul(&units_of(&self.summary.places))
     }
 
     /// The directions are the left singular vectors of C in the user's units.
@@ -53,7 +62,7 @@ impl<'a> Structured<'a> {
         let variance = share * total / sizes.len() as f64;
         let errors = DVector::from_iterator(
             sizes.len(),
-            self.survey.places.iter().map(|place| variance.sqrt() * (largest * place.scale)),
+            self.summary.places.iter().map(|place| variance.sqrt() * (largest * place.scale)),
         );
         let mut solution = self.solution(&errors, 1, dimension)?;
         solution.eigenvalues *= variance * largest * largest;
@@ -66,11 +75,13 @@ impl<'a> Structured<'a> {
         Ok(solution)
     }
 
-    /// Alternates between the rank d part of C in the metric of Psi, and the variances Psi that it leaves.
+    /// Alternates between the rank d part of C in the metric of Psi, and the variances Psi that it
+    /// leaves.
     pub(super) fn diagonal(&self, dimension: usize) -> Result<Solution> {
         let left_by = |fitted: &DMatrix<f64>| row_squares(fitted).map(|share| floored(1.0 - share));
         let mut shares = left_by(&self.correlations);
-        let (mut iterations, mut converged) = (0, false);
+        let mut iterations = 0;
+        let mut converged = false;
         while !converged && iterations < MOST_ITERATIONS {
             self.regression.execution.checkpoint(0, 1)?;
             iterations += 1;
@@ -81,7 +92,7 @@ impl<'a> Structured<'a> {
             converged = next
                 .iter()
                 .zip(&shares)
-                .all(|(next, share)| (next - share).abs() <= TOLERANCE * share + 1e-14);
+                .all(|(next, share)| (next - share).abs() <= TOLERANCE * share + ROUNDED_VARIANCE);
             shares = next;
         }
         let mut solution = self.solution(
@@ -98,16 +109,18 @@ impl<'a> Structured<'a> {
     }
 
     /// The directions are Delta^-1 C times the eigenvectors of C' Delta^-1 C.
-    pub(super) fn factor(&self, count: Dimension, dimension: usize) -> Result<Solution> {
-        let factors = Factors::fit(self.regression, self.survey, count)?;
+    pub(super) fn factor(&self, count: Count, dimension: usize) -> Result<Solution> {
+        let factors = Factors::fit(self.regression, self.summary, count)?;
         let solved = factors.solve(&self.correlations)?;
         let (values, vectors) = symmetric_eigen(&cross_product(&self.correlations, &solved))?;
-        let lengths = values.rows(0, dimension.max(1)).map(|value| value.max(1e-30).sqrt().recip());
+        let lengths = values
+            .rows(0, dimension.max(1))
+            .map(|value| value.max(VANISHED_VARIANCE).sqrt().recip());
         let loadings = solved * scale_columns(vectors.columns(0, lengths.len()).into(), &lengths);
         check_directions(&loadings)?;
         let sizes = self.sizes();
         let errors = factors.variances.map(f64::sqrt).component_mul(&self.deviations);
-        let exact = (factors.variances.min() <= RESOLUTION)
+        let exact = (factors.variances.min() <= EXACT_FIT)
             .then(|| self.exact_fit(factors.variances.imin()));
         Ok(Solution {
             directions: scale_rows(loadings, &self.deviations.map(f64::recip)),
@@ -116,7 +129,7 @@ impl<'a> Structured<'a> {
                 .map(|value| value.max(0.0)),
             covariance: Scatter {
                 loadings: Some(to_array(&scale_rows(factors.loadings, &sizes))),
-                ..Scatter::new(&self.survey.places, &errors, None)
+                ..Scatter::new(&self.summary.places, &errors, None)
             },
             maximum: None,
             iterations: factors.iterations.max(1),
@@ -131,12 +144,13 @@ impl<'a> Structured<'a> {
         variance_parameters: usize,
         dimension: usize,
     ) -> Result<Solution> {
-        let (p, basis_size) = (errors.len(), self.regression.design.size());
+        let p = errors.len();
+        let basis_size = self.regression.design.size();
         let (values, vectors) = left_singular(&scale_rows(
             self.correlations.clone(),
             &self.deviations.component_div(errors),
         ))?;
-        let covariance = Scatter::new(&self.survey.places, errors, None);
+        let covariance = Scatter::new(&self.summary.places, errors, None);
         Ok(Solution {
             directions: scale_rows(
                 vectors.columns(0, dimension.max(1)).into(),
@@ -154,10 +168,10 @@ impl<'a> Structured<'a> {
     }
 
     fn exact_fit(&self, position: usize) -> Warning {
-        Warning::ExactFit { column: self.regression.column_name(self.survey.places[position]) }
+        Warning::ExactFit { column: self.regression.column_name(self.summary.places[position]) }
     }
 }
 
 fn floored(share: f64) -> f64 {
-    if share > RESOLUTION { share } else { RESIDUAL_FLOOR }
+    if share > EXACT_FIT { share } else { RESIDUAL_FLOOR }
 }

@@ -1,14 +1,15 @@
-//! Along the path of penalties: the unpenalised refit on each support, and its cross-validated error.
+//! Along the path of penalties: the unpenalised refit on each support, and its cross-validated
+//! error.
 
 use nalgebra::{DMatrix, DVector};
 
-use super::SparsePfc;
 use super::folds::Fold;
 use crate::error::{Result, require};
 use crate::exec::Execution;
 use crate::linalg::{cross_product, independent_root, invert_upper, left_singular, scale_columns};
 use crate::moments::Standardised;
 use crate::optim::GroupLasso;
+use crate::tolerances::{LEAST_EIGENVALUE, VANISHED_SIZE};
 
 /// The canonical correlations of F with the independent columns of a support.
 pub(super) struct Refit {
@@ -25,7 +26,7 @@ impl Refit {
     fn new(lasso: &GroupLasso, tolerance: f64, converged: bool) -> Result<Self> {
         let (columns, gram, targets) = lasso.support();
         // Products resolve a column only to the root of their rounding error.
-        let (kept, root) = independent_root(&gram, tolerance.max(1e-6));
+        let (kept, root) = independent_root(&gram, tolerance.max(LEAST_EIGENVALUE.sqrt()));
         if kept.is_empty() {
             let nothing = DMatrix::zeros(0, 0);
             return Ok(Self {
@@ -41,7 +42,7 @@ impl Refit {
         let (correlations, vectors) = left_singular(&whitened)?;
         let functions = scale_columns(
             cross_product(&whitened, &vectors),
-            &correlations.map(|value| value.max(1e-100).recip()),
+            &correlations.map(|value| value.max(VANISHED_SIZE).recip()),
         );
         Ok(Self {
             columns: kept.iter().map(|&k| columns[k]).collect(),
@@ -53,8 +54,15 @@ impl Refit {
     }
 }
 
-impl SparsePfc {
-    /// The refit at each penalty, until the support would exceed half of the rows or `visit` says stop.
+/// How the lasso is solved and refitted at each penalty.
+pub(super) struct LassoPath {
+    pub tolerance: f64,
+    pub rank_tolerance: f64,
+}
+
+impl LassoPath {
+    /// The refit at each penalty, until the support would exceed half of the rows or `visit` says
+    /// stop.
     pub(super) fn walk(
         &self,
         (mut lasso, rows): (GroupLasso, usize),
@@ -81,12 +89,7 @@ impl SparsePfc {
     ) -> Result<DMatrix<f64>> {
         let (p, r) = (z.columns(), z.functions.ncols());
         let m: usize = folds.iter().map(|fold| fold.count).sum();
-        require(
-            folds.len() > 1,
-            "n_folds",
-            "small enough to leave two folds with rows",
-            self.folds,
-        )?;
+        require(folds.len() > 1, "`folds`", "small enough to leave two folds with rows", "not")?;
         let large = z.rows.count() * p > 1 << 25;
         let paths = z.regression.execution.each(
             "cross-validating",
@@ -94,7 +97,8 @@ impl SparsePfc {
             large,
             |held, execution| {
                 let (training, test) = Fold::split(folds, held);
-                let (test_z, test_f) = (test.columns(0, p), test.columns(p, r));
+                let test_z = test.columns(0, p);
+                let test_f = test.columns(p, r);
                 let f = training.columns(p, r).into();
                 let lasso = GroupLasso::new(training.resize_horizontally(p, 0.0), &f);
                 let mut errors = Vec::new();

@@ -1,0 +1,318 @@
+"""What every estimator shares: scikit-learn's contract, and the calls into Rust."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import KW_ONLY
+from functools import partial
+from typing import Any, ClassVar, Self, dataclass_transform
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metadata_routing import UNUSED
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from suffice import _core
+from suffice._call import Call, Caveats
+from suffice._declare import declare_arguments, only_if, with_shared_text
+from suffice._fitted import Fitted, of_likelihood, positions
+from suffice._input.columns import check_names, column_names
+from suffice._input.dask import gather, map_rows, schema
+from suffice._input.data import (
+    NO_ROWS,
+    Data,
+    are_matrices,
+    read_covariances,
+    read_covariates,
+    read_data,
+)
+from suffice._input.matrix import Array, Floats, Matrix, as_matrix, is_dask
+from suffice._input.settings import crate_settings
+from suffice._run import running
+from suffice._saved import Saved
+from suffice._stream import continued, lock_of, with_sorted_classes
+from suffice._table import Facts, Section, Table, as_notes, listed, summary_table
+from suffice._warnings import issue, warn
+from suffice._words import ARGUMENTS
+from suffice.errors import DataError, SufficeError
+
+_METHODS = {method.name: method for method in _core.methods()}
+
+
+@dataclass_transform(eq_default=False)
+class Estimator(Saved):
+    """An estimator whose work is done by the crate's method of the same name.
+
+    A subclass is declared as ``class SIR(Reducer, method="SIR")``. Its annotated names are its
+    arguments, and its `Fitted` names are its attributes. All that it learns is in ``model_``.
+    """
+
+    _method: ClassVar[_core.Method]
+    _capabilities: ClassVar[dict[str, Any]] = {"takes": {}}
+    _setting_names: ClassVar[list[str]]
+
+    _: KW_ONLY
+    n_threads: int | None = None
+    verbose: bool = False
+
+    n_samples_ = Fitted[float]("description.sample_size")
+    rank_ = Fitted[int]("description.rank")
+    dropped_columns_ = Fitted("description.dropped_columns", positions)
+    condition_number_ = Fitted[float | None]("description.condition_number")
+    loglik_ = Fitted[float | None]("likelihood", of_likelihood("log"))
+    n_params_ = Fitted[int | None]("likelihood", of_likelihood("parameters"))
+    aic_ = Fitted[float | None]("likelihood", of_likelihood("aic"))
+    bic_ = Fitted[float | None]("likelihood", of_likelihood("bic"))
+
+    def __init_subclass__(cls, method: str | None = None, **options: Any) -> None:
+        if method is not None:
+            cls._method = _METHODS[method]
+            cls._capabilities = cls._method.capabilities()
+            defaults = cls._method.defaults()
+            cls._setting_names = list(defaults)
+            declare_arguments(cls, defaults)
+            cls._request_metadata()
+            cls.__doc__ = cls.__doc__ and with_shared_text(cls.__doc__)
+            # Pickles name the module, so it must be the public one.
+            if cls.__module__.startswith("suffice."):
+                cls.__module__ = "suffice"
+        super().__init_subclass__(**options)
+
+    @classmethod
+    def _request_metadata(cls) -> None:
+        """Covariates that are passed to a pipeline are meant for the steps that take them."""
+        takes = cls._capabilities["takes"]
+        covariates = {"covariates": True if takes["covariates"] else UNUSED}
+        groups = {"groups": None if takes["groups"] else UNUSED}
+        cls.__metadata_request__fit = covariates | groups
+        if hasattr(cls, "transform"):
+            cls.__metadata_request__transform = covariates
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        groups: Any = None,
+        *,
+        covariates: Any = None,
+    ) -> Self:
+        """Fit the model. If this fails, the estimator is left as it was.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+            Numbers or class labels. An envelope regression also takes several columns.
+        sample_weight : array-like of shape (n_samples,), optional
+            Frequencies: 2 counts a row twice, and 0 leaves it out.
+        groups : array-like of shape (n_samples,), optional
+            For `SIR` and `SAVE`, the labels of a categorical predictor. X is then centred, and y
+            sliced, within each group, and the reduction suffices together with the group.
+        covariates : array-like or data frame of shape (n_samples, n_covariates), optional
+            For `PFC`, `SIR` and `Screen`, known confounders as numbers. X and f(y) are replaced
+            by their residuals on them, and a reduction then needs them in `transform` too.
+        """
+        return self._fit(X, y, self._data(X, y, sample_weight, groups, covariates))
+
+    @only_if(lambda cls: cls._capabilities.get("streams", False))
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Add a chunk of rows, which may be empty. If this fails, the estimator is left as it was.
+
+        The fit itself is made when it is next used, so early chunks need not be enough for one,
+        and ``n_components`` may be changed until then. Classes may first appear in any chunk. The
+        slices or knots of a continuous y come from the first chunks, unless they were given.
+        Calls from several threads take turns.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        """
+        data = self._read(X, y, sample_weight)
+        if data.covariances:
+            raise DataError("partial_fit takes rows, not covariance matrices")
+        with lock_of(self):
+            model = vars(self).get("model_")
+            stream = model and model["stream"]
+            if stream:
+                self._check_columns(X)
+            data, stream = continued(stream, data)
+            with self._call(data) as call:
+                stream["sums"], _ = self._method.accumulate(call, stream["sums"])
+            if not stream["sums"]["cells"]:
+                return self
+            if model and model["stream"]:
+                self.model_ = model | {"fit": None, "stream": stream}
+                return self
+            if model:
+                warn("fit keeps no moments, so partial_fit starts afresh from this chunk")
+            attributes = _sklearn_attributes(X, data)
+            self._replace_model(attributes, self._model_of(y, data) | {"stream": stream})
+        return self
+
+    @only_if(lambda cls: cls._capabilities["takes"].get("covariances", False))
+    def fit_covariances(self, covariances: Any, sizes: Any) -> Self:
+        """Fit to the groups' covariance matrices in place of their rows. ``mean_`` is then zero.
+
+        Parameters
+        ----------
+        covariances : sequence of array-like of shape (n_features, n_features)
+        sizes : sequence of float
+            The weight of each matrix: its number of rows, or one less if that was its divisor.
+        """
+        matrices = list(covariances)
+        data = read_covariances(matrices, sizes)
+        return self._fit(matrices[0], None, data)
+
+    def summary(self, *, show: bool = True) -> Table:
+        """Print the fit as a labelled table, and return that table.
+
+        With ``show=False`` nothing is printed, and a notebook renders the table as HTML.
+        """
+        return self._summary(self._method.name, [], show)
+
+    def to_json(self) -> str:
+        """The fitted model as JSON, which the Rust crate's ``Model::from_json`` reads."""
+        return _core.to_json(self._exported())
+
+    def _exported(self) -> dict[str, Any]:
+        """The crate's `Model`."""
+        reduction = self._fit_result()["reduction"]
+        names = {"method": self._method.name, "columns": self.model_["columns"]}
+        return names | {"reduction": reduction, "rule": None}
+
+    def _summary(self, title: str, first: Facts, show: bool) -> Table:
+        notes = as_notes(self._fit_result()["warnings"])
+        names = column_names(self.model_["columns"], self.n_features_in_)
+        likelihood = {"log likelihood": self.loglik_, "AIC": self.aic_, "BIC": self.bic_}
+        facts: Facts = [
+            *first,
+            ("rows", self.n_samples_),
+            ("columns", self.n_features_in_),
+            ("rank", self.rank_),
+            ("dropped", listed([names[j] for j in self.dropped_columns_]) or None),
+            ("condition number", self.condition_number_ and f"{self.condition_number_:.3g}"),
+            *self._facts(),
+            *((label, f"{value:.3f}") for label, value in likelihood.items() if value is not None),
+            ("parameters", self.n_params_),
+            ("iterations", getattr(self, "n_iter_", None)),
+            ("stopped by", getattr(self, "stop_reason_", None)),
+        ]
+        known = Section([], [fact for fact in facts if fact[1] is not None])
+        return summary_table(title, [known, *self._sections(names)], notes, show)
+
+    def _facts(self) -> Facts:
+        """The method's own lines of the summary."""
+        raise NotImplementedError
+
+    def _sections(self, names: list[str]) -> list[Section]:
+        """The method's own tables in the summary, given the names of the columns."""
+        raise NotImplementedError
+
+    def _settings(self) -> dict[str, Any]:
+        """The arguments under the crate's names. Rust checks them."""
+        settings = {name: getattr(self, ARGUMENTS.get(name, name)) for name in self._setting_names}
+        return crate_settings(settings)
+
+    @contextmanager
+    def _call(self, data: Data) -> Iterator[Call]:
+        settings = self._settings()
+        with running(self._method.name, self.n_threads, self.verbose) as run:
+            yield Call(settings, data, run)
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
+        if self._capabilities["takes"]["covariances"] and sample_weight is None and are_matrices(X):
+            return read_covariances(X, y)
+        response, basis = getattr(self, "response", "auto"), getattr(self, "basis", "auto")
+        return read_data(X, y, sample_weight, response, basis)
+
+    def _data(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any = None, covariates: Any = None
+    ) -> Data:
+        """`_read`, with a Dask X left where it is."""
+        if self._capabilities["takes"]["partitions"] and is_dask(X):
+            X, y, sample_weight = gather(X, y, sample_weight, self.n_threads)
+        return self._read(X, y, sample_weight).within(groups).given(covariates)
+
+    def _fit(self, X: Any, y: Any, data: Data) -> Self:
+        """Fit, and change the estimator only once nothing more can fail."""
+        attributes = _sklearn_attributes(X, data)
+        with self._call(data) as call:
+            fit, caveats = self._estimate(call, X, y)
+        self._replace_model(
+            attributes, self._model_of(y, data) | {"fit": _presented(fit, caveats, data)}
+        )
+        return self
+
+    def _estimate(self, call: Call, X: Any, y: Any) -> tuple[dict[str, Any], Caveats]:
+        return self._method.fit(call)
+
+    def _model_of(self, y: Any, data: Data) -> dict[str, Any]:
+        """A model that has only the names in the data."""
+        covariates = data.covariates.names if data.covariates else []
+        return {"columns": data.x.names, "covariates": covariates, "fit": None, "stream": None}
+
+    def _fit_result(self) -> dict[str, Any]:
+        """The crate's `Fit`. After `partial_fit`, the first call makes it."""
+        if "model_" not in vars(self):
+            check_is_fitted(self, "model_")
+        if self.model_["fit"] is None:
+            with lock_of(self):
+                self.model_ = self.model_ | {"fit": self._fit_stream(self.model_["stream"])}
+        fit: dict[str, Any] = self.model_["fit"]
+        return fit
+
+    def _fit_stream(self, stream: dict[str, Any]) -> dict[str, Any]:
+        data = Data(NO_ROWS, None, labels=stream["labels"])
+        try:
+            with self._call(data) as call:
+                fit, caveats = self._method.fit_moments(call, stream["sums"])
+        except SufficeError as error:
+            raise NotFittedError(f"the chunks so far cannot be fitted: {error}") from None
+        return with_sorted_classes(_presented(fit, caveats, data))
+
+    def _check_columns(self, X: Any) -> Matrix:
+        """X, or the schema of a Dask X, once its columns are known to be those of the fit."""
+        check_is_fitted(self, "model_")
+        x = as_matrix(schema(X), "X")
+        try:
+            validate_data(self, schema(X), reset=False, skip_check_array=True)
+        except ValueError as error:
+            raise DataError(str(error)) from None
+        # scikit-learn compares only labels that are strings.
+        check_names("X", x, self.model_["columns"])
+        return x
+
+    def _for_rows(self, X: Any, function: Callable[[Matrix], Array], width: int) -> Any:
+        """`function` of X, or lazily of its partitions. It gives this many columns."""
+        x = self._check_columns(X)
+        return map_rows(X, function, np.empty((0, width))) if is_dask(X) else function(x)
+
+    def _map(self, covariates: Any = None) -> Callable[[Matrix], Floats]:
+        """A function that holds the reduction, so that a later fit cannot change a lazy result."""
+        reduction = self._fit_result()["reduction"]
+        given = read_covariates(covariates)
+        if given:
+            check_names("covariates", given, self.model_["covariates"])
+        return partial(_apply, reduction, given, (self._method.name, self.n_threads, self.verbose))
+
+
+def _apply(
+    reduction: dict[str, Any], covariates: Matrix | None, how: tuple[str, object, object], x: Matrix
+) -> Floats:
+    with running(*how) as run:
+        return _core.transform(reduction, x, covariates, run)
+
+
+def _sklearn_attributes(X: Any, data: Data) -> dict[str, Any]:
+    """The number and the names of the columns, as scikit-learn records them."""
+    holder = BaseEstimator()
+    validate_data(holder, schema(X), skip_check_array=True)
+    return dict(vars(holder), n_features_in_=data.x.width)
+
+
+def _presented(fit: dict[str, Any], caveats: Caveats, data: Data) -> dict[str, Any]:
+    """A fit with the user's labels for its classes. Its caveats are issued as warnings."""
+    description = fit["description"] | {"classes": data.class_labels(fit["description"]["classes"])}
+    return fit | {"description": description, "warnings": issue(caveats)}

@@ -1,0 +1,62 @@
+"""Completing an estimator's class from what the crate declares of its method."""
+
+import dataclasses
+import inspect
+import re
+import textwrap
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from suffice._docs import SHARED_TEXT
+from suffice._words import ARGUMENTS
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+CRATE_DEFAULT: Any = object()
+"""As the value of an argument, it stands for the default of the method in Rust."""
+
+
+def declare_arguments(cls: type[Any], defaults: dict[str, Any]) -> None:
+    """Write `__init__` for the annotated arguments of the class and of its bases."""
+    defaults = {ARGUMENTS.get(name, name): value for name, value in defaults.items()}
+    fields: list[tuple[str, Any, Any]] = []
+    for base in cls.__mro__:
+        keyword_only = False
+        is_ours = base.__module__.split(".")[0] != "sklearn"
+        for name, kind in inspect.get_annotations(base).items() if is_ours else ():
+            keyword_only |= kind is dataclasses.KW_ONLY
+            if name.startswith("_") or name.endswith("_"):
+                continue
+            default = defaults[name] if getattr(cls, name) is CRATE_DEFAULT else getattr(cls, name)
+            setattr(cls, name, default)
+            if all(name != field[0] for field in fields):
+                fields.append(
+                    (name, kind, dataclasses.field(default=default, kw_only=keyword_only))
+                )
+    arguments = dataclasses.make_dataclass(cls.__name__, fields, eq=False, repr=False)
+    cls.__init__ = vars(arguments)["__init__"]
+
+
+def with_shared_text(docstring: str) -> str:
+    """The docstring, with each line such as ``{basis, response}`` replaced by those entries."""
+
+    def entries(match: re.Match[str]) -> str:
+        text = "\n".join(SHARED_TEXT[name] for name in match[2].split(", "))
+        return textwrap.indent(text, match[1])
+
+    return re.sub(r"(?m)^( *)\{([\w, ]+)\}$", entries, docstring)
+
+
+def only_if(is_capable: Callable[[Any], bool]) -> Callable[[F], F]:
+    """A method that a class has only if `is_capable` of it is true."""
+
+    def decorate(method: F) -> F:
+        class Optional:
+            def __get__(self, estimator: object, owner: type) -> Any:
+                if not is_capable(owner):
+                    raise AttributeError(f"{owner.__name__} has no {method.__name__}")
+                return method.__get__(estimator, owner)
+
+        return cast(F, Optional())
+
+    return decorate

@@ -1,0 +1,62 @@
+"""The entries that several estimators' docstrings share, each under the name that calls for it."""
+
+import re
+
+_ENTRIES = """
+basis : "auto", "precomputed", suffice.basis object or callable, default="auto"
+    The functions f(y). "auto" is class indicators, or a linear spline with five knots. A
+    callable maps y to columns; with "precomputed", y is those columns.
+slice_edges : sequence of float, optional
+    The edges between slices, in place of quantiles. A value on an edge is in the lower slice.
+shrinkage : "auto", "always" or float, default="auto"
+    What is added to the diagonal of X's correlation matrix. "always" chooses it by leave-one-out
+    error. "auto" does so only with fewer than about two distinct rows for each column, and
+    otherwise adds nothing.
+n_factors : int or "auto", default="auto"
+    For ``covariance="factor"``. "auto" counts the eigenvalues that stand above noise.
+n_random_starts : int, default=0
+    Random starts for the search, beside the deterministic ones.
+random_state : int, NumPy generator or None, default=0
+    The seed of those starts.
+n_anchors : int, default=400
+    The most rows at which local fits are made, and the dimension is judged.
+max_components : int, default=4
+    The largest automatic dimension.
+gamma : float or "auto", default="auto"
+    How fast the kernel falls. "auto" chooses among 1/16, 1/4 and 1 by generalised cross-validation.
+ridge : float or "auto", default="auto"
+    As a share of the kernel functions' total variance. "auto" chooses from 1e-7 to 0.1.
+n_landmarks : int, default=200
+    The rows at which kernels are centred. Time grows as its square. The model holds these rows.
+response : {"auto", "categorical", "continuous"}, default="auto"
+    "auto" takes y as classes if it is not numeric, is bool, or has at most 10 distinct values.
+rank_tol : float, default=1e-12
+    A column is dropped if earlier ones explain it to within this share of its deviation.
+n_threads : int, optional
+    By default the allowed cores, limited by ``OMP_NUM_THREADS``. Results do not depend on it.
+verbose : bool, default=False
+    Show progress, with tqdm.
+components_ : ndarray of shape (n_components_, n_features)
+    The directions, in the units of X. The reduced coordinates have identity covariance.
+mean_ : ndarray of shape (n_features,)
+    The centre of X.
+dimension_ : int
+    The dimension given or found. At 0, one direction is kept with a warning.
+shrinkage_ : float
+    The amount of shrinkage used.
+loglik_, n_params_, aic_, bic_
+    The log likelihood, its number of parameters and its criteria, or None if there is none.
+stop_reason_, n_iter_, gradient_norm_
+    How the best search ended: "gradient", "rounding", "radius", "iteration limit", or "trivial"
+    if there was nothing to search.
+rank_, dropped_columns_, condition_number_
+    The number of columns used, the positions of the constant or redundant ones, and an estimate
+    of the condition number of the rest.
+response_, classes_, slice_counts_, basis_size_
+    "categorical" or "continuous", any classes, the rows in each class or slice, and the number
+    of functions of y.
+"""
+
+SHARED_TEXT = {
+    re.split("[ ,]", entry)[0]: entry for entry in re.split(r"\n(?=\w)", _ENTRIES.strip())
+}

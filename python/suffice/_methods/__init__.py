@@ -1,0 +1,1 @@
+"""The estimators. Each declares its arguments and attributes; the mathematics is in Rust."""

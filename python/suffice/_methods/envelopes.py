@@ -1,0 +1,188 @@
+"""Envelopes: the smallest subspace that holds the signal and is uncorrelated with the rest."""
+
+from dataclasses import KW_ONLY
+from typing import Any
+
+import numpy as np
+from sklearn.base import MultiOutputMixin, RegressorMixin
+
+from suffice._base import Estimator
+from suffice._declare import CRATE_DEFAULT
+from suffice._fitted import Fitted, scatter_matrix
+from suffice._input.data import BasisArgument, Data, read_responses
+from suffice._input.matrix import Floats, Matrix, is_dask
+from suffice._reducer import Reducer
+from suffice._table import Facts, Section, by_column
+
+
+class EnvelopePFC(Reducer, method="EnvelopePFC"):
+    """Principal fitted components with an envelope, for samples too small for `PFC`.
+
+    The error covariance is ``G Omega G' + G0 Omega0 G0'``, where the envelope G holds the
+    directions in which the mean of X moves. The fit depends on the units of the columns.
+
+    Parameters
+    ----------
+    n_components : int or "auto", default="auto"
+        The number of directions. "auto" is that of `PFC`, held between 1 and the envelope's.
+    envelope_dim : int or "auto", default="auto"
+        The dimension of the envelope, at least ``n_components``. "auto" uses BIC, with a charge
+        for the search.
+    {n_random_starts, random_state}
+    init : array-like of shape (envelope_dim, n_features), optional
+        One more start for the envelope.
+    {basis, response, rank_tol, n_threads, verbose}
+
+    Attributes
+    ----------
+    envelope_dim_ : int
+    envelope_ : ndarray of shape (envelope_dim_, n_features)
+        An orthonormal basis of the envelope.
+    {stop_reason_}
+    components_ : ndarray of shape (n_components_, n_features)
+        The directions, in the units of X.
+    eigenvalues_ : ndarray
+        Of the fitted covariance relative to the residual one, within the envelope.
+    covariance_ : ndarray of shape (rank_, rank_)
+        The error covariance, over the columns that were not dropped.
+    {loglik_, mean_, dimension_, rank_, response_}
+    """
+
+    _: KW_ONLY
+    envelope_dim: int | str = CRATE_DEFAULT
+    basis: BasisArgument = CRATE_DEFAULT
+    n_random_starts: int = CRATE_DEFAULT
+    init: Any = CRATE_DEFAULT
+    random_state: Any = CRATE_DEFAULT
+    response: str = "auto"
+
+    envelope_ = Fitted[Floats]("details.envelope")
+    covariance_ = Fitted("details.covariance", scatter_matrix)
+    stop_reason_ = Fitted[str]("details.convergence.stop")
+    n_iter_ = Fitted[int]("details.convergence.iterations")
+    gradient_norm_ = Fitted[float]("details.convergence.gradient_norm")
+
+    @property
+    def envelope_dim_(self) -> int:
+        """The dimension of the envelope."""
+        return len(self.envelope_)
+
+    def _facts(self) -> Facts:
+        return [*super()._facts(), ("envelope dimension", self.envelope_dim_)]
+
+
+class _EnvelopeRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: ignore[misc]
+    envelope_dim: int | str = CRATE_DEFAULT
+    _: KW_ONLY
+    n_random_starts: int = CRATE_DEFAULT
+    init: Any = CRATE_DEFAULT
+    random_state: Any = CRATE_DEFAULT
+    rank_tol: float = CRATE_DEFAULT
+
+    coef_ = Fitted[Floats]("reduction.map.*.components")
+    mean_ = Fitted[Floats]("reduction.mean")
+    y_mean_ = Fitted[Floats]("details.response_mean")
+    intercept_ = Fitted[Floats]("details.intercept")
+    coef_se_ = Fitted[Floats]("details.standard_errors")
+    se_ratio_ = Fitted[Floats]("details.error_ratios")
+    components_ = Fitted[Floats]("details.envelope")
+    dimension_ = Fitted[int]("dimension")
+    envelope_dim_ = Fitted[int]("dimension")
+    stop_reason_ = Fitted[str]("details.convergence.stop")
+    n_iter_ = Fitted[int]("details.convergence.iterations")
+    gradient_norm_ = Fitted[float]("details.convergence.gradient_norm")
+
+    def predict(self, X: Any) -> Floats:
+        """Predict every response, as a vector if y was one. A Dask X gives a lazy Dask array."""
+        predictions: Floats = self._for_rows(X, self._map(), len(self.coef_)) + self.y_mean_
+        return predictions[:, 0] if self.model_["is_y_flat"] else predictions
+
+    def _exported(self) -> dict[str, Any]:
+        return super()._exported() | {"rule": {"means": self.y_mean_}}
+
+    def _model_of(self, y: Any, data: Data) -> dict[str, Any]:
+        count = data.y.width if isinstance(data.y, Matrix) else 0
+        is_flat = (
+            y.ndim == 1 if is_dask(y) else not hasattr(y, "columns") and np.asarray(y).ndim == 1
+        )
+        names = data.y_names or [f"y{k}" for k in range(count)]
+        return super()._model_of(y, data) | {"responses": names, "is_y_flat": is_flat}
+
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
+        return read_responses(X, y, sample_weight)
+
+    def _facts(self) -> Facts:
+        return [("responses", len(self.coef_)), ("envelope dimension", self.envelope_dim_)]
+
+    def _sections(self, names: list[str]) -> list[Section]:
+        header = ["coefficient", "standard error", "ratio to least squares"]
+        columns = zip(
+            self.model_["responses"], self.coef_, self.coef_se_, self.se_ratio_, strict=True
+        )
+        return [by_column([response, *header], names, values) for response, *values in columns]
+
+
+class ResponseEnvelope(_EnvelopeRegressor, method="ResponseEnvelope"):
+    """Multivariate regression in which only a few combinations of the responses depend on X.
+
+    If the other combinations are noisy and uncorrelated with those, the coefficients are far more
+    precise than least squares. The fit depends on the units of the responses.
+
+    Parameters
+    ----------
+    envelope_dim : int or "auto", default="auto"
+        The number of such combinations. "auto" uses BIC, with a charge for the search. At 0 every
+        coefficient is 0, and at the number of responses the fit is least squares.
+    {n_random_starts, random_state}
+    init : array-like of shape (envelope_dim, n_targets), optional
+        One more start for the envelope.
+    {rank_tol, n_threads, verbose}
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_targets, n_features)
+    intercept_ : ndarray of shape (n_targets,)
+    coef_se_ : ndarray of shape (n_targets, n_features)
+        Asymptotic standard errors, for normal errors and a known dimension.
+    se_ratio_ : ndarray of shape (n_targets, n_features)
+        Those over the standard errors of least squares: below 1 where the envelope gains.
+    envelope_dim_ : int
+    components_ : ndarray of shape (envelope_dim_, n_targets)
+        An orthonormal basis of the envelope.
+    loglik_, n_params_, aic_, bic_
+        Of y given X.
+    {stop_reason_, rank_}
+    """
+
+
+class PredictorEnvelope(_EnvelopeRegressor, method="PredictorEnvelope"):
+    """Regression on the few combinations of X that matter and are uncorrelated with the rest.
+
+    It is the maximum likelihood counterpart of partial least squares, and needs more rows than X
+    and y have columns. The fit depends on the units of X.
+
+    Parameters
+    ----------
+    envelope_dim : int or "auto", default="auto"
+        The number of such combinations. "auto" uses BIC, with a charge for the search. At 0 every
+        coefficient is 0, and at the rank of X the fit is least squares.
+    {n_random_starts, random_state}
+    init : array-like of shape (envelope_dim, n_features), optional
+        One more start for the envelope.
+    {rank_tol, n_threads, verbose}
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_targets, n_features)
+    intercept_ : ndarray of shape (n_targets,)
+    coef_se_ : ndarray of shape (n_targets, n_features)
+        Asymptotic standard errors, for normal errors and a known dimension.
+    se_ratio_ : ndarray of shape (n_targets, n_features)
+        Those over the standard errors of least squares: below 1 where the envelope gains.
+    envelope_dim_ : int
+    components_ : ndarray of shape (envelope_dim_, n_features)
+        An orthonormal basis of the envelope.
+    loglik_, n_params_, aic_, bic_
+        Of X and y together.
+    {stop_reason_, rank_}
+    """

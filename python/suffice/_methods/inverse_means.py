@@ -1,0 +1,106 @@
+"""Methods that use the mean of X given y."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+
+from suffice._declare import CRATE_DEFAULT
+from suffice._fitted import Fitted
+from suffice._input.data import BasisArgument
+from suffice._reducer import Reducer
+
+
+class SIR(Reducer, method="SIR"):
+    """Sliced inverse regression: the directions in which the mean of X changes with y.
+
+    The candidate matrix is the covariance of the slice means of the whitened X. It misses symmetric
+    dependence, such as y = x^2. With ``groups`` in `fit` it is partial SIR.
+
+    Parameters
+    ----------
+    n_components : int or "auto", default="auto"
+        At most one less than the number of slices. "auto" takes the first dimension that a score
+        test, or after shrinkage a rotation test, does not reject.
+    n_slices : int or "auto", default=10
+        Slices of a continuous y. Ties share a slice, and classes are never sliced.
+    {slice_edges, shrinkage, response, rank_tol, n_threads, verbose}
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components_, n_features)
+        The directions, in the units of X. The reduced coordinates have unit variance, and without
+        shrinkage they are uncorrelated.
+    eigenvalues_ : ndarray of shape (rank_,)
+        Of the candidate matrix: squared canonical correlations between X and the slices. After
+        shrinkage, those that must be 0 are left out.
+    {shrinkage_, mean_, dimension_, rank_, response_}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> SIR().fit_transform(X, y).shape
+    (442, 1)
+    """
+
+    _: KW_ONLY
+    n_slices: int | str = CRATE_DEFAULT
+    slice_edges: Sequence[float] | None = CRATE_DEFAULT
+    shrinkage: float | str = CRATE_DEFAULT
+    response: str = "auto"
+
+    shrinkage_ = Fitted[float]("shrinkage")
+
+
+class PIR(Reducer, method="PIR"):
+    """Parametric inverse regression: SIR with smooth functions of y in place of slices.
+
+    Its directions span the same space as those of unstructured `PFC`.
+
+    Parameters
+    ----------
+    n_components : int or "auto", default="auto"
+        At most the size of the basis. "auto" uses a score test.
+    {basis, response, rank_tol, n_threads, verbose}
+
+    Attributes
+    ----------
+    {components_}
+    eigenvalues_ : ndarray of shape (rank_,)
+        Of the candidate matrix: squared canonical correlations between X and f(y).
+    {mean_, dimension_, rank_, response_}
+    """
+
+    _: KW_ONLY
+    basis: BasisArgument = CRATE_DEFAULT
+    response: str = "auto"
+
+
+class IRE(Reducer, method="IRE"):
+    """The inverse regression estimator: SIR's slice means, optimally weighted.
+
+    It estimates the covariance of ``rank * (n_slices - 1)`` moments, so it needs many more rows
+    than that.
+
+    Parameters
+    ----------
+    n_components : int or "auto", default="auto"
+        At most one less than the number of slices. "auto" tests the minimised discrepancy.
+    n_slices : int or "auto", default=4
+        Slices of a continuous y. Ties share a slice, and classes are never sliced.
+    n_reweightings : int, default=1
+        How often the weights are estimated again from the fitted directions. With 0 the test of
+        dimension rejects too often.
+    {response, rank_tol, n_threads, verbose}
+
+    Attributes
+    ----------
+    {components_}
+    eigenvalues_ : ndarray of shape (n_components_,)
+        Of SIR's candidate matrix within the fitted span, which order the directions.
+    {mean_, dimension_, rank_, response_}
+    """
+
+    _: KW_ONLY
+    n_slices: int | str = CRATE_DEFAULT
+    n_reweightings: int = CRATE_DEFAULT
+    response: str = "auto"

@@ -1,0 +1,190 @@
+"""Estimators that choose columns."""
+
+from dataclasses import KW_ONLY
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.feature_selection import SelectorMixin
+
+from suffice import _core
+from suffice._declare import CRATE_DEFAULT
+from suffice._fitted import Fitted, positions
+from suffice._input.arguments import choice
+from suffice._input.data import BasisArgument
+from suffice._input.matrix import Array, Floats, Matrix
+from suffice._reducer import Reducer, Transformer
+from suffice._run import running
+from suffice._table import Facts, Section, by_column
+from suffice.errors import DataError
+
+
+class Screen(SelectorMixin, Transformer, method="Screen"):  # type: ignore[misc]
+    """Keeps the columns whose mean changes with y, at a given false discovery rate.
+
+    Each column is regressed on f(y), and Benjamini and Hochberg's rule is applied to the F tests.
+    A column that matters only jointly with others is missed. Followed by `StandardScaler` and `PC`,
+    this gives supervised principal components.
+
+    Parameters
+    ----------
+    fdr : float, default=0.1
+        The expected share of kept columns that are unrelated to y. If none passes there is a
+        warning, and the output has no columns.
+    covariance : {"diagonal", "factor"}, default="diagonal"
+        "factor" adjusts for unknown confounders. It assumes that few columns respond to y, and
+        its false discovery rate is slightly above `fdr`.
+    {n_factors, basis, response, n_threads, verbose}
+
+    Attributes
+    ----------
+    support_ : ndarray of int
+        The positions of the kept columns.
+    scores_, pvalues_ : ndarray of shape (n_features,)
+        The F statistics, on ``df_`` degrees of freedom, and their p-values.
+    qvalues_ : ndarray of shape (n_features,)
+        The least `fdr` that would keep each column.
+    permuted_ : bool
+        Whether the F distribution proved too light, as it is for sparse or skewed columns, so that
+        permutations of y set the q-values.
+    n_factors_ : int
+    {rank_, response_}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> Screen(1e-12).fit(X, y).get_feature_names_out().tolist()
+    ['bmi', 'bp', 's3', 's4', 's5', 's6']
+    """
+
+    fdr: float = CRATE_DEFAULT
+    _: KW_ONLY
+    basis: BasisArgument = CRATE_DEFAULT
+    covariance: str = "diagonal"
+    n_factors: int | str = "auto"
+    response: str = "auto"
+
+    support_ = Fitted("details.support", positions)
+    scores_ = Fitted[Floats]("details.statistics")
+    pvalues_ = Fitted[Floats]("details.pvalues")
+    qvalues_ = Fitted[Floats]("details.qvalues")
+    permuted_ = Fitted[bool]("details.permuted")
+    n_factors_ = Fitted[int]("details.factors")
+    df_ = Fitted[tuple[float, float]]("details.df")
+
+    def transform(self, X: Any, covariates: Any = None) -> Array:
+        """The kept columns as they are. They are not adjusted, so `covariates` is not used."""
+        select = partial(_select, self.support_, self.n_threads)
+        kept: Array = self._transformed(X, select, len(self.support_))
+        return kept
+
+    def _exported(self) -> dict[str, Any]:
+        if not self.support_.size:
+            raise DataError("no column passed screening, so there is nothing to export")
+        return super()._exported()
+
+    def _get_support_mask(self) -> Array:
+        return _mask(self)
+
+    def _settings(self) -> dict[str, Any]:
+        has_factors = choice("covariance", self.covariance, "diagonal", "factor") == "factor"
+        return super()._settings() | ({} if has_factors else {"factors": 0})
+
+    def _facts(self) -> Facts:
+        return [
+            ("response", self.response_),
+            ("basis size", self.basis_size_),
+            ("factors", self.n_factors_ or None),
+            ("columns kept", len(self.support_)),
+        ]
+
+    def _sections(self, names: list[str]) -> list[Section]:
+        kept = self.support_[np.argsort(-self.scores_[self.support_], kind="stable")]
+        values = [column[kept] for column in (self.scores_, self.pvalues_, self.qvalues_)]
+        header = ["column", "F statistic", "p-value", "q-value"]
+        return [by_column(header, [names[j] for j in kept], values)] if kept.size else []
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class SparsePFC(Reducer, method="SparsePFC"):
+    """PFC on a few columns, which a group lasso chooses.
+
+    The lasso regresses orthonormal functions of y on the standardised columns, and keeps or drops
+    each column for all of them at once. The directions then come from PFC on the kept columns, with
+    no penalty. With ``basis=Slices(k)`` this is sparse SIR.
+
+    Parameters
+    ----------
+    n_components : int or "auto", default="auto"
+        "auto" is chosen by cross-validation, with the penalty.
+    penalty : float or "auto", default="auto"
+        "auto" minimises the cross-validated error of the unpenalised fit. At most half as many
+        columns as there are rows are kept. At 1 or more, none would be.
+    n_folds : int, default=5
+        The values in the rows decide their folds, so the order of the rows does not matter and
+        repeated rows stay together.
+    tol : float, default=1e-4
+        The lasso's relative duality gap.
+    {basis, response, rank_tol, n_threads, verbose}
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components_, n_features)
+        The directions, which are 0 off the support.
+    support_ : ndarray of int
+        The positions of the kept columns.
+    penalty_ : float
+    penalties_, cv_errors_ : ndarray
+        The penalties that every fold reached, and the share of f(y) left unexplained in held-out
+        rows, with a row for each penalty and a column for each dimension from 1.
+    eigenvalues_ : ndarray
+        Those of PFC on the kept columns.
+    {mean_, dimension_, rank_, response_}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).standard_normal((100, 500))
+    >>> SparsePFC(1).fit(X, X[:, 3] - X[:, 70]).get_support(indices=True)
+    array([ 3, 70])
+    """
+
+    _: KW_ONLY
+    basis: BasisArgument = CRATE_DEFAULT
+    penalty: float | str = CRATE_DEFAULT
+    n_folds: int = CRATE_DEFAULT
+    tol: float = CRATE_DEFAULT
+    response: str = "auto"
+
+    support_ = Fitted("details.support", positions)
+    penalty_ = Fitted[float]("details.penalty")
+    penalties_ = Fitted[Floats]("details.penalties")
+    cv_errors_ = Fitted[Floats]("details.errors")
+
+    def get_support(self, indices: bool = False) -> Array:
+        """A mask of the kept columns, or with ``indices=True`` their positions."""
+        mask = _mask(self)
+        return np.flatnonzero(mask) if indices else mask
+
+    def _facts(self) -> Facts:
+        return [*super()._facts(), ("penalty", self.penalty_), ("columns kept", len(self.support_))]
+
+    def _sections(self, names: list[str]) -> list[Section]:
+        header, kept = ["direction", *self.get_feature_names_out()], self.support_
+        return [by_column(header, [names[j] for j in kept], self.components_[:, kept])]
+
+
+def _select(columns: Array, n_threads: int | None, x: Matrix) -> Array:
+    with running("Screen", n_threads, False) as run:
+        _core.check_finite(x, run)
+    return x.select(columns)
+
+
+def _mask(estimator: Screen | SparsePFC) -> Array:
+    support = estimator.support_
+    return np.isin(np.arange(estimator.n_features_in_), support)

@@ -1,0 +1,162 @@
+//! What is not a verb of every method: applying models, and the calls that only one method has.
+
+use ndarray::Axis;
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
+use pyo3::prelude::*;
+use suffice::exec::Simd;
+use suffice::methods::Family;
+use suffice::predict::{ClassifierRule, Predictor, RegressorRule, Training};
+use suffice::{Execution, Model, Nlpfc, Pfc, Reduction};
+
+use crate::arrays::{DataArgument, MatrixArgument};
+use crate::call::Call;
+use crate::errors::to_exception;
+use crate::from_python::Plain;
+use crate::run::Run;
+use crate::to_python::to_python;
+
+type Object<'py> = PyResult<Bound<'py, PyAny>>;
+type Table<'py> = PyReadonlyArray2<'py, f64>;
+
+#[pyfunction]
+pub fn transform<'py>(
+    py: Python<'py>,
+    reduction: Plain<Reduction>,
+    x: MatrixArgument<'py>,
+    covariates: Option<MatrixArgument<'py>>,
+    run: Run,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let x = x.view()?;
+    let covariates = covariates.as_ref().map(MatrixArgument::view).transpose()?;
+    let reduced =
+        run.detached(py, |run| reduction.0.transform_adjusted(&x, covariates.as_ref(), run))?;
+    Ok(reduced.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn check_finite(py: Python<'_>, x: MatrixArgument<'_>, run: Run) -> PyResult<()> {
+    let x = x.view()?;
+    run.detached(py, |execution| x.check_finite(execution))
+}
+
+#[pyfunction]
+pub fn check_families(families: Plain<Vec<Family>>, x: MatrixArgument<'_>) -> PyResult<()> {
+    Family::check(&families.0, x.view()?).map_err(to_exception)
+}
+
+#[pyfunction]
+pub fn to_json(model: Plain<Model>) -> String {
+    model.0.to_json()
+}
+
+#[pyfunction]
+pub fn fit_regressor<'py>(
+    py: Python<'py>,
+    training: Plain<Training>,
+    rule: Plain<RegressorRule>,
+    reduced: DataArgument<'py>,
+    run: Run,
+) -> Object<'py> {
+    let reduced = reduced.rows()?;
+    to_python(py, &run.detached(py, |run| training.0.regressor(rule.0, &reduced, run))?)
+}
+
+#[pyfunction]
+pub fn fit_classifier<'py>(
+    py: Python<'py>,
+    training: Plain<Training>,
+    rule: Plain<ClassifierRule>,
+    reduced: DataArgument<'py>,
+    run: Run,
+) -> Object<'py> {
+    let reduced = reduced.rows()?;
+    let mixture = run.detached(py, |run| training.0.classifier(rule.0, &reduced, run))?;
+    to_python(py, &Predictor::Inverse(mixture.into()))
+}
+
+/// For each reduced row: the mean of y, or its quantiles if `probabilities` are given, or with
+/// `classes` the probability of each.
+#[pyfunction]
+pub fn predict<'py>(
+    py: Python<'py>,
+    rule: Plain<Predictor>,
+    reduced: Table<'py>,
+    probabilities: Option<Vec<f64>>,
+    classes: bool,
+    run: Run,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let Plain(rule) = rule;
+    let reduced = reduced.as_array();
+    let predictions = run.detached(py, |execution| match (&rule, probabilities) {
+        (Predictor::Inverse(mixture), _) if classes => mixture.probabilities(reduced, execution),
+        (_, Some(probabilities)) => rule.quantiles(reduced, &probabilities, execution),
+        _ => Ok(rule.predict(reduced, execution)?.insert_axis(Axis(1))),
+    })?;
+    Ok(predictions.into_pyarray(py))
+}
+
+#[pyfunction]
+pub fn pfc_structure_test(call: Call<'_>) -> Object<'_> {
+    to_python(call.py(), &call.work(|pfc: Pfc, data, run| pfc.structure_test(data, run))?)
+}
+
+#[pyfunction]
+pub fn pfc_quadratic_test(call: Call<'_>) -> Object<'_> {
+    to_python(call.py(), &call.work(|pfc: Pfc, data, run| pfc.quadratic_test(data, run))?)
+}
+
+#[pyfunction]
+pub fn nlpfc_quadratic_test(call: Call<'_>) -> Object<'_> {
+    to_python(call.py(), &call.work(|nlpfc: Nlpfc, data, run| nlpfc.quadratic_test(data, run))?)
+}
+
+#[pyfunction]
+pub fn nlpfc_row_weights(call: Call<'_>) -> PyResult<Bound<'_, PyArray1<f64>>> {
+    Ok(call.work(|nlpfc: Nlpfc, data, run| nlpfc.row_weights(data, run))?.into_pyarray(call.py()))
+}
+
+/// The settings of the call are a basis.
+#[pyfunction]
+pub fn inverse_response(call: Call<'_>) -> Object<'_> {
+    let basis = call.method()?;
+    let data = call.data.rows()?;
+    let curves = call
+        .run
+        .detached(call.py(), |run| suffice::predict::inverse_response(&data, basis, run))?;
+    to_python(call.py(), &curves)
+}
+
+#[pyfunction]
+pub fn subspace_angle(a: Table<'_>, b: Table<'_>) -> PyResult<f64> {
+    suffice::subspace_angle(a.as_array(), b.as_array()).map_err(to_exception)
+}
+
+/// One run of the Grassmann solver, for benchmarks. It gives the basis and the value at the
+/// minimum.
+#[pyfunction]
+pub fn minimise_log_determinants<'py>(
+    py: Python<'py>,
+    matrices: Vec<Table<'py>>,
+    weights: Vec<f64>,
+    start: Table<'py>,
+) -> Object<'py> {
+    let matrices: Vec<_> = matrices.iter().map(Table::as_array).collect();
+    let minimum = suffice::optim::minimise_log_determinants(
+        &matrices,
+        &weights,
+        start.as_array(),
+        &Execution::default(),
+    )
+    .map_err(to_exception)?;
+    to_python(py, &(minimum.basis, minimum.value))
+}
+
+#[pyfunction]
+pub fn simd_paths() -> Vec<&'static str> {
+    Simd::available().into_iter().map(Simd::name).collect()
+}
+
+#[pyfunction]
+pub fn default_threads() -> usize {
+    suffice::exec::default_threads()
+}

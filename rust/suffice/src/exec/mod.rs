@@ -1,0 +1,12 @@
+//! Threads, cancellation, progress and ordered merging.
+
+mod execution;
+mod merge;
+mod queue;
+mod simd;
+
+pub(crate) use execution::RESULTS_PER_THREAD;
+pub use execution::{Execution, Progress, default_threads};
+pub(crate) use merge::{InOrder, Merge};
+pub(crate) use simd::Level;
+pub use simd::Simd;

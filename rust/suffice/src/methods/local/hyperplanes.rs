@@ -1,0 +1,176 @@
+//! The hyperplanes that part the rows at each cut of y.
+
+use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
+
+use super::points::Points;
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+use crate::linalg::kernels::{add_combination, dot};
+use crate::linalg::{add_outer_products, inverse_cholesky};
+use crate::setting::Limit;
+use crate::warning::Warning;
+
+/// Newton's method ends when it expects to gain less than this share of the cost.
+const LAST_DECREMENT: f64 = 1e-12;
+/// Armijo's rule: a step must gain this share of what its slope promises.
+const SUFFICIENT_DECREASE: f64 = 1e-4;
+
+/// The width of the band in which the hinge is rounded.
+const BAND: f64 = 0.5;
+const MOST_ITERATIONS: usize = 200;
+
+/// What a hyperplane minimises beside |w|^2.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Loss {
+    /// The cost times the mean hinge loss, rounded over a width of 1/2.
+    #[default]
+    Hinge,
+    /// Squared error, for which w is the covariance of z with the side of the cut.
+    Squared,
+}
+
+pub(super) fn cut_limit(points: &Points<'_>) -> Limit {
+    (
+        points.slices.len() - 1,
+        "the number of slices or classes less one. OPG and MAVE can find more",
+    )
+}
+
+/// The mean of s z for the sides s = -1 and 1 of each cut, in rows, from the centred sums of each
+/// slice.
+pub(super) fn squared_normals(points: &Points<'_>, slice_sums: &DMatrix<f64>) -> DMatrix<f64> {
+    points.cuts().tr_mul(slice_sums) * 2.0
+}
+
+/// The normal of each cut's hyperplane in the coordinates z, in rows.
+pub(super) fn hinge_normals(
+    points: &Points<'_>,
+    z: &DMatrix<f64>,
+    cost: f64,
+) -> Result<(DMatrix<f64>, Option<Warning>)> {
+    let cuts = points.cuts();
+    let slices = &points.slices;
+    let k = z.ncols();
+    // A class and the rest weigh the same, or the cheapest plane would ignore a rare class.
+    let shares =
+        cuts.tr_mul(&points.shares()).map(|share| if points.has_classes() { share } else { 0.5 });
+    let plain_prices = &points.weights * (cost / points.total());
+    let planes = points.regression.execution.each(
+        "parting the rows",
+        cuts.ncols(),
+        z.len() * k > 1 << 33,
+        |cut, execution| {
+            let sides: Vec<f64> = slices
+                .iter()
+                .zip(&cuts.column(cut))
+                .flat_map(|(rows, above)| rows.clone().map(move |_| 2.0 * above - 1.0))
+                .collect();
+
+            let prices: Vec<f64> = sides
+                .iter()
+                .zip(&plain_prices)
+                .map(|(side, price)| price / (1.0 + side * (2.0 * shares[cut] - 1.0)))
+                .collect();
+            Hinge { z, sides, prices: &prices, cost }.minimise(execution)
+        },
+    )?;
+    let planes: Vec<_> = planes.into_iter().collect::<Result<_>>()?;
+    let warning = planes
+        .iter()
+        .any(|(_, converged)| !converged)
+        .then_some(Warning::NotConverged { iterations: MOST_ITERATIONS });
+    Ok((DMatrix::from_fn(planes.len(), k, |cut, j| planes[cut].0[j]), warning))
+}
+
+/// |w|^2 + the sum of price times loss(1 - s (w'z + t)).
+struct Hinge<'a> {
+    z: &'a DMatrix<f64>,
+    sides: Vec<f64>,
+    prices: &'a [f64],
+    cost: f64,
+}
+
+/// The derivative of the rounded hinge.
+fn slope(shortfall: f64) -> f64 {
+    (shortfall / BAND + 0.5).clamp(0.0, 1.0)
+}
+
+fn loss(shortfall: f64) -> f64 {
+    slope(shortfall).powi(2) * BAND / 2.0 + (shortfall - BAND / 2.0).max(0.0)
+}
+
+impl Hinge<'_> {
+    /// Newton's method on (w, t), with Armijo's halving. Says whether it converged.
+    fn minimise(&self, execution: &Execution<'_>) -> Result<(DVector<f64>, bool)> {
+        let (n, k) = self.z.shape();
+        let simd = execution.instructions();
+        let mut plane = DVector::zeros(k + 1);
+        plane[k] = dot(simd, &self.sides, self.prices) / self.cost;
+        let mut shortfalls: Vec<f64> =
+            self.sides.iter().map(|side| 1.0 - side * plane[k]).collect();
+        for _ in 0..MOST_ITERATIONS {
+            execution.checkpoint(0, 1)?;
+            let pulls: Vec<f64> =
+                (0..n).map(|i| self.prices[i] * self.sides[i] * slope(shortfalls[i])).collect();
+            let gradient = DVector::from_fn(k + 1, |j, _| {
+                if j < k {
+                    2.0 * plane[j] - dot(simd, self.z.column(j).as_slice(), &pulls)
+                } else {
+                    -pulls.iter().sum::<f64>()
+                }
+            });
+            let root =
+                inverse_cholesky(&self.curvature(&shortfalls)).ok_or(Error::NotPositiveDefinite)?;
+            let step = -(&root * root.tr_mul(&gradient));
+            let decrement = -gradient.dot(&step);
+            if decrement < LAST_DECREMENT * self.cost {
+                return Ok((plane + step, true));
+            }
+            let mut gains = vec![step[k]; n];
+            add_combination(simd, &mut gains, self.z.as_slice(), &step.as_slice()[..k]);
+            for (gain, side) in gains.iter_mut().zip(&self.sides) {
+                *gain *= side;
+            }
+            let value = |length: f64| {
+                let losses = shortfalls
+                    .iter()
+                    .zip(&gains)
+                    .zip(self.prices)
+                    .map(|((shortfall, gain), price)| price * loss(shortfall - length * gain));
+                (plane.rows(0, k) + step.rows(0, k) * length).norm_squared() + losses.sum::<f64>()
+            };
+            let current = value(0.0);
+            let Some(length) = (0..60).map(|halvings| 0.5_f64.powi(halvings)).find(|&length| {
+                value(length) <= current - SUFFICIENT_DECREASE * length * decrement
+            }) else {
+                break;
+            };
+            plane += step * length;
+            for (shortfall, gain) in shortfalls.iter_mut().zip(&gains) {
+                *shortfall -= length * gain;
+            }
+        }
+        Ok((plane, false))
+    }
+
+    /// The lower triangle of the Hessian, to which only rows within the band add.
+    fn curvature(&self, shortfalls: &[f64]) -> DMatrix<f64> {
+        let k = self.z.ncols();
+        let mut curvature = DMatrix::identity(k + 1, k + 1) * 2.0;
+        let band: Vec<usize> =
+            (0..shortfalls.len()).filter(|&i| shortfalls[i].abs() < BAND / 2.0).collect();
+        // With an empty band nothing curves in t, so it gets the curvature of one row.
+        curvature[(k, k)] =
+            f64::from(band.is_empty()) * self.cost / (shortfalls.len() as f64 * BAND);
+        for rows in band.chunks(256) {
+            let roots: Vec<f64> = rows.iter().map(|&i| (self.prices[i] / BAND).sqrt()).collect();
+            let block = DMatrix::from_fn(rows.len(), k + 1, |i, j| {
+                roots[i] * if j < k { self.z[(rows[i], j)] } else { 1.0 }
+            });
+            add_outer_products(&mut curvature, &block.transpose());
+        }
+        curvature
+    }
+}

@@ -1,0 +1,161 @@
+//! The search for directions in which local regressions find gradients, and its refinement at one
+//! dimension (Xia, Tong, Li and Zhu 2002).
+
+use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
+
+use super::gradients::{Neighbourhood, RIDGE, gradient_matrix, neighbourhoods, ridge_solve};
+use super::points::Anchors;
+use super::problem::Local;
+use crate::error::Result;
+use crate::inference::{DimensionTest, Question, Spectrum};
+use crate::linalg::{
+    add_product, congruent, orthonormal_columns, residuals, scale_columns, symmetric_eigen,
+};
+use crate::memory;
+use crate::model::Fit;
+use crate::setting::Dimension;
+use crate::tolerances::VANISHED_SIZE;
+
+/// A pull towards the last basis, which decides the directions that the data leave open.
+const PROXIMAL_RIDGE: f64 = 1e-10;
+
+const SEARCH_PASSES: usize = 6;
+/// Refinement stops when a pass moves the subspace by less than this over the root of n, which is
+/// well within its standard error.
+const NEGLIGIBLE_MOVE: f64 = 0.04;
+
+/// How the last stage of OPG or MAVE ended. Reaching its limit of 3 or 10 passes is no fault.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Refinement {
+    /// The passes that it took.
+    pub passes: usize,
+    /// How far the last one moved the subspace, from 0 to 1.
+    pub last_move: f64,
+}
+
+/// What a pass of refinement does with the local regressions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Step {
+    /// It takes the leading eigenvectors of their gradients.
+    Gradients,
+    /// It minimises their average variance.
+    AverageVariance,
+}
+
+/// The search on one sample.
+pub(super) struct Gradients<'a> {
+    local: Local<'a>,
+    anchors: Anchors,
+    search: Spectrum,
+}
+
+impl<'a> Gradients<'a> {
+    /// Each pass narrows the kernel along the directions in which the last one found gradients.
+    pub(super) fn search(local: Local<'a>) -> Result<Self> {
+        let local = local.with_capped_weights();
+        let anchors = local.anchors();
+        let points = &local.points;
+        let p = points.z.ncols();
+        let scale = points.total().powf(1.0 / 6.0);
+        let mut search =
+            Spectrum { values: DVector::from_element(p, 1.0), vectors: DMatrix::identity(p, p) };
+        for pass in 1..=SEARCH_PASSES {
+            points.regression.execution.enter("searching", pass);
+            // Without this root, the search loses a weak direction.
+            let sizes = search.values.map(|value| value.max(VANISHED_SIZE.powi(2)).sqrt());
+            let metric = scale_columns(
+                search.vectors,
+                &sizes.map(|size| scale * (size / sizes.sum()).sqrt()),
+            );
+            search =
+                Spectrum::of(&gradient_matrix(&neighbourhoods(points, &anchors, &metric, true)?))?;
+        }
+        Ok(Self { local, anchors, search })
+    }
+
+    pub(super) fn dimension_test(&self, question: Question) -> Result<DimensionTest> {
+        self.local.dimension_test(question, |d| Ok(self.refine(d, Step::Gradients)?.0))
+    }
+
+    pub(super) fn fit(&self, asked: Dimension, step: Step) -> Result<Fit<Refinement>> {
+        let dimension = self.local.dimension(asked, |d| Ok(self.refine(d, Step::Gradients)?.0))?;
+        let (basis, refinement) = self.refine(dimension.max(1), step)?;
+        // Only the span is estimated. The search's matrix orders the directions within it.
+        let Spectrum { values, vectors } = &self.search;
+        let (_, rotation) =
+            symmetric_eigen(&congruent(&DMatrix::from_diagonal(values), &vectors.tr_mul(&basis)))?;
+        let spectrum = Spectrum { values: values.clone(), vectors: basis * rotation };
+        Ok(self.local.fit(dimension, spectrum)?.with(refinement))
+    }
+
+    fn refine(&self, d: usize, step: Step) -> Result<(DMatrix<f64>, Refinement)> {
+        let points = &self.local.points;
+        let n = points.total();
+        let bandwidth = n.powf(-1.0 / (d + 4) as f64);
+        let most_passes = if step == Step::Gradients { 3 } else { 10 };
+        let mut basis = self.search.leading(d);
+        let mut refinement = Refinement::default();
+        for passes in 1..=most_passes {
+            points.regression.execution.enter("refining", passes);
+            let all = neighbourhoods(
+                points,
+                &self.anchors,
+                &(&basis / bandwidth),
+                step == Step::Gradients,
+            )?;
+            let next = match step {
+                Step::Gradients => Spectrum::of(&gradient_matrix(&all))?.leading(d),
+                Step::AverageVariance => {
+                    mave_step(&all, &mave_step(&all, &basis, bandwidth)?, bandwidth)?
+                }
+            };
+            let last_move = residuals(basis, &next).norm() / (d as f64).sqrt();
+            basis = next;
+            refinement = Refinement { passes, last_move };
+            if last_move < NEGLIGIBLE_MOVE / n.sqrt() {
+                break;
+            }
+        }
+        Ok((basis, refinement))
+    }
+}
+
+/// Fits each anchor's slopes b on B'z, and then the N that solves sum rho S N b b' = sum rho C b'.
+fn mave_step(all: &[Neighbourhood], basis: &DMatrix<f64>, bandwidth: f64) -> Result<DMatrix<f64>> {
+    let (p, d) = basis.shape();
+    memory::reserve(4.0 * ((p * d) as f64).powi(2), || {
+        format!("MAVE with {d} directions of {p} columns")
+    })?;
+    let mut scatters = Vec::new();
+    let mut products = Vec::new();
+    let mut right = DMatrix::zeros(p, d);
+    for Neighbourhood { mass, scatter, cross, trust, .. } in all {
+        let slopes = ridge_solve(
+            &basis.tr_mul(&(scatter * basis)),
+            RIDGE * bandwidth * bandwidth / mass,
+            &basis.tr_mul(cross),
+        )?;
+        let weighted = slopes.transpose() * *trust;
+        right.gemm(1.0, cross, &weighted, 1.0);
+        scatters.extend_from_slice(scatter.as_slice());
+        products.extend_from_slice((slopes * weighted).as_slice());
+    }
+    let mut sums = DMatrix::zeros(p * p, d * d);
+    add_product(
+        &mut sums,
+        &DMatrix::from_vec(p * p, all.len(), scatters),
+        &DMatrix::from_row_slice(all.len(), d * d, &products),
+    );
+    let system =
+        DMatrix::from_fn(p * d, p * d, |i, j| sums[(i % p + p * (j % p), i / p + d * (j / p))]);
+    let size = system.diagonal().mean().max(VANISHED_SIZE.powi(2));
+    let right = right / size + basis * PROXIMAL_RIDGE;
+    let solution = ridge_solve(
+        &(system / size),
+        PROXIMAL_RIDGE,
+        &DMatrix::from_column_slice(p * d, 1, right.as_slice()),
+    )?;
+    Ok(orthonormal_columns(&DMatrix::from_column_slice(p, d, solution.as_slice()), d))
+}

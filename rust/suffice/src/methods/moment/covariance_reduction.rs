@@ -1,0 +1,94 @@
+//! Covariance reduction.
+
+use derive_setters::Setters;
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
+
+use super::slice_likelihood::{Means, SliceLikelihood};
+use crate::error::Result;
+use crate::inference::{DimensionRule, DimensionTest, Question};
+use crate::methods::starts::ExtraStarts;
+use crate::model::Fit;
+use crate::moments::{FirstPass, Regression};
+use crate::optim::Convergence;
+use crate::response::{Basis, Needs};
+use crate::sample::Capabilities;
+use crate::setting::Dimension;
+use crate::stream::Streaming;
+use crate::tolerances::DEFAULT_RANK_TOLERANCE;
+use crate::verbs::{DimensionTesting, Method, Reducer};
+
+/// Covariance reduction (Cook and Forzani 2008): the directions in which the covariances of the
+/// classes or slices differ, whatever their means. It also fits
+/// [`Covariances`](crate::sample::Covariances), for which the automatic dimension comes from BIC.
+#[derive(Clone, Debug, PartialEq, SmartDefault, Setters, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Core {
+    /// The number of directions.
+    #[setters(into)]
+    dimension: Dimension,
+    /// The number of slices of a continuous y; the default is 5.
+    #[default(5)]
+    slices: usize,
+    /// The edges between slices, in place of quantiles.
+    #[setters(into)]
+    edges: Option<Vec<f64>>,
+    /// Moves each slice's covariance this share of the way to the pooled one; 0.1 rescues small
+    /// slices. The likelihood is then not a true one.
+    shrinkage: f64,
+    /// The number of random starts, beside the deterministic ones.
+    random_starts: usize,
+    /// Their seed.
+    seed: u64,
+    /// One more start: directions in rows, in the units of X.
+    #[setters(into)]
+    init: Option<Array2<f64>>,
+    /// A column is dropped if earlier ones explain it to within this share of its deviation.
+    #[default(DEFAULT_RANK_TOLERANCE)]
+    rank_tolerance: f64,
+}
+
+impl Core {
+    fn likelihood<'a>(&self, first: &'a FirstPass<'a>) -> Result<SliceLikelihood<'a>> {
+        let starts =
+            ExtraStarts { random: (self.random_starts, self.seed), directions: self.init.as_ref() };
+        SliceLikelihood::new(first, Means::Free, self.shrinkage, starts, self.dimension)
+    }
+}
+
+impl Method for Core {
+    type Details = Convergence;
+    const NAME: &'static str = "CORE";
+    const TAKES: Capabilities = Capabilities { covariances: true, ..Capabilities::PARTITIONS };
+
+    fn needs(&self) -> Needs {
+        Needs::Basis(Basis::slices(self.slices, self.edges.as_ref()))
+    }
+
+    fn estimate(&self, regression: &Regression<'_>) -> Result<Fit<Convergence>> {
+        let within = regression.within_slices()?;
+        let first = FirstPass::new(&within, self.rank_tolerance)?;
+        self.likelihood(&first)?.fit(self.dimension)
+    }
+}
+
+impl Reducer for Core {
+    fn fixed_at(&self, fit: &Fit<Convergence>) -> Self {
+        // A start for another dimension is allowed only while the dimension is automatic.
+        let count = fit.reduction.outputs();
+        self.clone().dimension(count).init(self.init.clone().filter(|init| init.nrows() == count))
+    }
+}
+
+impl DimensionTesting for Core {
+    const DIMENSION_RULES: &'static [DimensionRule] = DimensionRule::OF_LIKELIHOODS;
+
+    fn weigh(&self, regression: &Regression<'_>, question: Question) -> Result<DimensionTest> {
+        let within = regression.within_slices()?;
+        let first = FirstPass::new(&within, self.rank_tolerance)?;
+        self.likelihood(&first)?.dimension_test(question)
+    }
+}
+
+impl Streaming for Core {}

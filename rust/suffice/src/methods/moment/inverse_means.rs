@@ -1,0 +1,215 @@
+//! The mean of z given y: the candidate matrix of SIR and PIR, and the tests that PFC shares with
+//! them.
+
+use nalgebra::{DMatrix, DVector};
+
+use crate::error::{Error, Result};
+use crate::inference::{
+    CoordinateQuery, CoordinateRule, CoordinateTest, DimensionRule, DimensionTest, Hypotheses,
+    Question, Spectrum, Test, compare_likelihoods, resampling_test, test_mean_rank,
+};
+use crate::linalg::{
+    cross_product, inverse_form, left_singular, orthonormal_columns, scale_columns, side_by_side,
+};
+use crate::methods::rank_limited::{mean_parameters, unstructured_parameters};
+use crate::methods::shrinkage::Prepared;
+use crate::methods::spectral::{choose_dimension, spectral_fit};
+use crate::model::{Fit, Likelihood};
+use crate::moments::{Canonical, FirstPass, Product};
+use crate::setting::Dimension;
+use crate::tolerances::RESIDUAL_FLOOR;
+
+/// The candidate matrix is CC', where C is the mean of z F'. Its eigenvalues are squared canonical
+/// correlations.
+pub(crate) struct InverseMeans<'a>(pub &'a FirstPass<'a>);
+
+/// The covariance by which a chi-square statistic whitens X.
+#[derive(Clone, Copy)]
+pub(crate) enum Scaling {
+    /// As in Li's test.
+    Total,
+    /// As in Bura and Cook's.
+    Residual,
+}
+
+/// The coordinate test of a method that may have been shrunk.
+pub(crate) fn test_unless_shrunk(
+    prepared: Prepared<'_>,
+    query: &CoordinateQuery,
+) -> Result<CoordinateTest> {
+    match prepared {
+        Prepared::Unshrunk(first) => InverseMeans(&first).coordinate_test(query),
+        Prepared::Shrunk(_) => Err(Error::InvalidAfterShrinkage("the coordinate test")),
+    }
+}
+
+impl InverseMeans<'_> {
+    fn spectrum(&self) -> Spectrum {
+        let Canonical { explained, directions, .. } = &self.0.canonical;
+        Spectrum {
+            values: explained.clone().resize_vertically(self.0.rank(), 0.0),
+            vectors: directions.clone(),
+        }
+    }
+
+    pub(super) fn fit(&self, asked: Dimension) -> Result<Fit> {
+        let first = self.0;
+        let limit = Some(first.regression.basis_limit());
+        let dimension =
+            choose_dimension(first, asked, limit, |question| test_mean_rank(first, question))?;
+        spectral_fit(first, dimension, &self.spectrum())
+    }
+
+    pub(crate) fn dimension_test(
+        &self,
+        question: Question,
+        scaling: Scaling,
+    ) -> Result<DimensionTest> {
+        let FirstPass { regression, whitened, canonical, .. } = self.0;
+        if let Some(test) =
+            resampling_test(self.0, question, &|first| Ok(InverseMeans(first).spectrum()))
+        {
+            return test;
+        }
+        let n = regression.total();
+        let p = whitened.rank();
+        let r = regression.basis_size();
+        match question.rule {
+            DimensionRule::Auto => test_mean_rank(self.0, question),
+            DimensionRule::ChiSquare => {
+                let values = match scaling {
+                    Scaling::Total => canonical.explained.clone(),
+                    Scaling::Residual => canonical.eigenvalues(),
+                };
+                let freedom = n - regression.covariate_count() as f64;
+                question.sequential(canonical.count(), |d| {
+                    Ok(Test::chi_square(
+                        freedom * values.rows_range(d..).sum(),
+                        ((p - d) * (r - d)) as f64,
+                    ))
+                })
+            }
+            DimensionRule::WeightedChiSquare | DimensionRule::Wald => self.bura_yang(question),
+            _ => {
+                let likelihood = |d| {
+                    let parameters =
+                        unstructured_parameters(p, r, d) + p * (regression.fixed_count() - 1);
+                    let log_determinant = whitened.log_determinant() + canonical.log_unexplained(d);
+                    Likelihood::normal(p, log_determinant, parameters, n)
+                };
+                compare_likelihoods(
+                    &Vec::from_iter((0..=canonical.count()).map(likelihood)),
+                    question,
+                )
+            }
+        }
+    }
+
+    /// With E the residual of z on F whitened, and u the discarded block of its coefficients,
+    /// sqrt(n) u has the covariance H of the products of the discarded parts of E and F.
+    fn bura_yang(&self, question: Question) -> Result<DimensionTest> {
+        let first = self.0;
+        let canonical = &first.canonical;
+        let (functions, correlations) = first.functions()?;
+        let (p, r) = correlations.shape();
+        let lengths = canonical
+            .unexplained
+            .clone()
+            .resize_vertically(p, 1.0)
+            .map(|share| share.sqrt().recip());
+        let basis = scale_columns(orthonormal_columns(&canonical.directions, p), &lengths);
+        let coefficients = cross_product(&basis, &correlations);
+        let of_f = side_by_side(&-(&functions * coefficients.transpose()), &functions);
+        let projection =
+            first.projection(&basis.resize_horizontally(p + r, 0.0))?.plus_functions(of_f);
+        let covariance = projection.product_covariance(Product::crossed(0..p, p..p + r))?;
+        question.sequential(canonical.count(), |d| {
+            first.regression.execution.checkpoint(d, canonical.count())?;
+            let discarded: Vec<usize> = (d..r).flat_map(|k| k * p + d..(k + 1) * p).collect();
+            let block = DVector::from_iterator(
+                discarded.len(),
+                discarded.iter().map(|&index| coefficients[index]),
+            );
+            let weights = covariance.select_columns(&discarded).select_rows(&discarded);
+            if question.rule == DimensionRule::WeightedChiSquare {
+                return Ok(Test::weighted(first.total() * block.norm_squared(), &weights, 1));
+            }
+            let form = inverse_form(&weights, &block).ok_or(Error::Untestable(
+                "the Wald test needs many more rows than columns times functions of y",
+            ))?;
+            Ok(Test::chi_square(first.total() * form, discarded.len() as f64))
+        })
+    }
+
+    /// Cook (2004): n times what the first d eigenvalues lose when the directions must avoid H.
+    pub(crate) fn coordinate_test(&self, query: &CoordinateQuery) -> Result<CoordinateTest> {
+        let hypotheses = &Hypotheses::new(query, self.0, Some(self.0.regression.basis_limit()))?;
+        let first = self.0;
+        let canonical = &first.canonical;
+        let (functions, correlations) = first.functions()?;
+        let (p, r) = correlations.shape();
+        let kept = query.dimension.unwrap_or(r);
+        let d = kept.min(p);
+        // Each further group or covariate takes one degree of freedom from the rows.
+        let centring =
+            first.total() / (first.total() - (first.regression.fixed_count() - 1) as f64);
+        let covariances = if query.rule == CoordinateRule::General {
+            residual_product_covariances(
+                first,
+                hypotheses,
+                functions.columns(0, kept).into(),
+                correlations.columns(0, kept).into(),
+            )?
+        } else {
+            Vec::new()
+        };
+        hypotheses.answer(|index| {
+            let basis = hypotheses.basis(index);
+            let (restricted, _) =
+                left_singular(&(&correlations - &basis * cross_product(&basis, &correlations)))?;
+            let restricted = restricted.rows(0, d).map(|value| value * value);
+            let statistic =
+                first.total() * (canonical.explained.rows(0, d).sum() - restricted.sum()).max(0.0);
+            Ok(match query.rule {
+                CoordinateRule::General => {
+                    Test::weighted(statistic, &(&covariances[index] * centring), 1)
+                }
+                CoordinateRule::Constrained => Test::weighted(
+                    statistic,
+                    &DMatrix::from_diagonal(
+                        &canonical.unexplained.clone().resize_vertically(kept, 1.0),
+                    ),
+                    basis.ncols(),
+                ),
+                CoordinateRule::LikelihoodRatio => {
+                    let gain = restricted.map(|share| (1.0 - share).max(RESIDUAL_FLOOR).ln()).sum()
+                        - canonical.log_unexplained(d);
+                    let rest = p - basis.ncols();
+                    let df = (mean_parameters(p, r, d) - p)
+                        - (mean_parameters(rest, r, d.min(rest)) - rest);
+                    Test::chi_square(first.total() * gain.max(0.0), df as f64)
+                }
+            })
+        })
+    }
+}
+
+/// For each hypothesis, the covariance of vec(H'z e'), where e = F - fitted'z.
+pub(super) fn residual_product_covariances(
+    first: &FirstPass<'_>,
+    hypotheses: &Hypotheses,
+    functions: DMatrix<f64>,
+    fitted: DMatrix<f64>,
+) -> Result<Vec<DMatrix<f64>>> {
+    let residuals = hypotheses.bases.ncols()..hypotheses.bases.ncols() + functions.ncols();
+    let sets: Vec<_> = hypotheses
+        .spans
+        .iter()
+        .map(|span| Product::crossed(span.clone(), residuals.clone()))
+        .collect();
+    let moments = first
+        .projection(&side_by_side(&hypotheses.bases, &-fitted))?
+        .plus_functions(functions)
+        .product_moments(&sets)?;
+    Ok(moments.into_iter().map(|moments| moments.covariance()).collect())
+}

@@ -1,0 +1,170 @@
+//! What can be asked of NLPFC.
+
+use ndarray::Array1;
+
+use super::dimension::Dimensions;
+use super::estimates::NlpfcDetails;
+use super::fallback;
+use super::iteration::State;
+use super::problem::Problem;
+use super::settings::Nlpfc;
+use super::shrunk::ShrunkPfc;
+use crate::error::Result;
+use crate::exec::Execution;
+use crate::inference::{DimensionRule, DimensionTest, QuadraticTest, Question};
+use crate::methods::pfc::Pfc;
+use crate::methods::shrinkage::{Prepared, Shrunk, exact_column_warning};
+use crate::model::{Fit, QuadraticForm};
+use crate::moments::Regression;
+use crate::predict::{Mixture, Support};
+use crate::response::Needs;
+use crate::sample::{Capabilities, Input, ScaleBasis};
+use crate::setting::Dimension;
+use crate::verbs::{DimensionTesting, Method, Reducer, prepared};
+
+impl Nlpfc {
+    /// Tests whether the quadratic term adds to plain PFC at the dimension of this model.
+    ///
+    /// # Errors
+    /// As for [`fit`](Method::fit) without shrinkage, or if the dimension equals the rank.
+    pub fn quadratic_test(
+        &self,
+        data: &dyn Input,
+        execution: &Execution<'_>,
+    ) -> Result<QuadraticTest> {
+        self.check()?;
+        let dimension = match self.dimension {
+            Dimension::Fixed(dimension) => dimension,
+            Dimension::Auto => self.fit_with(data, execution)?.dimension,
+        };
+        let plain = Pfc::default().basis(self.basis.clone()).rank_tolerance(self.rank_tolerance);
+        plain.dimension(dimension).quadratic_test(data, execution)
+    }
+
+    /// Fits the model, and gives each row's final weight w. That is small for an outlying row, and
+    /// 0 for one that was left out.
+    ///
+    /// # Errors
+    /// As for [`fit`](Method::fit).
+    pub fn row_weights(&self, data: &dyn Input, execution: &Execution<'_>) -> Result<Array1<f64>> {
+        prepared(self, data, execution, |regression| {
+            let rows = &regression.sample.rows;
+            let mut weights = Array1::zeros(regression.sample.data()?.x.shape().0);
+            for (row, weight) in self.estimate(regression)?.weights.iter().enumerate() {
+                weights[rows.original(row)] = weight / rows.frequency(row);
+            }
+            Ok(weights)
+        })
+    }
+
+    /// Plain PFC, in which every w is 1.
+    fn start<'a>(&self, regression: &'a Regression<'a>) -> Result<Prepared<'a>> {
+        self.check()?;
+        self.shrinkage.prepare(regression, self.rank_tolerance)
+    }
+
+    fn problem<'a>(
+        &'a self,
+        regression: &'a Regression<'a>,
+        start: &'a Prepared<'a>,
+    ) -> Result<Problem<'a>> {
+        let (summary, exact_fit) = match start {
+            Prepared::Unshrunk(first) => (&first.summary, first.exact_fit_warning()),
+            Prepared::Shrunk(plain) => {
+                let summary = &plain.standardised().summary;
+                (summary, exact_column_warning(regression, summary)?)
+            }
+        };
+        Problem::new(self, regression, &summary.places, exact_fit)
+    }
+}
+
+/// The weights, which after shrinkage do not depend on the dimension, and shrunk PFC under them.
+fn fit_shrunk<'a>(
+    problem: &'a Problem<'a>,
+    plain: &Shrunk<'a>,
+) -> Result<(State<'a, ShrunkPfc<'a>>, Shrunk<'a>)> {
+    let state = fallback::fit(
+        problem,
+        |assumed| Ok(ShrunkPfc::new(plain.standardised(), &assumed.is_discrete)),
+        |_| Ok(false),
+    )?;
+    let shrunk = Shrunk::of(state.pfc.z.clone(), problem.settings.shrinkage.amount()?)?;
+    Ok((state, shrunk))
+}
+
+impl Method for Nlpfc {
+    type Details = NlpfcDetails;
+    const NAME: &'static str = "NLPFC";
+    const TAKES: Capabilities = Capabilities { functions: true, ..Capabilities::PARTITIONS };
+
+    fn needs(&self) -> Needs {
+        Needs::Basis(self.basis.clone())
+    }
+
+    fn estimate(&self, regression: &Regression<'_>) -> Result<Fit<NlpfcDetails>> {
+        let start = self.start(regression)?;
+        let problem = self.problem(regression, &start)?;
+        match &start {
+            Prepared::Unshrunk(first) => {
+                NlpfcDetails::unshrunk(&problem, Dimensions { problem: &problem, first }.chosen()?)
+            }
+            Prepared::Shrunk(plain) => {
+                let (state, shrunk) = fit_shrunk(&problem, plain)?;
+                NlpfcDetails::shrunk(&problem, state, &plain.standardised().summary, &shrunk)
+            }
+        }
+    }
+}
+
+impl Reducer for Nlpfc {
+    const FITS_WIDE: bool = true;
+
+    fn fixed_at(&self, fit: &Fit<NlpfcDetails>) -> Self {
+        self.clone().dimension(fit.dimension).shrinkage(fit.shrinkage)
+    }
+
+    fn quadratic_form(&self) -> Option<QuadraticForm> {
+        Some(self.quadratic)
+    }
+
+    fn inverse_model(
+        &self,
+        regression: &Regression<'_>,
+        fit: &Fit<NlpfcDetails>,
+    ) -> Result<Option<Mixture>> {
+        let (Some(nu), Some(_)) = (fit.nu, fit.likelihood) else {
+            return Ok(None);
+        };
+        let Regression { sample, execution, .. } = *regression;
+        let support = Support::new(sample, &[])?;
+        let scale = match fit.scale.len() {
+            1 => ScaleBasis::constant(),
+            _ => ScaleBasis::varying(sample, None, execution)?,
+        };
+        let log_scales =
+            support.evaluate(&scale.design, &fit.scale.mapv(f64::ln).to_vec(), execution);
+        let centres = support.centres(regression, &fit.reduction, Some(&fit.weights))?;
+        // The number of coordinates whose squares make up the distance q + |L - v(y)|^2.
+        let continuous = fit.description.rank - fit.discrete_columns.len();
+        let columns = if continuous > fit.dimension { continuous } else { fit.description.rank };
+        let form = (fit.reduction.outputs() > fit.dimension).then_some(self.quadratic);
+        Ok(Some(Mixture::elliptical(sample, &support, centres, &log_scales, (nu, columns), form)))
+    }
+}
+
+impl DimensionTesting for Nlpfc {
+    const DIMENSION_RULES: &'static [DimensionRule] = DimensionRule::OF_LIKELIHOODS;
+
+    fn weigh(&self, regression: &Regression<'_>, question: Question) -> Result<DimensionTest> {
+        let start = self.start(regression)?;
+        let problem = self.problem(regression, &start)?;
+        match &start {
+            Prepared::Unshrunk(first) => Dimensions { problem: &problem, first }.test(question),
+            Prepared::Shrunk(plain) => {
+                let (state, shrunk) = fit_shrunk(&problem, plain)?;
+                Ok(DimensionTest { warnings: state.warnings, ..shrunk.dimension_test(question)? })
+            }
+        }
+    }
+}

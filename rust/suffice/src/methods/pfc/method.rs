@@ -1,0 +1,230 @@
+//! PFC's settings, and what can be asked of it.
+
+use derive_setters::Setters;
+use ndarray::Array1;
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
+
+use super::problem::{Covariance, PfcDetails, Problem};
+use crate::error::{Result, require};
+use crate::exec::Execution;
+use crate::inference::{
+    CoordinateQuery, CoordinateRule, CoordinateTest, DimensionRule, DimensionTest, QuadraticTest,
+    Question, Test, test_mean_rank, test_quadratic,
+};
+use crate::methods::moment::{InverseMeans, Scaling, test_unless_shrunk};
+use crate::methods::shrinkage::{Prepared, Shrinkage, UnitOf};
+use crate::methods::spectral::choose_dimension;
+use crate::model::Fit;
+use crate::moments::{FirstPass, Regression};
+use crate::predict::{Mixture, Support};
+use crate::response::{Basis, Needs};
+use crate::sample::{Capabilities, Input};
+use crate::setting::{Count, Dimension};
+use crate::stream::Streaming;
+use crate::tolerances::DEFAULT_RANK_TOLERANCE;
+use crate::verbs::{CoordinateTesting, DimensionTesting, Method, Reducer, prepared};
+
+/// Principal fitted components: the maximum likelihood reduction alpha'(x - mu) under
+///
+/// ```text
+/// X | y  ~  Normal(mu + Delta alpha b' f(y), Delta),    alpha' Delta alpha = I.
+/// ```
+///
+/// The automatic dimension comes from the score test. With fewer than about two rows per column it
+/// comes from the rotation test. The fit adjusts for covariates. Its eigenvalues are those of the
+/// fitted covariance: relative to the residual covariance if Delta is unstructured, as they are if
+/// it is isotropic, and otherwise relative to Delta.
+///
+/// ```
+/// use suffice::response::Basis;
+/// use suffice::{Data, Method, Pfc};
+///
+/// let (x, y) = suffice::datasets::single_index(300, 5);
+/// let fit = Pfc::default().dimension(1).basis(Basis::Polynomial(2)).fit(&Data::new(&x, &y))?;
+/// assert_eq!(fit.reduction.transform(&x)?.dim(), (x.nrows(), 1));
+/// # Ok::<(), suffice::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, SmartDefault, Setters, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pfc {
+    /// The number of directions.
+    #[setters(into)]
+    dimension: Dimension,
+    /// The functions f(y).
+    basis: Basis,
+    /// The form of Delta.
+    covariance: Covariance,
+    /// The number of factors, if Delta has that form.
+    #[setters(into)]
+    factors: Count,
+    /// By default an unstructured Delta is shrunk only if there are few rows for the columns.
+    #[setters(into)]
+    shrinkage: Shrinkage,
+    /// A column is dropped if earlier ones explain it to within this share of its deviation.
+    #[default(DEFAULT_RANK_TOLERANCE)]
+    rank_tolerance: f64,
+}
+
+/// Likelihood ratio tests between the forms of Delta.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct StructureTest {
+    /// The dimension at which the forms are compared.
+    pub dimension: usize,
+    /// An isotropic Delta within a diagonal one.
+    pub isotropic_in_diagonal: Test,
+    /// A diagonal Delta within an unstructured one.
+    pub diagonal_in_unstructured: Test,
+    /// An isotropic Delta within an unstructured one.
+    pub isotropic_in_unstructured: Test,
+}
+
+impl Pfc {
+    /// Tests whether NLPFC's quadratic term adds to the unstructured fit at this dimension.
+    ///
+    /// # Errors
+    /// As for [`fit`](Method::fit), or if the dimension equals the rank.
+    pub fn quadratic_test(
+        &self,
+        data: &dyn Input,
+        execution: &Execution<'_>,
+    ) -> Result<QuadraticTest> {
+        prepared(self, data, execution, |regression| {
+            let first = FirstPass::new(regression, self.rank_tolerance)?;
+            let limit = Some(regression.basis_limit());
+            let dimension = choose_dimension(&first, self.dimension, limit, |question| {
+                test_mean_rank(&first, question)
+            })?;
+            test_quadratic(&first, dimension)
+        })
+    }
+
+    /// Tests each form of Delta within the larger ones, at this dimension. It assumes normal
+    /// errors.
+    ///
+    /// # Errors
+    /// As for an unstructured fit.
+    pub fn structure_test(
+        &self,
+        data: &dyn Input,
+        execution: &Execution<'_>,
+    ) -> Result<StructureTest> {
+        prepared(self, data, execution, |regression| {
+            let problem =
+                Problem::Whitened(FirstPass::new(regression, self.rank_tolerance)?.into());
+            let dimension = problem.dimension(self.dimension, Covariance::Unstructured)?;
+            let likelihood =
+                |form| problem.likelihood(form, dimension, DimensionRule::LikelihoodRatio);
+            let isotropic = likelihood(Covariance::Isotropic)?;
+            let diagonal = likelihood(Covariance::Diagonal)?;
+            let unstructured = likelihood(Covariance::Unstructured)?;
+            Ok(StructureTest {
+                dimension,
+                isotropic_in_diagonal: isotropic.test_within(&diagonal),
+                diagonal_in_unstructured: diagonal.test_within(&unstructured),
+                isotropic_in_unstructured: isotropic.test_within(&unstructured),
+            })
+        })
+    }
+
+    fn structured<'a>(&self, regression: &'a Regression<'a>) -> Result<Problem<'a>> {
+        let is_unshrunk = [Shrinkage::Auto, Shrinkage::NONE].contains(&self.shrinkage);
+        require(
+            is_unshrunk,
+            "shrinkage",
+            "automatic or 0 unless the covariance is unstructured",
+            "positive",
+        )?;
+        Problem::structured(regression, self.rank_tolerance)
+    }
+}
+
+impl Method for Pfc {
+    type Details = PfcDetails;
+    const NAME: &'static str = "PFC";
+    const TAKES: Capabilities =
+        Capabilities { functions: true, covariates: true, ..Capabilities::PARTITIONS };
+
+    fn needs(&self) -> Needs {
+        Needs::Basis(self.basis.clone())
+    }
+
+    fn estimate(&self, regression: &Regression<'_>) -> Result<Fit<PfcDetails>> {
+        let solve =
+            |problem: Problem<'_>| problem.solve(self.dimension, self.covariance, self.factors);
+        if self.covariance != Covariance::Unstructured {
+            return solve(self.structured(regression)?);
+        }
+        let unshrunk = |first: FirstPass<'_>| solve(Problem::Whitened(first.into()));
+        let if_shrunk = PfcDetails { covariance: None, iterations: 1 };
+        self.shrinkage.fit(
+            regression,
+            (self.dimension, self.rank_tolerance),
+            UnitOf::Errors,
+            unshrunk,
+            if_shrunk,
+        )
+    }
+}
+
+impl Reducer for Pfc {
+    const FITS_WIDE: bool = true;
+
+    fn fixed_at(&self, fit: &Fit<PfcDetails>) -> Self {
+        let loadings = fit.covariance.as_ref().and_then(|scatter| scatter.loadings.as_ref());
+        let factors = loadings.map_or(self.factors, |loadings| loadings.ncols().into());
+        self.clone().dimension(fit.reduction.outputs()).factors(factors).shrinkage(fit.shrinkage)
+    }
+
+    fn inverse_model(
+        &self,
+        regression: &Regression<'_>,
+        fit: &Fit<PfcDetails>,
+    ) -> Result<Option<Mixture>> {
+        if fit.shrinkage > 0.0 {
+            return Ok(None);
+        }
+        let sample = regression.sample;
+        let support = Support::new(sample, &[])?;
+        let mut centres = support.centres(regression, &fit.reduction, sample.rows.frequencies())?;
+        if fit.dimension == 0 {
+            centres.fill(0.0);
+        }
+        let log_scales = Array1::zeros(support.masses.len());
+        let errors = (f64::INFINITY, fit.description.rank);
+        Ok(Some(Mixture::elliptical(sample, &support, centres, &log_scales, errors, None)))
+    }
+}
+
+impl DimensionTesting for Pfc {
+    const DIMENSION_RULES: &'static [DimensionRule] = DimensionRule::OF_INVERSE_MEANS;
+
+    fn weigh(&self, regression: &Regression<'_>, question: Question) -> Result<DimensionTest> {
+        // The other rules need no form of Delta.
+        let uses_form = DimensionRule::OF_LIKELIHOODS.contains(&question.rule);
+        if uses_form && self.covariance != Covariance::Unstructured {
+            return self.structured(regression)?.dimension_test(question, self.covariance);
+        }
+        match self.shrinkage.prepare(regression, self.rank_tolerance)? {
+            Prepared::Unshrunk(first) => {
+                InverseMeans(&first).dimension_test(question, Scaling::Residual)
+            }
+            Prepared::Shrunk(shrunk) => shrunk.dimension_test(question),
+        }
+    }
+}
+
+impl CoordinateTesting for Pfc {
+    const COORDINATE_RULES: &'static [CoordinateRule] = CoordinateRule::ALL;
+
+    fn test_columns(
+        &self,
+        regression: &Regression<'_>,
+        query: &CoordinateQuery,
+    ) -> Result<CoordinateTest> {
+        test_unless_shrunk(self.shrinkage.prepare(regression, self.rank_tolerance)?, query)
+    }
+}
+
+impl Streaming for Pfc {}

@@ -1,0 +1,10 @@
+//! PFC and SIR with lambda I added to the covariance of the standardised columns Z.
+
+mod ridge;
+mod setting;
+mod shrunk;
+mod summed;
+
+pub(crate) use setting::Prepared;
+pub use setting::Shrinkage;
+pub(crate) use shrunk::{Shrunk, UnitOf, exact_column_warning, rotation_test};

@@ -1,0 +1,90 @@
+//! The ridge regressions of Q, the orthonormal functions of y, on Z, and the choice of lambda.
+//!
+//! All follows from the eigenpairs (e, U) of ZZ' and from A = U'Q, with w = lambda / (e + lambda).
+
+use nalgebra::{DMatrix, DVector};
+
+use crate::error::Result;
+use crate::linalg::{cross_product, residuals, row_squares, scale_rows, symmetric_eigen};
+use crate::moments::Standardised;
+use crate::tolerances::{RESIDUAL_FLOOR, SINGULAR_VARIANCE, TIE};
+
+/// The ridge regressions of Q on Z, for every lambda.
+pub(super) struct Ridge<'a> {
+    pub z: Standardised<'a>,
+    pub values: DVector<f64>,
+    pub vectors: DMatrix<f64>,
+    /// A.
+    pub overlap: DMatrix<f64>,
+    /// Q - UA.
+    pub outside: DMatrix<f64>,
+    /// The squares of the entries of U.
+    squares: DMatrix<f64>,
+    /// One less each row's leverage without X.
+    pub unexplained_without_x: DVector<f64>,
+    /// The same with all of X.
+    unexplained_with_x: DVector<f64>,
+}
+
+impl<'a> Ridge<'a> {
+    pub(super) fn new(z: Standardised<'a>) -> Result<Self> {
+        let (values, vectors) = z.row_spectrum()?;
+        let squares = vectors.map(|entry| entry * entry);
+        let unexplained_without_x = row_squares(&z.fixed).map(|sum| (1.0 - sum).max(0.0));
+        // At full rank nothing lies outside, and its rounding error would swamp a small lambda.
+        let mut outside = DMatrix::zeros(z.rows.count(), z.functions.ncols());
+        let mut unexplained_with_x = DVector::zeros(z.rows.count());
+        if values.len() < z.freedom() {
+            outside = residuals(z.functions.clone(), &vectors);
+            unexplained_with_x =
+                (&unexplained_without_x - squares.column_sum()).map(|rest| rest.max(0.0));
+        }
+        Ok(Self {
+            overlap: cross_product(&vectors, &z.functions),
+            outside,
+            unexplained_without_x,
+            unexplained_with_x,
+            z,
+            values,
+            vectors,
+            squares,
+        })
+    }
+
+    /// w: the share of each eigenvector that the ridge regression leaves in the residual.
+    pub(super) fn residual_shares(&self, amount: f64) -> DVector<f64> {
+        self.values.map(|value| amount / (value + amount))
+    }
+
+    /// Each row's residual when it is left out with all its copies, scaled to be its row of Q if X
+    /// predicts nothing.
+    pub(super) fn left_out(&self, amount: f64) -> DMatrix<f64> {
+        let w = self.residual_shares(amount);
+        let with_ridge = &self.unexplained_with_x + &self.squares * &w;
+        let factors = self.unexplained_without_x.zip_map(&with_ridge, |without, with| {
+            if without > SINGULAR_VARIANCE { without / with.max(f64::MIN_POSITIVE) } else { 0.0 }
+        });
+        scale_rows(&self.outside + &self.vectors * scale_rows(self.overlap.clone(), &w), &factors)
+    }
+
+    /// The lambda that minimises the sum of log g over the eigenvalues g of the residuals' cross
+    /// product. A g above 1 belongs to a function that X cannot predict, and counts a quarter.
+    pub(super) fn best_amount(&self) -> Result<f64> {
+        let execution = self.z.regression.execution;
+        execution.enter("choosing the shrinkage", 0);
+        let mut best = (f64::INFINITY, 0.0);
+        for (done, step) in (-24..=12).rev().enumerate() {
+            execution.checkpoint(done, 37)?;
+            let amount = self.values.mean() * 10_f64.powf(f64::from(step) / 4.0);
+            let left_out = self.left_out(amount);
+            let logs = symmetric_eigen(&cross_product(&left_out, &left_out))?
+                .0
+                .map(|g| g.max(RESIDUAL_FLOOR).ln());
+            let loss: f64 = logs.iter().map(|&log| if log < 0.0 { log } else { 0.25 * log }).sum();
+            if loss < best.0 - TIE {
+                best = (loss, amount);
+            }
+        }
+        Ok(best.1)
+    }
+}

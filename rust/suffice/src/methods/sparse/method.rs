@@ -1,0 +1,255 @@
+//! Sparse PFC's settings, and the choice of its penalty and dimension.
+
+use std::ops::{Range, RangeInclusive};
+
+use derive_setters::Setters;
+use nalgebra::{DMatrix, DVector};
+use ndarray::{Array1, Array2};
+use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
+
+use super::folds::Fold;
+use super::path::LassoPath;
+use crate::error::{Error, Result, require};
+use crate::inference::{f_statistic, f_tail};
+use crate::linalg::{scale_columns, to_array};
+use crate::model::{Fit, Reduction};
+use crate::moments::{Regression, Standardised, check_rank_tolerance};
+use crate::optim::GroupLasso;
+use crate::response::{Basis, Needs};
+use crate::sample::Capabilities;
+use crate::setting::{Dimension, Tuning};
+use crate::tolerances::{DEFAULT_RANK_TOLERANCE, EXACT_FIT, RESIDUAL_FLOOR, TIE};
+use crate::verbs::{Method, Reducer};
+use crate::warning::Warning;
+
+/// A correlation below this is rounding error.
+const NO_CORRELATION: f64 = 1e-14;
+/// A column is clearly related to y if its p-value, times the number of columns, is below this.
+const CLEAR_SIGNAL: f64 = 1e-3;
+
+const PATH_RATIO: f64 = 0.93;
+const PATH_LENGTH: usize = 64;
+/// The path goes on this far if it has yet to choose as many columns as there are directions.
+const LONGEST_PATH: usize = 250;
+
+/// PFC on a few columns, chosen by a group lasso of orthonormal functions F of y on the
+/// standardised columns Z:
+///
+/// ```text
+/// minimise |F - ZB|^2 / (2n) + penalty * (the sum of the lengths of B's rows).
+/// ```
+///
+/// The penalty, and an automatic dimension, minimise the cross-validated error of the unpenalised
+/// refit. With [`Basis::Slices`] this is sparse SIR.
+///
+/// ```
+/// use suffice::methods::SparsePfc;
+/// use suffice::{Data, Method};
+///
+/// let (x, y) = suffice::datasets::single_index(300, 5);
+/// let fit = SparsePfc::default().dimension(1).fit(&Data::new(&x, &y))?;
+/// assert!(fit.support.contains(&0));
+/// # Ok::<(), suffice::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, SmartDefault, Setters, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SparsePfc {
+    /// The number of directions.
+    #[setters(into)]
+    dimension: Dimension,
+    /// The functions f(y).
+    basis: Basis,
+    /// The penalty, which by default is cross-validated. At 1 no column is chosen.
+    #[setters(into)]
+    penalty: Tuning,
+    /// The number of folds; the default is 5.
+    #[default(5)]
+    folds: usize,
+    /// The duality gap at which the lasso stops, as a share of |F|^2 / n; the default is 1e-4.
+    #[default(1e-4)]
+    tolerance: f64,
+    /// A column is dropped if earlier ones explain it to within this share of its deviation.
+    #[default(DEFAULT_RANK_TOLERANCE)]
+    rank_tolerance: f64,
+}
+
+/// The results that are particular to [`SparsePfc`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SparseDetails {
+    /// The chosen columns, in increasing order. Other coefficients are 0.
+    pub support: Vec<usize>,
+    /// The penalty that chose them.
+    pub penalty: f64,
+    /// The penalties that every fold reached. Empty if nothing was left to cross-validate.
+    pub penalties: Array1<f64>,
+    /// The cross-validated share of F's variance that is left, in a row for each of those and a
+    /// column for each dimension from 1.
+    pub errors: Array2<f64>,
+}
+
+impl SparsePfc {
+    fn check(&self) -> Result<()> {
+        check_rank_tolerance(self.rank_tolerance)?;
+        require(self.folds >= 2, "`folds`", "at least 2", self.folds)?;
+        require(
+            (1e-12..1.0).contains(&self.tolerance),
+            "`tolerance`",
+            "at least 1e-12 and below 1",
+            self.tolerance,
+        )?;
+        self.penalty.fixed().map_or(Ok(()), |penalty| {
+            require(
+                penalty > 0.0 && penalty.is_finite(),
+                "penalty",
+                "`Tuning::Auto` or a positive number",
+                penalty,
+            )
+        })
+    }
+}
+
+impl Method for SparsePfc {
+    type Details = SparseDetails;
+    const NAME: &'static str = "SparsePFC";
+    const TAKES: Capabilities = Capabilities::FUNCTIONS;
+
+    fn needs(&self) -> Needs {
+        Needs::Basis(self.basis.clone())
+    }
+
+    fn estimate(&self, regression: &Regression<'_>) -> Result<Fit<SparseDetails>> {
+        self.check()?;
+        let execution = regression.execution;
+        let fixed = self.penalty.fixed();
+        let lasso_path =
+            LassoPath { tolerance: self.tolerance, rank_tolerance: self.rank_tolerance };
+        let z = Standardised::new(regression)?;
+        let asked = regression.checked(self.dimension, z.columns().min(z.freedom()))?;
+        let dense = z.dense(2.0 + execution.thread_count().min(self.folds) as f64)?;
+        let folds = Fold::deal(&z, &dense, self.folds)?;
+        let rows: usize = folds.iter().map(|fold| fold.count).sum();
+        let lasso = GroupLasso::new(dense, &z.functions);
+        let largest = lasso.largest_penalty();
+        if largest < NO_CORRELATION {
+            return Err(Error::NoCorrelation);
+        }
+        let path = (0..LONGEST_PATH).map(|step| largest * PATH_RATIO.powi(step as i32));
+        let (penalties, tried): (Vec<f64>, _) = match fixed {
+            Some(last) => (
+                path.take_while(|&penalty| penalty > last).chain([last]).collect(),
+                LONGEST_PATH + 1,
+            ),
+            None => (path.collect(), PATH_LENGTH),
+        };
+        let errors = if fixed.is_some() && asked.is_some() {
+            DMatrix::zeros(0, z.functions.ncols())
+        } else {
+            lasso_path.cross_validate(&z, &folds, &penalties[..tried.min(penalties.len())])?
+        };
+
+        let candidates = match fixed {
+            Some(_) => errors.nrows().saturating_sub(1)..errors.nrows(),
+            None => 0..errors.nrows(),
+        };
+        let dimensions = asked.map_or(1..=errors.ncols(), |d| d.max(1)..=d.max(1));
+        let best = least_error(&errors, candidates, dimensions);
+        let (step, found) = best.unwrap_or((0, 1));
+        let least = asked.unwrap_or(1).max(1);
+        let step = fixed.map_or(step, |_| penalties.len() - 1);
+
+        execution.enter("choosing columns", 0);
+        let mut refits = Vec::new();
+        lasso_path.walk((lasso, rows), &penalties, execution, |refit| {
+            let enough = refits.len() >= step && refit.columns.len() >= least;
+            refits.push(refit);
+            !enough
+        })?;
+        // Twice the log of the held-out likelihood ratio against no columns. On noise, some penalty
+        // often gains a little.
+        let gain = |(step, d): (usize, usize)| {
+            (rows * errors.ncols()) as f64 * (1.0 - errors[(step, d - 1)])
+        };
+        let has_evidence = fixed.is_some()
+            || stands_out(&z, rows, largest)
+            || best.is_some_and(|best| gain(best) > 2.0 * 20_f64.ln());
+        let reached = refits.len().saturating_sub(1);
+        let size = refits.last().map_or(0, |refit| refit.columns.len());
+        let Some(refit) =
+            refits.pop().filter(|_| size >= least && (fixed.is_none() || reached == step))
+        else {
+            return Err(match fixed {
+                Some(penalty) => Error::UnusablePenalty { penalty, least, most: rows / 2 },
+                None => Error::DimensionTooLarge {
+                    name: "`dimension`",
+                    asked: least,
+                    maximum: size,
+                    reason: "the rank of X on the columns that the lasso can choose",
+                },
+            });
+        };
+        let dimension = asked.unwrap_or(if has_evidence { found.min(size) } else { 0 });
+
+        let unexplained = refit.correlations.map(|value| (1.0 - value * value).max(RESIDUAL_FLOOR));
+        let lengths = DVector::from_fn(dimension.max(1), |j, _| {
+            if j < dimension { unexplained[j].sqrt().recip() } else { 1.0 }
+        });
+        let chosen = scale_columns(refit.directions.columns(0, lengths.len()).into(), &lengths);
+        let mut loadings = DMatrix::zeros(z.columns(), lengths.len());
+        for (&j, row) in refit.columns.iter().zip(chosen.row_iter()) {
+            loadings.set_row(j, &row);
+        }
+        let source = |j: usize| z.summary.places[j].source;
+        let mut warnings = regression.warnings_at(dimension, &z.summary)?;
+        warnings.extend(
+            (!refit.converged)
+                .then_some(Warning::NotConverged { iterations: GroupLasso::MOST_SWEEPS }),
+        );
+        warnings.extend((unexplained[0] < EXACT_FIT).then(|| Warning::ExactFit {
+            column: regression.column_name(z.summary.places[loadings.column(0).iamax()]),
+        }));
+        let eigenvalues =
+            refit.correlations.zip_map(&unexplained, |value, left| value * value / left);
+        let reduction = Reduction::of_standardised(regression, &z.summary, loadings)?;
+        let description = regression.describe(&z.summary.places, None);
+        Ok(Fit::new(reduction, dimension, &eigenvalues, description, warnings).with(
+            SparseDetails {
+                support: refit.columns.iter().map(|&j| source(j)).collect(),
+                penalty: penalties[reached],
+                penalties: penalties[..errors.nrows()].iter().copied().collect(),
+                errors: to_array(&errors),
+            },
+        ))
+    }
+}
+
+impl Reducer for SparsePfc {
+    const FITS_WIDE: bool = true;
+
+    fn fixed_at(&self, fit: &Fit<SparseDetails>) -> Self {
+        self.clone().dimension(fit.reduction.outputs())
+    }
+}
+
+/// The step of the path and the dimension, among these, that have the least error.
+fn least_error(
+    errors: &DMatrix<f64>,
+    steps: Range<usize>,
+    dimensions: RangeInclusive<usize>,
+) -> Option<(usize, usize)> {
+    let error = |(step, d): (usize, usize)| errors[(step, d - 1)];
+    // The margin sends a tie to the larger penalty, and then to the smaller dimension.
+    steps
+        .flat_map(|step| dimensions.clone().map(move |d| (step, d)))
+        .reduce(|best, next| if error(next) < error(best) - TIE { next } else { best })
+}
+
+/// Whether the largest correlation of a column with F is far beyond chance. With very few rows the
+/// folds can show little, so that is evidence too.
+fn stands_out(z: &Standardised<'_>, rows: usize, correlation: f64) -> bool {
+    let r = z.functions.ncols();
+    let (r, spare) = (r as f64, (rows - z.fixed.ncols()).saturating_sub(r).max(1) as f64);
+    z.columns() as f64 * f_tail(f_statistic(correlation * correlation, r, spare), r, spare)
+        < CLEAR_SIGNAL
+}

@@ -1,0 +1,125 @@
+//! A fitted map from rows to their reduction.
+
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use serde::{Deserialize, Serialize};
+
+use super::apply::apply;
+use super::map::{Adjustment, Map};
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+use crate::source::Matrix;
+
+/// A centre, and a [`Map`] of each row's difference from it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct Reduction {
+    pub(super) mean: Array1<f64>,
+    pub(super) map: Map,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    mean: Array1<f64>,
+    map: Map,
+}
+
+impl TryFrom<Unchecked> for Reduction {
+    type Error = Error;
+
+    fn try_from(Unchecked { mean, map }: Unchecked) -> Result<Self> {
+        Self::new(mean, map)
+    }
+}
+
+impl Reduction {
+    /// Builds a reduction from its arrays.
+    ///
+    /// # Errors
+    /// If the shapes disagree, or a value is not finite.
+    pub fn new(mean: Array1<f64>, map: Map) -> Result<Self> {
+        let is_consistent =
+            mean.iter().all(|value| value.is_finite()) && map.is_consistent(mean.len());
+        if is_consistent { Ok(Self { mean, map }) } else { Err(Error::InconsistentReduction) }
+    }
+
+    /// The reduction that a fit has found. Its values are finite unless those of X overflowed.
+    pub(crate) fn fitted(mean: Array1<f64>, map: Map) -> Result<Self> {
+        Self::new(mean, map).or(Err(Error::Range))
+    }
+
+    pub(crate) fn linear(mean: Array1<f64>, components: Array2<f64>) -> Result<Self> {
+        Self::fitted(mean, Map::Linear { components, adjustment: None })
+    }
+
+    /// The centre of the predictors.
+    pub fn mean(&self) -> ArrayView1<'_, f64> {
+        self.mean.view()
+    }
+
+    /// What is done with a row once that is subtracted.
+    pub fn map(&self) -> &Map {
+        &self.map
+    }
+
+    /// The directions in rows, in the units of X. In each, the entry that is largest after
+    /// multiplying by its column's standard deviation is positive. Kernel and selecting maps have
+    /// none.
+    pub fn components(&self) -> ArrayView2<'_, f64> {
+        match &self.map {
+            Map::Linear { components, .. } | Map::Quadratic { components, .. } => components.view(),
+            _ => ArrayView2::from_shape((0, self.mean.len()), &[]).expect("no row needs no value"),
+        }
+    }
+
+    /// The number of columns that `transform` gives.
+    pub fn outputs(&self) -> usize {
+        self.map.outputs()
+    }
+
+    /// Reduces each row.
+    ///
+    /// # Errors
+    /// If `x` is empty, has the wrong width or holds a value that is not finite, or if the fit had
+    /// covariates.
+    pub fn transform<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Array2<f64>> {
+        self.transform_with(x, &Execution::default())
+    }
+
+    /// [`transform`](Self::transform), with control of threads and cancellation.
+    ///
+    /// # Errors
+    /// As for `transform`.
+    pub fn transform_with<'a>(
+        &self,
+        x: impl Into<Matrix<'a>>,
+        execution: &Execution<'_>,
+    ) -> Result<Array2<f64>> {
+        self.transform_adjusted(&x.into(), None, execution)
+    }
+
+    /// Reduces each row, and subtracts what its covariates add.
+    ///
+    /// # Errors
+    /// As for `transform`, or if the covariates are unusable or are not those of the fit.
+    pub fn transform_adjusted(
+        &self,
+        x: &Matrix<'_>,
+        covariates: Option<&Matrix<'_>>,
+        execution: &Execution<'_>,
+    ) -> Result<Array2<f64>> {
+        let adjustment =
+            if let Map::Linear { adjustment, .. } = &self.map { adjustment.as_ref() } else { None };
+        let found = covariates.map_or(0, |given| given.shape().1);
+        let expected = adjustment.map_or(0, |adjustment| adjustment.mean.len());
+        if found != expected {
+            return Err(Error::CovariateWidth { found, expected });
+        }
+        let mut reduced = apply(&self.mean, &self.map, x, execution)?;
+        if let (Some(given), Some(Adjustment { mean, effects })) = (covariates, adjustment) {
+            x.check_length("covariates", given.shape().0)?;
+            let added = Map::Linear { components: effects.clone(), adjustment: None };
+            reduced -= &apply(mean, &added, &given.clone().called("covariates"), execution)?;
+        }
+        Ok(reduced)
+    }
+}

@@ -1,0 +1,87 @@
+//! The first pass: it checks that values are finite, sets constant columns aside, and finds a
+//! scale and an origin for the others. Ordinary data is read once.
+
+use super::moment_source::MomentSource;
+use crate::error::{Error, Result};
+use crate::linalg::kernels::Placement;
+use crate::linalg::power_of_two_scale;
+use crate::pass::{Extent, Moments};
+use crate::source::Frame;
+
+/// Mean squares in this range leave room for weights and for products of two moments.
+const SAFE_SQUARES: std::ops::Range<f64> = 1e-100..1e100;
+/// An origin this far from the mean, in variances, is worth a second pass.
+const MOST_CANCELLATION: f64 = 100.0;
+
+/// The columns that vary, and their moments.
+#[derive(Clone)]
+pub(crate) struct ColumnSummary {
+    pub places: Vec<Placement>,
+    pub moments: Moments,
+    /// The mean of every column, constant ones included, in the user's units.
+    pub means: Vec<f64>,
+    /// All columns that are not constant, including any that `select` has left out.
+    pub varying: Vec<usize>,
+}
+
+impl ColumnSummary {
+    /// Keeps the columns at these positions of `places`.
+    pub(crate) fn select(&self, positions: &[usize]) -> Self {
+        let places = positions.iter().map(|&j| self.places[j]).collect();
+        Self {
+            places,
+            moments: self.moments.select(positions),
+            means: self.means.clone(),
+            varying: self.varying.clone(),
+        }
+    }
+}
+
+pub(crate) fn summarise_columns<'a>(
+    source: impl Into<MomentSource<'a>>,
+    extent: Extent,
+) -> Result<ColumnSummary> {
+    let source = source.into();
+    // The origin is a value of the column, so subtracting it removes an offset exactly and turns a
+    // constant column into zeros. It is a median, so an outlier cannot drag it away.
+    let origin = |(source, shift)| Placement { source, scale: 1.0, shift };
+    let mut places: Vec<_> = source.origins()?.into_iter().enumerate().map(origin).collect();
+    let means = places.iter().map(|place| place.shift).collect();
+    let mut moments = source.moments(&Frame::plain(places.clone()), extent)?;
+
+    // NaN, infinity, overflow, underflow and constancy all show in a column's sum of squares.
+    let suspects: Vec<usize> =
+        (0..places.len()).filter(|&j| !SAFE_SQUARES.contains(&moments.squares[j])).collect();
+    if !suspects.is_empty() {
+        let mut rescaled = false;
+        for (&j, range) in suspects.iter().zip(source.extremes(&suspects)?) {
+            if range.least < range.greatest {
+                let scale = power_of_two_scale(range.least.abs().max(range.greatest.abs()));
+                places[j] = Placement { source: j, scale, shift: places[j].shift * scale };
+                rescaled = true;
+            }
+        }
+        if rescaled {
+            moments = source.moments(&Frame::plain(places.clone()), extent)?;
+        }
+    }
+    let varying: Vec<usize> = (0..places.len()).filter(|&j| moments.squares[j] > 0.0).collect();
+    let mut summary = ColumnSummary { places, moments, means, varying: varying.clone() };
+    if varying.is_empty() {
+        return Err(Error::ConstantColumns { argument: source.schema().argument });
+    }
+    if varying.len() < summary.places.len() {
+        summary = summary.select(&varying);
+    }
+    if summary.moments.cancellation() > MOST_CANCELLATION {
+        summary.places = Frame::plain(summary.places).places_around(&summary.moments.mean);
+        summary.moments = source.moments(&Frame::plain(summary.places.clone()), extent)?;
+    }
+    if !summary.moments.variances().iter().all(|variance| variance.is_normal() && *variance > 0.0) {
+        return Err(Error::Range);
+    }
+    for (place, mean) in summary.places.iter().zip(&summary.moments.mean) {
+        summary.means[place.source] = (place.shift + mean) / place.scale;
+    }
+    Ok(summary)
+}

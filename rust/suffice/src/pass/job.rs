@@ -1,0 +1,262 @@
+//! A pass as a value, so that it can run here or be sent to the partitions of a matrix.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use ndarray::Array2;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::exec::{Execution, Merge};
+use crate::response::{Design, FunctionValues, Groups, Knots};
+use crate::source::{Centres, Frame, LocalSource, Location, Matrix, Partitions, Rows, Source};
+
+/// One reading of the rows, whose sums over runs of rows merge.
+pub(crate) trait Job: Serialize + DeserializeOwned {
+    /// Its name in `distributed::JOBS`.
+    const NAME: &'static str;
+    type Sums: Merge + Serialize + DeserializeOwned;
+
+    /// Whether it looks at any of these rows.
+    fn wants(&self, _rows: &Range<usize>) -> bool {
+        true
+    }
+
+    fn run(&self, part: Part<'_>) -> Result<Self::Sums>;
+}
+
+/// Everything that a pass reads.
+#[derive(Clone, Copy)]
+pub(crate) struct Pass<'a> {
+    pub x: Source<'a>,
+    pub design: &'a Design<'a>,
+    pub weights: Option<&'a [f64]>,
+    /// The divisor n of every moment.
+    pub total: f64,
+    pub execution: &'a Execution<'a>,
+}
+
+/// A pass over a run of rows that are in memory.
+pub(crate) struct Part<'a> {
+    pub pass: Pass<'a>,
+    pub x: LocalSource<'a>,
+    /// The number of the first among all rows.
+    pub first: usize,
+    /// A number for each row to read, and the same count for each row to write. Either may be
+    /// empty.
+    pub input: &'a [f64],
+    pub output: &'a mut [f64],
+}
+
+impl<'a> Pass<'a> {
+    /// The pass in which these rows count by their frequencies.
+    pub(crate) fn new(
+        x: Source<'a>,
+        design: &'a Design<'a>,
+        rows: &'a Rows<'_>,
+        execution: &'a Execution<'a>,
+    ) -> Self {
+        Self { x, design, weights: rows.frequencies(), total: rows.total(), execution }
+    }
+
+    pub(crate) fn run<J: Job>(&self, job: &J) -> Result<J::Sums> {
+        self.run_with(job, &[], &mut [])
+    }
+
+    pub(crate) fn run_with<J: Job>(
+        &self,
+        job: &J,
+        input: &[f64],
+        output: &mut [f64],
+    ) -> Result<J::Sums> {
+        match self.x.location() {
+            Location::Partitioned(partitions) => self.distribute(partitions, job, input, output),
+            Location::InMemory(values) => {
+                let x = LocalSource { source: self.x, values };
+                job.run(Part { pass: *self, x, first: 0, input, output })
+            }
+        }
+    }
+
+    fn distribute<J: Job>(
+        &self,
+        partitions: &dyn Partitions,
+        job: &J,
+        input: &[f64],
+        output: &mut [f64],
+    ) -> Result<J::Sums> {
+        let mut start = 0;
+        let mut wanted = Vec::new();
+        for (index, &height) in partitions.heights().iter().enumerate() {
+            let rows = self.x.position(start)..self.x.position(start + height);
+            if !rows.is_empty() && job.wants(&rows) {
+                wanted.push((index, start..start + height, rows));
+            }
+            start += height;
+        }
+        let outputs = output.len() / self.x.rows();
+        let mut left = &wanted[..];
+        let mut total = None::<J::Sums>;
+        while let Some((_, _, Range { start, .. })) = left.first() {
+            self.execution.checkpoint(wanted.len() - left.len(), wanted.len())?;
+            let count =
+                left.partition_point(|(.., rows)| rows.end - start <= partitions.rows_per_call());
+            let (call, rest) = left.split_at(count.max(1));
+            let requests = call.iter().map(|(index, stored, rows)| {
+                let shipment = Shipment::new(self, stored, rows, input, outputs);
+                (*index, encode(&(Header::of::<J>(), job, shipment)))
+            });
+            let (_, sums, written): Reply<J> = decode(&partitions.run(requests.collect())?)?;
+            let to = &mut output[outputs * start..outputs * call[call.len() - 1].2.end];
+            if written.len() != to.len() {
+                return Err(Error::Message("a reply lacks some of the partitions"));
+            }
+            to.copy_from_slice(&written);
+            match &mut total {
+                Some(total) => total.merge(sums),
+                None => total = Some(sums),
+            }
+            left = rest;
+        }
+        Ok(total.expect("a job wants some row"))
+    }
+}
+
+/// The start of every request and reply.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Header {
+    version: String,
+    pub job: String,
+}
+
+impl Header {
+    fn of<J: Job>() -> Self {
+        Self { version: env!("CARGO_PKG_VERSION").into(), job: J::NAME.into() }
+    }
+
+    pub(crate) fn read(message: &[u8]) -> Result<Self> {
+        let header: Self = decode(message)?;
+        let same = header.version == env!("CARGO_PKG_VERSION");
+        if same {
+            Ok(header)
+        } else {
+            Err(Error::Message("the workers have another version of suffice"))
+        }
+    }
+}
+
+type Reply<J> = (Header, <J as Job>::Sums, Vec<f64>);
+
+fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("every sequence here knows its length")
+}
+
+fn decode<T: DeserializeOwned>(message: &[u8]) -> Result<T> {
+    postcard::from_bytes(message).map_err(|_| Error::Message("a message is damaged"))
+}
+
+pub(crate) fn serve_job<J: Job>(
+    request: &[u8],
+    block: &Matrix<'_>,
+    execution: &Execution<'_>,
+) -> Result<Vec<u8>> {
+    let (header, job, shipment): (Header, J, Shipment<'_>) = decode(request)?;
+    let Shipment { shape, selection, first, centres, design, weights, total, input, outputs } =
+        shipment;
+    if block.shape() != shape {
+        return Err(Error::Message("a partition has changed its shape between passes"));
+    }
+    let x = block.all_rows().select(selection.as_deref()).less(centres.as_ref());
+    let x = x.in_memory("serving a request")?;
+    let design = match &design {
+        ShippedDesign::Constant => Design::Constant,
+        ShippedDesign::Indicators(groups) => Design::Indicators(Cow::Borrowed(groups)),
+        ShippedDesign::Hats { knots, y, rank } => {
+            Design::Hats { knots: knots.clone(), y, rank: *rank }
+        }
+        ShippedDesign::Columns { values, frame } => Design::Columns {
+            values: FunctionValues::Computed(values.view().into()),
+            frame: frame.clone(),
+        },
+    };
+    let pass = Pass { x: x.source, design: &design, weights: weights.as_deref(), total, execution };
+    let mut output = vec![0.0; outputs * x.rows()];
+    let sums = job.run(Part { pass, x, first, input: &input, output: &mut output })?;
+    Ok(encode(&(header, sums, output)))
+}
+
+pub(crate) fn merge_job<J: Job>(first: &[u8], others: &[&[u8]]) -> Result<Vec<u8>> {
+    let mut merged: Reply<J> = decode(first)?;
+    for reply in others {
+        let (_, sums, written): Reply<J> = decode(reply)?;
+        merged.1.merge(sums);
+        merged.2.extend(written);
+    }
+    Ok(encode(&merged))
+}
+
+/// All that a pass reads on one partition, but for the partition itself.
+#[derive(Serialize, Deserialize)]
+struct Shipment<'a> {
+    shape: (usize, usize),
+    selection: Option<Vec<usize>>,
+    first: usize,
+    centres: Option<Centres>,
+    design: ShippedDesign<'a>,
+    weights: Option<Cow<'a, [f64]>>,
+    total: f64,
+    input: Cow<'a, [f64]>,
+    /// How many numbers the job writes for each row.
+    outputs: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+enum ShippedDesign<'a> {
+    Constant,
+    Indicators(Groups),
+    Hats { knots: Knots, y: Cow<'a, [f64]>, rank: usize },
+    Columns { values: Array2<f64>, frame: Box<Frame> },
+}
+
+impl<'a> Shipment<'a> {
+    /// `stored` is the partition in the matrix's numbering, and `rows` those of its rows that
+    /// count.
+    fn new(
+        pass: &Pass<'a>,
+        stored: &Range<usize>,
+        rows: &Range<usize>,
+        input: &'a [f64],
+        outputs: usize,
+    ) -> Self {
+        let design = match pass.design {
+            Design::Constant => ShippedDesign::Constant,
+            Design::Indicators(groups) => ShippedDesign::Indicators(Groups {
+                labels: groups.labels[rows.clone()].to_vec(),
+                bounds: groups.bounds.clone(),
+                sizes: groups.sizes.clone(),
+            }),
+            Design::Hats { knots, y, rank } => {
+                ShippedDesign::Hats { knots: knots.clone(), y: y[rows.clone()].into(), rank: *rank }
+            }
+            Design::Columns { values, frame } => {
+                let f = values.source();
+                let value = |(i, j)| f.get(rows.start + i, j);
+                let values = Array2::from_shape_fn((rows.len(), f.columns()), value);
+                ShippedDesign::Columns { values, frame: frame.clone() }
+            }
+        };
+        Self {
+            shape: (stored.len(), pass.x.columns()),
+            selection: (rows.len() < stored.len())
+                .then(|| rows.clone().map(|row| pass.x.original(row) - stored.start).collect()),
+            first: rows.start,
+            centres: pass.x.centres.map(|centres| centres.of_rows(rows)),
+            design,
+            weights: pass.weights.map(|weights| weights[rows.clone()].into()),
+            total: pass.total,
+            input: input.get(rows.clone()).unwrap_or_default().into(),
+            outputs,
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! The data once checked: the rows that count, and y as classes or as numbers.
+
+use std::borrow::Cow;
+
+use super::capabilities::Capabilities;
+use super::data::Data;
+use super::summed::SummedRows;
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+use crate::response::{
+    Basis, Groups, Needs, Plan, Response, Scalar, Treatment, implied_response, large_slice_edges,
+    read_codes,
+};
+use crate::source::{LocalSource, Matrix, Rows, Schema, Source};
+
+/// What a method can be fitted to: [`Data`], or [`Covariances`](super::Covariances).
+pub trait Input {
+    /// Checks the input for the method of this name. The values of X are left to its first pass.
+    ///
+    /// # Errors
+    /// If the input is unusable, or is of a kind that the method does not take.
+    fn sample(&self, method: &Demands, execution: &Execution<'_>) -> Result<Sample<'_>>;
+}
+
+/// What a method asks of its input.
+#[derive(Clone, Debug)]
+pub struct Demands {
+    pub(crate) method: &'static str,
+    pub(crate) needs: Needs,
+    pub(crate) takes: Capabilities,
+}
+
+/// Checked input.
+pub struct Sample<'a> {
+    pub(crate) demands: Demands,
+    pub(crate) evidence: Evidence<'a>,
+    /// The weights of the rows, or of the cells that they were summed into.
+    pub(crate) rows: Rows<'a>,
+    /// One value for each of those. It is empty if there is no y of one column.
+    pub(crate) y: Cow<'a, [f64]>,
+    /// `None` for a continuous y.
+    pub(crate) classes: Option<Groups>,
+    /// Whether y holds numbers, rather than arbitrary codes.
+    pub(crate) numeric: bool,
+    /// The levels of the categorical predictor of a partial reduction.
+    pub(crate) groups: Option<Groups>,
+}
+
+/// What is known of X.
+#[derive(Clone, Copy)]
+pub(crate) enum Evidence<'a> {
+    Rows(&'a Data<'a>),
+    Sums(&'a SummedRows<'a>),
+}
+
+impl<T: Input> Input for &T {
+    fn sample(&self, method: &Demands, execution: &Execution<'_>) -> Result<Sample<'_>> {
+        T::sample(self, method, execution)
+    }
+}
+
+impl Input for Data<'_> {
+    fn sample(&self, demands: &Demands, execution: &Execution<'_>) -> Result<Sample<'_>> {
+        execution.enter("reading y", 0);
+        demands.takes.check(demands.method, self)?;
+        self.check(&demands.needs, 2)?;
+        let rows = Rows::new(&self.x, self.weights)?;
+        let y = match (&demands.needs, &self.y) {
+            (Needs::Nothing, _) => None,
+            (_, Response::Functions(f)) => {
+                Some(implied_response(rows.of(f).in_memory("y")?, execution)?)
+            }
+            (_, y) => y.scalar(&self.x, &rows)?,
+        };
+        let mut sample = Sample::new(demands, Evidence::Rows(self), rows, y)?;
+        if let Some(codes) = self.groups {
+            let codes = read_codes("groups", codes, &self.x, &sample.rows)?;
+            sample.groups = Treatment::Labels.classes(&codes, &sample.rows);
+        }
+        Ok(sample)
+    }
+}
+
+impl Input for SummedRows<'_> {
+    fn sample(&self, demands: &Demands, _: &Execution<'_>) -> Result<Sample<'_>> {
+        let weights = Rows::of_frequencies(self.cells.iter().map(|cell| cell.weight).collect());
+        let y = self.y.as_ref().map(|(values, treatment)| (values.into(), *treatment));
+        Sample::new(demands, Evidence::Sums(self), weights, y)
+    }
+}
+
+impl<'a> Sample<'a> {
+    fn new(
+        demands: &Demands,
+        evidence: Evidence<'a>,
+        rows: Rows<'a>,
+        y: Option<Scalar<'a>>,
+    ) -> Result<Self> {
+        let (y, treatment) = y.unwrap_or((Cow::default(), Treatment::Continuous));
+        if let Some(first) = y.first() {
+            if y.iter().all(|value| value == first) {
+                return Err(Error::ConstantResponse);
+            }
+            rows.check_total(3)?;
+        }
+        let mut classes = treatment.under(&demands.needs).classes(&y, &rows);
+        if let Needs::Numeric { .. } = demands.needs
+            && let Some(many) = classes.take_if(|classes| classes.count() > 2)
+            && treatment != Treatment::Auto
+        {
+            return Err(Error::MethodNeedsNumbers {
+                method: demands.method,
+                classes: many.count(),
+            });
+        }
+        let numeric = treatment != Treatment::Labels;
+        Ok(Self { demands: demands.clone(), evidence, rows, y, classes, numeric, groups: None })
+    }
+
+    /// The data, unless only their sums are known.
+    pub(crate) fn data(&self) -> Result<&'a Data<'a>> {
+        match self.evidence {
+            Evidence::Rows(data) => Ok(data),
+            Evidence::Sums(_) => Err(Error::NeedsRows("this method or test")),
+        }
+    }
+
+    pub(crate) fn sums(&self) -> Option<&'a SummedRows<'a>> {
+        if let Evidence::Sums(sums) = self.evidence { Some(sums) } else { None }
+    }
+
+    /// The rows of X that count.
+    pub(crate) fn x(&self) -> Result<Source<'_>> {
+        Ok(self.rows.of(&self.data()?.x))
+    }
+
+    /// The same, for a purpose that needs them in memory.
+    pub(crate) fn x_in_memory(&self, purpose: &'static str) -> Result<LocalSource<'_>> {
+        self.x().or(Err(Error::NeedsRows(purpose)))?.in_memory(purpose)
+    }
+
+    /// The given columns of f(y), if there are any.
+    pub(crate) fn given_functions(&self) -> Result<Option<LocalSource<'_>>> {
+        self.beside_x(self.data().ok().and_then(Data::given_functions))
+    }
+
+    pub(crate) fn covariates(&self) -> Result<Option<LocalSource<'_>>> {
+        self.beside_x(self.data().ok().and_then(|data| data.covariates.as_ref()))
+    }
+
+    fn beside_x(&self, matrix: Option<&'a Matrix<'a>>) -> Result<Option<LocalSource<'_>>> {
+        matrix.map(|matrix| self.rows.of(matrix).in_memory(matrix.schema.argument)).transpose()
+    }
+
+    pub(crate) fn columns(&self) -> usize {
+        match self.evidence {
+            Evidence::Rows(data) => data.x.shape().1,
+            Evidence::Sums(sums) => sums.columns(),
+        }
+    }
+
+    pub(crate) fn schema(&self) -> Schema<'a> {
+        match self.evidence {
+            Evidence::Rows(data) => data.x.schema,
+            Evidence::Sums(sums) => Schema { names: sums.column_names, ..Schema::unnamed("X") },
+        }
+    }
+
+    /// The user's name for the class with this value or code.
+    pub(crate) fn class_name(&self, value: f64) -> String {
+        let names = match self.evidence {
+            _ if self.numeric => &[],
+            Evidence::Rows(data) => data.class_names,
+            Evidence::Sums(sums) => sums.class_names,
+        };
+        name_of(value, names)
+    }
+
+    /// The user's name for the group at this position.
+    pub(crate) fn group_name(&self, group: usize) -> String {
+        let code = self.groups.as_ref().map_or(0.0, |groups| groups.bounds[group]);
+        name_of(code, self.data().map_or(&[], |data| data.group_names))
+    }
+
+    pub(crate) fn group_of(&self, row: usize) -> Option<u32> {
+        self.groups.as_ref().map(|groups| groups.labels[row])
+    }
+
+    /// The data to resample. A continuous y stays so, however few values a resample has.
+    pub(crate) fn data_to_resample(&self) -> Result<Data<'a>> {
+        let mut data = self.data()?.clone();
+        if let (Response::Auto(y), None) = (&data.y, &self.classes) {
+            data.y = Response::Continuous(*y);
+        }
+        Ok(data)
+    }
+
+    /// The plan that a stream has fixed, or else the one that this y calls for.
+    pub(crate) fn plan(&self, needs: &Needs) -> Result<Plan> {
+        let basis = match *needs {
+            Needs::Nothing | Needs::Numeric { .. } | Needs::Multivariate => return Ok(Plan::Given),
+            Needs::Basis(ref basis) => basis,
+            Needs::LargeSlices => &Basis::Slices(2),
+            Needs::SlicesUpTo(most) => {
+                &Basis::Slices(most.min(self.rows.total() as usize / 2).max(2))
+            }
+        };
+        basis.check()?;
+        if let Some(plan) = self.sums().and_then(|sums| sums.plan.clone()) {
+            return Ok(plan);
+        }
+        if self.given_functions()?.is_some() {
+            return Ok(Plan::Given);
+        }
+        if let Some(classes) = self.classes.as_ref().map(Groups::count) {
+            let spans_all = match *basis {
+                Basis::Auto | Basis::Slices(_) | Basis::Edges(_) => true,
+                Basis::Polynomial(degree) => degree >= classes - 1,
+                _ => classes == 2,
+            };
+            if spans_all {
+                return Ok(Plan::Classes);
+            }
+            if !self.numeric {
+                return Err(Error::BasisNeedsNumbers { classes });
+            }
+        }
+        if *needs == Needs::LargeSlices {
+            return Ok(Plan::Slices {
+                edges: large_slice_edges(&self.y, &self.rows, self.columns())?,
+            });
+        }
+        Plan::new(basis, &self.y, &self.rows)
+    }
+}
+
+fn name_of(code: f64, names: &[String]) -> String {
+    names.get(code as usize).map_or_else(|| code.to_string(), |name| format!("'{name}'"))
+}

@@ -1,0 +1,64 @@
+//! Rows that repeat. They add weight but no information, and would mislead cross-validation.
+
+use std::collections::{HashMap, HashSet};
+
+use super::checked::Sample;
+use crate::error::Result;
+use crate::exec::Execution;
+use crate::pass::QUICK_HASH_COLUMNS;
+
+/// The distinct rows of a sample, which differ in X, y, the covariates or the group.
+#[derive(Clone)]
+pub(crate) struct DistinctRows {
+    /// The first copy of each, in increasing order.
+    pub firsts: Vec<usize>,
+    /// The summed frequency of each one's copies.
+    pub frequencies: Vec<f64>,
+    /// For each row of the sample, its position among the distinct ones.
+    pub positions: Vec<usize>,
+}
+
+impl DistinctRows {
+    pub(crate) fn new(sample: &Sample<'_>, execution: &Execution<'_>) -> Result<Self> {
+        let x = sample.x_in_memory("a fit with few rows, or one that chooses columns,")?;
+        let beside_x = [sample.given_functions()?, sample.covariates()?];
+        let keys = |step: usize| -> Result<Vec<_>> {
+            let key = |row: usize| {
+                execution.checkpoint(row, x.rows())?;
+                let others = beside_x.map(|matrix| matrix.map(|matrix| matrix.row_hash(row, 1)));
+                let group = sample.group_of(row);
+                Ok((x.row_hash(row, step), (sample.y[row] + 0.0).to_bits(), others, group))
+            };
+            (0..x.rows()).map(key).collect()
+        };
+        let quick = keys(x.columns().div_ceil(QUICK_HASH_COLUMNS))?;
+        let all_differ = quick.iter().collect::<HashSet<_>>().len() == x.rows();
+        let mut rows = Self { firsts: Vec::new(), frequencies: Vec::new(), positions: Vec::new() };
+        let mut seen = HashMap::with_capacity(x.rows());
+        for (row, key) in if all_differ { quick } else { keys(1)? }.into_iter().enumerate() {
+            let position = *seen.entry(key).or_insert(rows.count());
+            if position == rows.count() {
+                rows.firsts.push(row);
+                rows.frequencies.push(0.0);
+            }
+            rows.frequencies[position] += sample.rows.frequency(row);
+            rows.positions.push(position);
+        }
+        Ok(rows)
+    }
+
+    /// Their positions in an order that their values decide: by X, and then by y.
+    pub(crate) fn sorted(&self, sample: &Sample<'_>) -> Result<Vec<usize>> {
+        let x = sample.x_in_memory("sorting")?;
+        let mut order = Vec::from_iter(0..self.count());
+        order.sort_by(|&a, &b| {
+            let (a, b) = (self.firsts[a], self.firsts[b]);
+            x.compare(a, b).then(sample.y[a].total_cmp(&sample.y[b]))
+        });
+        Ok(order)
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.firsts.len()
+    }
+}

@@ -1,0 +1,70 @@
+//! The shape of a sample: how many observations it really holds, and whether they are few for its
+//! columns. Every method asks here, so each question has one answer.
+
+use std::collections::HashMap;
+
+use super::checked::Sample;
+use super::copies::DistinctRows;
+use crate::error::Result;
+use crate::exec::Execution;
+use crate::pass::Lookup;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Profile<'a> {
+    pub sample: &'a Sample<'a>,
+    pub execution: &'a Execution<'a>,
+}
+
+impl Profile<'_> {
+    /// The number of rows of positive weight.
+    pub(crate) fn row_count(self) -> usize {
+        self.sample.sums().map_or(self.sample.rows.count(), |sums| sums.rows)
+    }
+
+    /// The number of distinct rows of X, or `enough` if there are more. Sums cannot tell, and count
+    /// all.
+    pub(crate) fn distinct_rows(self, enough: usize) -> Result<usize> {
+        match self.sample.sums() {
+            Some(sums) => Ok(sums.rows.min(enough)),
+            None => Lookup::new(self.sample.x()?, self.execution).distinct_rows(enough),
+        }
+    }
+
+    /// Whether fewer than two observations are left for each independent column, once `fitted`
+    /// functions have been fitted to the mean. Such data are shrunk, tested by rotation and
+    /// cross-fitted.
+    pub(crate) fn is_wide(self, columns: usize, rank: usize, fitted: usize) -> Result<bool> {
+        Ok(!self.has_observations(columns, 2 * rank + fitted)?)
+    }
+
+    /// Whether the sample holds this many separate observations of `columns` varying columns.
+    ///
+    /// Duplicate rows count once. Discrete data, as in a contingency table, count in full: there
+    /// equal rows of X occur with different y, and there are not many more columns than patterns.
+    pub(crate) fn has_observations(self, columns: usize, enough: usize) -> Result<bool> {
+        let sample = self.sample;
+        let weights_suffice = sample.rows.total() >= enough as f64;
+        if let Some(sums) = sample.sums() {
+            return Ok(weights_suffice && sums.rows >= enough);
+        }
+        if !weights_suffice && sample.rows.count() < enough {
+            return Ok(false);
+        }
+        let lookup = Lookup::new(sample.x()?, self.execution);
+        if lookup.first_rows_differ(enough)? {
+            return Ok(true);
+        }
+        let mut seen = HashMap::new();
+        let mut y_differs = false;
+        lookup.any_hash(enough, |row, hash| {
+            y_differs |= *seen.entry(hash).or_insert(sample.y.get(row)) != sample.y.get(row);
+            seen.len() >= enough || (y_differs && weights_suffice && 2 * seen.len() >= columns)
+        })
+    }
+
+    /// Whether rows repeat, and each repeat is an observation of its own rather than a copy.
+    pub(crate) fn repeats_count(self, distinct: &DistinctRows, columns: usize) -> Result<bool> {
+        let total = self.sample.rows.total() as usize;
+        Ok(total > distinct.count() && self.has_observations(columns, total)?)
+    }
+}

@@ -1,0 +1,76 @@
+//! What every way of storing X must offer.
+
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::exec::Simd;
+use crate::linalg::kernels::{Block, Lookahead, Picked, Placement};
+
+/// The rows of a matrix, wherever they are.
+pub(crate) trait RowSource: Sync {
+    /// The numbers of rows and columns.
+    fn size(&self) -> (usize, usize);
+
+    /// The relative precision in which a column is stored.
+    fn epsilon(&self, column: usize) -> f64;
+
+    fn location(&self) -> Location<'_>;
+}
+
+/// Only rows in memory can be read. Others are reached by sending a job to their workers.
+pub(crate) enum Location<'a> {
+    InMemory(&'a dyn InMemory),
+    Partitioned(&'a dyn Partitions),
+}
+
+/// Rows that this process can read.
+pub(crate) trait InMemory: RowSource {
+    fn value(&self, row: usize, column: usize) -> f64;
+
+    /// Copies some rows into a block. Each column is placed, and each row multiplied by its factor.
+    fn pack(
+        &self,
+        simd: Simd,
+        rows: &Picked<'_>,
+        places: &[Placement],
+        factors: &[f64],
+        to: &mut Block,
+    );
+
+    /// Notes where these rows lie, so that they can be prefetched.
+    fn locate(&self, rows: Range<usize>, places: &[Placement], ahead: &mut Lookahead);
+
+    /// Writes directions (x - centre) for each row, if that can be done without a copy. Says
+    /// whether it was.
+    fn project(&self, _: Simd, _rows: Range<usize>, _map: [&[f64]; 2], _to: &mut [f64]) -> bool {
+        false
+    }
+}
+
+/// A matrix whose rows are held by workers, for
+/// [`Matrix::partitioned`](crate::Matrix::partitioned).
+///
+/// A fit sends each pass to the partitions as opaque requests. A worker answers one with
+/// [`serve`](crate::distributed::serve), and [`merge_replies`](crate::distributed::merge_replies)
+/// joins the answers. Workers keep nothing between requests, so one may be repeated anywhere. y and
+/// the weights stay with the caller.
+pub trait Partitions: std::fmt::Debug + Sync {
+    /// The number of rows in each partition, in order.
+    fn heights(&self) -> &[usize];
+
+    /// For each column, whether it is stored in single precision.
+    fn single_precision(&self) -> &[bool];
+
+    /// How many rows one call of `run` may cover, unless a single partition has more. A request has
+    /// up to three numbers for each row.
+    fn rows_per_call(&self) -> usize {
+        1 << 22
+    }
+
+    /// Serves each request on the partition whose index it comes with, and merges the replies in
+    /// order.
+    ///
+    /// # Errors
+    /// Whatever stopped that; the fit ends with the same error.
+    fn run(&self, requests: Vec<(usize, Vec<u8>)>) -> Result<Vec<u8>>;
+}

@@ -1,0 +1,127 @@
+//! Which rows count, and how often.
+
+use std::borrow::Cow;
+
+use ndarray::ArrayView1;
+
+use super::matrix::Matrix;
+use super::view::Source;
+use crate::error::{Error, Result};
+use crate::tolerances::ROUNDED_WEIGHT;
+
+/// The rows of positive weight. All later layers number these rows alone.
+pub(crate) struct Rows<'a> {
+    selection: Option<Vec<usize>>,
+    frequencies: Option<Cow<'a, [f64]>>,
+    count: usize,
+    total: f64,
+}
+
+impl<'a> Rows<'a> {
+    pub(crate) fn new(x: &Matrix<'_>, weights: Option<ArrayView1<'a, f64>>) -> Result<Self> {
+        let count = x.shape().0;
+        let mut rows = Self { selection: None, frequencies: None, count, total: count as f64 };
+        let Some(weights) = weights else {
+            return Ok(rows);
+        };
+        x.check_length("`weights`", weights.len())?;
+        check_finite("`weights`", weights)?;
+        if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
+            return Err(Error::NegativeWeight { row, value: weights[row] });
+        }
+        if weights.iter().any(|&weight| weight == 0.0) {
+            let selection: Vec<usize> = (0..count).filter(|&i| weights[i] > 0.0).collect();
+            rows.count = selection.len();
+            rows.selection = Some(selection);
+        }
+        if rows.count == 0 {
+            return Err(Error::ZeroWeights);
+        }
+        let frequencies = rows.gather(weights);
+        rows.total = frequencies.iter().sum();
+        rows.frequencies = Some(frequencies);
+        Ok(rows)
+    }
+
+    /// Some of these rows, numbered afresh, for use with vectors only.
+    pub(crate) fn subset(&self, members: &[usize]) -> Rows<'static> {
+        Rows::of_frequencies(members.iter().map(|&row| self.frequency(row)).collect())
+    }
+
+    /// Rows with these positive frequencies, for use with vectors only.
+    pub(crate) fn of_frequencies(frequencies: Vec<f64>) -> Rows<'static> {
+        Rows {
+            selection: None,
+            count: frequencies.len(),
+            total: frequencies.iter().sum(),
+            frequencies: Some(frequencies.into()),
+        }
+    }
+
+    /// Checks that the weights stand for at least this many rows.
+    pub(crate) fn check_total(&self, least: usize) -> Result<()> {
+        let enough = self.frequencies.is_none()
+            || (least as f64 * ROUNDED_WEIGHT..=1e18).contains(&self.total);
+        if enough { Ok(()) } else { Err(Error::WeightTotal { total: self.total, least }) }
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The sample size n: the sum of the frequencies.
+    pub(crate) fn total(&self) -> f64 {
+        self.total
+    }
+
+    pub(crate) fn frequencies(&self) -> Option<&[f64]> {
+        self.frequencies.as_deref()
+    }
+
+    pub(crate) fn frequency(&self, row: usize) -> f64 {
+        self.frequencies().map_or(1.0, |frequencies| frequencies[row])
+    }
+
+    /// The user's number for a row.
+    pub(crate) fn original(&self, row: usize) -> usize {
+        self.selection.as_ref().map_or(row, |selection| selection[row])
+    }
+
+    pub(crate) fn selection(&self) -> Option<&[usize]> {
+        self.selection.as_deref()
+    }
+
+    /// These rows of a matrix that has all the user's rows.
+    pub(crate) fn of<'s>(&'s self, matrix: &'s Matrix<'s>) -> Source<'s> {
+        matrix.all_rows().select(self.selection())
+    }
+
+    /// These entries of a vector that has all the user's rows.
+    pub(crate) fn gather<'v>(&self, values: ArrayView1<'v, f64>) -> Cow<'v, [f64]> {
+        match (&self.selection, values.to_slice()) {
+            (None, Some(slice)) => slice.into(),
+            _ => (0..self.count).map(|row| values[self.original(row)]).collect(),
+        }
+    }
+
+    /// `gather`, for an argument that must be finite.
+    pub(crate) fn gather_finite<'v>(
+        &self,
+        argument: &'static str,
+        values: ArrayView1<'v, f64>,
+    ) -> Result<Cow<'v, [f64]>> {
+        check_finite(argument, values)?;
+        Ok(self.gather(values))
+    }
+}
+
+fn check_finite(argument: &'static str, values: ArrayView1<'_, f64>) -> Result<()> {
+    // The sum is quick, and is finite in nearly every good case.
+    if values.sum().is_finite() {
+        return Ok(());
+    }
+    match values.iter().position(|value| !value.is_finite()) {
+        Some(row) => Err(Error::NotFinite { argument, value: values[row], row, column: None }),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,77 @@
+//! Fitting an accumulator's moments.
+
+use super::accumulator::Accumulator;
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+use crate::model::Fit;
+use crate::response::{Needs, Plan};
+use crate::sample::{Cell, SummedRows};
+use crate::source::Schema;
+use crate::verbs::Method;
+use crate::warning::Warning;
+
+/// A loss of more digits than this gets a warning.
+const MOST_DIGITS_LOST: f64 = 10.0;
+/// A polynomial must keep all its functions up to this degree.
+const RESOLVED_DEGREE: usize = 10;
+
+/// A method that can be fitted to chunks of rows, each read once.
+///
+/// The fit equals that of all rows in memory with the same slices or knots, but for three things.
+/// Columns are resolved only to 3e-7 of their deviation. Shrinkage must be given as a number. And
+/// the automatic dimension comes from BIC with a smooth basis, and from tests that assume normal
+/// predictors for SAVE, DR, pHd, LAD and CORE, which warn of that.
+pub trait Streaming: Method {
+    /// An empty accumulator for these settings. The dimension may change before the fit.
+    fn accumulator(&self) -> Accumulator {
+        Accumulator::new(self.needs())
+    }
+
+    /// Fits the rows that have been added so far.
+    ///
+    /// # Errors
+    /// As for a fit in memory, or if the accumulator was made for other slices or another basis.
+    fn fit_moments(
+        &self,
+        sums: &Accumulator,
+        execution: &Execution<'_>,
+    ) -> Result<Fit<Self::Details>> {
+        let needs = self.needs();
+        if needs != sums.needs {
+            return Err(Error::DifferentPlans);
+        }
+        let rows = sums.summed_rows()?;
+        let mut fit = self.fit_with(&rows, execution)?;
+        if let Some(Plan::Polynomial { degree, .. }) = rows.plan
+            && fit.description.basis_size < degree.min(RESOLVED_DEGREE)
+        {
+            return Err(Error::NeedsRows(
+                "a polynomial basis on a y with outliers, or far from its first values,",
+            ));
+        }
+        fit.warnings.extend(dropped_warning(&rows, &fit.description.dropped_columns));
+
+        // Third moments lose the cube of the condition number, where second ones lose its square.
+        let power = if needs == (Needs::Numeric { third_moments_of_x: true }) { 3.0 } else { 2.0 };
+        if let Some(condition) = fit.description.condition_number {
+            let lost = power * condition.log10();
+            let digits = (16.0 - lost).max(0.0) as usize;
+            fit.warnings.extend(
+                (lost > MOST_DIGITS_LOST).then_some(Warning::OnePass { condition, digits }),
+            );
+        }
+        Ok(fit)
+    }
+}
+
+/// The caveat for columns that were dropped although they vary.
+fn dropped_warning(rows: &SummedRows<'_>, dropped: &[usize]) -> Option<Warning> {
+    let varies = |&&column: &&usize| {
+        let j = rows.functions + column;
+        let differs = |cell: &Cell| cell.origin[j] != rows.cells[0].origin[j];
+        rows.cells.iter().any(|cell| cell.deviations[j] > 0.0 || differs(cell))
+    };
+    let schema = Schema { names: rows.column_names, ..Schema::unnamed("X") };
+    let columns: Vec<_> = dropped.iter().filter(varies).map(|&j| schema.column(j)).collect();
+    (!columns.is_empty()).then_some(Warning::DroppedInOnePass { columns })
+}

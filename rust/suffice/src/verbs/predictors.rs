@@ -1,0 +1,124 @@
+//! A reducer and a rule of prediction, fitted together.
+
+use ndarray::{Array1, Array2, Axis};
+use serde::{Deserialize, Serialize};
+
+use super::reducer::Reducer;
+use crate::error::Result;
+use crate::exec::Execution;
+use crate::model::Fit;
+use crate::predict::{ClassifierRule, Mixture, Predictor, RegressorRule, Training};
+use crate::sample::Data;
+use crate::source::Matrix;
+
+/// A fitted reducer, followed by a rule that predicts a numeric y.
+///
+/// ```
+/// use suffice::predict::RegressorRule;
+/// use suffice::verbs::Regressor;
+/// use suffice::{Data, Nlpfc};
+///
+/// let (x, y) = suffice::datasets::single_index(300, 5);
+/// let model = Regressor::new(&Nlpfc::default(), RegressorRule::Auto, &Data::new(&x, &y))?;
+/// let intervals = model.quantiles(&x, &[0.05, 0.95])?;
+/// assert!(intervals.rows().into_iter().all(|ends| ends[0] < ends[1]));
+/// # Ok::<(), suffice::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Regressor<Details> {
+    /// The fit of the reducer.
+    pub reducer: Fit<Details>,
+    /// The rule on its output.
+    pub rule: Predictor,
+}
+
+impl<Details> Regressor<Details> {
+    /// Fits both. For control of threads, use [`Reducer::fit_for_prediction`].
+    ///
+    /// # Errors
+    /// As for a fit, or if y is not numeric or the reducer lacks the model that the rule needs.
+    pub fn new(
+        method: &impl Reducer<Details = Details>,
+        rule: RegressorRule,
+        data: &Data<'_>,
+    ) -> Result<Self> {
+        let (reducer, training, reduced) = reduce(method, data)?;
+        let rule = training.regressor(rule, &reduced, &Execution::default())?;
+        Ok(Self { reducer, rule })
+    }
+
+    /// The mean of y for each row.
+    ///
+    /// # Errors
+    /// As for [`Reduction::transform`](crate::Reduction::transform).
+    pub fn predict<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Array1<f64>> {
+        self.rule.predict(self.reducer.reduction.transform(x)?.view(), &Execution::default())
+    }
+
+    /// The quantiles of y, in a row for each row of X and a column for each probability.
+    ///
+    /// # Errors
+    /// As for `predict`, or if a probability is not strictly between 0 and 1.
+    pub fn quantiles<'a>(
+        &self,
+        x: impl Into<Matrix<'a>>,
+        probabilities: &[f64],
+    ) -> Result<Array2<f64>> {
+        let reduced = self.reducer.reduction.transform(x)?;
+        self.rule.quantiles(reduced.view(), probabilities, &Execution::default())
+    }
+}
+
+/// A fitted reducer, followed by a rule that predicts a class.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Classifier<Details> {
+    /// The fit of the reducer.
+    pub reducer: Fit<Details>,
+    /// The rule on its output. Its `values` are the classes.
+    pub rule: Mixture,
+}
+
+impl<Details> Classifier<Details> {
+    /// Fits both, with each distinct y as a class.
+    ///
+    /// # Errors
+    /// As for a fit, or if the reducer lacks the model that the rule needs.
+    pub fn new(
+        method: &impl Reducer<Details = Details>,
+        rule: ClassifierRule,
+        data: &Data<'_>,
+    ) -> Result<Self> {
+        let (reducer, training, reduced) = reduce(method, &data.with_classes())?;
+        let rule = training.classifier(rule, &reduced, &Execution::default())?;
+        Ok(Self { reducer, rule })
+    }
+
+    /// The probability of each class, in a row for each row of X.
+    ///
+    /// # Errors
+    /// As for [`Reduction::transform`](crate::Reduction::transform).
+    pub fn probabilities<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Array2<f64>> {
+        self.rule.probabilities(self.reducer.reduction.transform(x)?.view(), &Execution::default())
+    }
+
+    /// The value or code of each row's most probable class.
+    ///
+    /// # Errors
+    /// As for `probabilities`.
+    pub fn predict<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Array1<f64>> {
+        Ok(self.probabilities(x)?.map_axis(Axis(1), |row| {
+            let best = (0..row.len()).min_by(|&a, &b| row[b].total_cmp(&row[a]));
+            self.rule.values[best.unwrap_or(0)]
+        }))
+    }
+}
+
+/// The fit, and the data with its output in place of X.
+fn reduce<'a, M: Reducer>(
+    method: &M,
+    data: &Data<'a>,
+) -> Result<(Fit<M::Details>, Training, Data<'a>)> {
+    let (fit, training) = method.fit_for_prediction(data, &Execution::default())?;
+    let x = fit.reduction.transform(data.x.clone())?.into();
+    Ok((fit, training, Data { x, basis_values: None, groups: None, ..data.clone() }))
+}
