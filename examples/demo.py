@@ -23,7 +23,8 @@ for name, nu in [("t30", 30), ("t3", 3), ("Cauchy", 1)]:
         y = rng.standard_normal(500)
         errors = rng.standard_normal((500, 10)) / np.sqrt(rng.chisquare(nu, (500, 1)) / nu)
         X = np.outer(y, truth) + errors
-        models = suffice.NLPFC(1).fit(X, y), suffice.PFC(1).fit(X, y)
+        # The far values belong to these data, so they are not to be taken for gaps.
+        models = [method(1, strict=True).fit(X, y) for method in (suffice.NLPFC, suffice.PFC)]
         angles.append([suffice.subspace_angle(model.components_, truth) for model in models])
     nlpfc, pfc = np.median(angles, axis=0)
     print(f"{name:<8}{nlpfc:>8.1f}{pfc:>8.1f}")

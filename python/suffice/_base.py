@@ -16,22 +16,26 @@ from suffice import _core
 from suffice._call import Call, Caveats
 from suffice._declare import declare_arguments, only_if, with_shared_text
 from suffice._fitted import Fitted, of_likelihood, positions
+from suffice._input.arguments import flag
 from suffice._input.columns import check_names, column_names
 from suffice._input.dask import gather, map_rows, schema
 from suffice._input.data import (
     NO_ROWS,
     Data,
     are_matrices,
+    check_indexes,
     read_covariances,
     read_covariates,
     read_data,
 )
-from suffice._input.matrix import Array, Floats, Matrix, as_matrix, is_dask
+from suffice._input.matrix import Matrix, as_matrix
 from suffice._input.settings import crate_settings
+from suffice._input.values import Array, Floats, is_dask
 from suffice._run import running
 from suffice._saved import Saved
 from suffice._stream import continued, lock_of, with_sorted_classes
 from suffice._table import Facts, Section, Table, as_notes, listed, summary_table
+from suffice._terms import Terms
 from suffice._warnings import issue, warn
 from suffice._words import ARGUMENTS
 from suffice.errors import DataError, SufficeError
@@ -52,6 +56,7 @@ class Estimator(Saved):
     _setting_names: ClassVar[list[str]]
 
     _: KW_ONLY
+    strict: bool = False
     n_threads: int | None = None
     verbose: bool = False
 
@@ -63,6 +68,26 @@ class Estimator(Saved):
     n_params_ = Fitted[int | None]("likelihood", of_likelihood("parameters"))
     aic_ = Fitted[float | None]("likelihood", of_likelihood("aic"))
     bic_ = Fitted[float | None]("likelihood", of_likelihood("bic"))
+
+    @property
+    def term_names_(self) -> Array:
+        """The name of each term, which is a column of ``components_``."""
+        return np.array(self._terms().names(), object)
+
+    @property
+    def n_missing_(self) -> Array:
+        """The number of gaps that the fit met in each column, isolated values included."""
+        return self._terms().gaps().round().astype(np.int64)
+
+    def _terms(self) -> Terms:
+        encoding = self._fit_result()["reduction"].get("encoding")
+        return Terms(encoding, column_names(self.model_["columns"], self.n_features_in_))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = not self.strict
+        return tags
 
     def __init_subclass__(cls, method: str | None = None, **options: Any) -> None:
         if method is not None:
@@ -101,17 +126,19 @@ class Estimator(Saved):
 
         Parameters
         ----------
-        X : array-like or data frame of shape (n_samples, n_features)
+        X : array-like, data frame or sparse matrix of shape (n_samples, n_features)
+            It may have text or categorical columns, and gaps.
         y : array-like of shape (n_samples,)
             Numbers or class labels. An envelope regression also takes several columns.
         sample_weight : array-like of shape (n_samples,), optional
-            Frequencies: 2 counts a row twice, and 0 leaves it out.
+            Whole numbers are frequencies: 2 counts a row twice, and 0 leaves it out. Others are
+            importance weights, whose scale does not matter.
         groups : array-like of shape (n_samples,), optional
             For `SIR` and `SAVE`, the labels of a categorical predictor. X is then centred, and y
             sliced, within each group, and the reduction suffices together with the group.
         covariates : array-like or data frame of shape (n_samples, n_covariates), optional
-            For `PFC`, `SIR` and `Screen`, known confounders as numbers. X and f(y) are replaced
-            by their residuals on them, and a reduction then needs them in `transform` too.
+            For `PFC`, `SIR` and `Screen`, known confounders. X and f(y) are replaced by
+            their residuals on them, and a reduction then needs them in `transform` too.
         """
         return self._fit(X, y, self._data(X, y, sample_weight, groups, covariates))
 
@@ -121,7 +148,8 @@ class Estimator(Saved):
 
         The fit itself is made when it is next used, so early chunks need not be enough for one,
         and ``n_components`` may be changed until then. Classes may first appear in any chunk. The
-        slices or knots of a continuous y come from the first chunks, unless they were given.
+        slices or knots of a continuous y come from the first chunks, unless they were given. The
+        first chunk also fixes the levels of X's columns, and which have a term for their gaps.
         Calls from several threads take turns.
 
         Parameters
@@ -129,14 +157,13 @@ class Estimator(Saved):
         X, y, sample_weight
             As for `fit`.
         """
-        data = self._read(X, y, sample_weight)
-        if data.covariances:
-            raise DataError("partial_fit takes rows, not covariance matrices")
         with lock_of(self):
             model = vars(self).get("model_")
             stream = model and model["stream"]
-            if stream:
-                self._check_columns(X)
+            check_indexes(X, y=y, sample_weight=sample_weight)
+            data = self._read(self._check_columns(X) if stream else X, y, sample_weight)
+            if data.covariances:
+                raise DataError("partial_fit takes rows, not covariance matrices")
             data, stream = continued(stream, data)
             with self._call(data) as call:
                 stream["sums"], _ = self._method.accumulate(call, stream["sums"])
@@ -184,12 +211,14 @@ class Estimator(Saved):
 
     def _summary(self, title: str, first: Facts, show: bool) -> Table:
         notes = as_notes(self._fit_result()["warnings"])
-        names = column_names(self.model_["columns"], self.n_features_in_)
+        terms = self._terms()
+        names = terms.columns
         likelihood = {"log likelihood": self.loglik_, "AIC": self.aic_, "BIC": self.bic_}
         facts: Facts = [
             *first,
             ("rows", self.n_samples_),
             ("columns", self.n_features_in_),
+            *terms.facts(),
             ("rank", self.rank_),
             ("dropped", listed([names[j] for j in self.dropped_columns_]) or None),
             ("condition number", self.condition_number_ and f"{self.condition_number_:.3g}"),
@@ -200,14 +229,14 @@ class Estimator(Saved):
             ("stopped by", getattr(self, "stop_reason_", None)),
         ]
         known = Section([], [fact for fact in facts if fact[1] is not None])
-        return summary_table(title, [known, *self._sections(names)], notes, show)
+        return summary_table(title, [known, *self._sections(terms.names())], notes, show)
 
     def _facts(self) -> Facts:
         """The method's own lines of the summary."""
         raise NotImplementedError
 
     def _sections(self, names: list[str]) -> list[Section]:
-        """The method's own tables in the summary, given the names of the columns."""
+        """The method's own tables in the summary, given the names of the terms."""
         raise NotImplementedError
 
     def _settings(self) -> dict[str, Any]:
@@ -224,15 +253,21 @@ class Estimator(Saved):
     def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
         if self._capabilities["takes"]["covariances"] and sample_weight is None and are_matrices(X):
             return read_covariances(X, y)
+        strict = flag("strict", self.strict)
+        x = as_matrix(X, "X", () if strict else None)
+        return self._with_y(x, y, sample_weight)._replace(strict=strict)
+
+    def _with_y(self, x: Matrix, y: Any, sample_weight: Any) -> Data:
         response, basis = getattr(self, "response", "auto"), getattr(self, "basis", "auto")
-        return read_data(X, y, sample_weight, response, basis)
+        return read_data(x, y, sample_weight, response, basis)
 
     def _data(
         self, X: Any, y: Any, sample_weight: Any, groups: Any = None, covariates: Any = None
     ) -> Data:
         """`_read`, with a Dask X left where it is."""
+        check_indexes(X, y=y, sample_weight=sample_weight, groups=groups, covariates=covariates)
         if self._capabilities["takes"]["partitions"] and is_dask(X):
-            X, y, sample_weight = gather(X, y, sample_weight, self.n_threads)
+            X, y, sample_weight = gather(X, y, sample_weight, self.strict, self.n_threads)
         return self._read(X, y, sample_weight).within(groups).given(covariates)
 
     def _fit(self, X: Any, y: Any, data: Data) -> Self:
@@ -250,8 +285,10 @@ class Estimator(Saved):
 
     def _model_of(self, y: Any, data: Data) -> dict[str, Any]:
         """A model that has only the names in the data."""
-        covariates = data.covariates.names if data.covariates else []
-        return {"columns": data.x.names, "covariates": covariates, "fit": None, "stream": None}
+        covariates = data.covariates or NO_ROWS
+        names = {"columns": data.x.names, "covariates": covariates.names}
+        categorical = {"X": data.x.categorical, "covariates": covariates.categorical}
+        return names | {"categorical": categorical, "fit": None, "stream": None}
 
     def _fit_result(self) -> dict[str, Any]:
         """The crate's `Fit`. After `partial_fit`, the first call makes it."""
@@ -275,24 +312,34 @@ class Estimator(Saved):
     def _check_columns(self, X: Any) -> Matrix:
         """X, or the schema of a Dask X, once its columns are known to be those of the fit."""
         check_is_fitted(self, "model_")
-        x = as_matrix(schema(X), "X")
-        try:
-            validate_data(self, schema(X), reset=False, skip_check_array=True)
-        except ValueError as error:
-            raise DataError(str(error)) from None
+        rows = schema(X)
+        # Names come first, since a column in the wrong place may also be of the wrong kind.
+        if hasattr(rows, "columns"):
+            self._validate(rows)
+        x = as_matrix(rows, "X", self.model_["categorical"]["X"])
+        if not hasattr(rows, "columns"):
+            self._validate(rows)
         # scikit-learn compares only labels that are strings.
         check_names("X", x, self.model_["columns"])
         return x
 
+    def _validate(self, X: Any) -> None:
+        try:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        except ValueError as error:
+            raise DataError(str(error)) from None
+
     def _for_rows(self, X: Any, function: Callable[[Matrix], Array], width: int) -> Any:
         """`function` of X, or lazily of its partitions. It gives this many columns."""
         x = self._check_columns(X)
-        return map_rows(X, function, np.empty((0, width))) if is_dask(X) else function(x)
+        if is_dask(X):
+            return map_rows(X, function, np.empty((0, width)), x.categorical)
+        return function(x)
 
     def _map(self, covariates: Any = None) -> Callable[[Matrix], Floats]:
         """A function that holds the reduction, so that a later fit cannot change a lazy result."""
         reduction = self._fit_result()["reduction"]
-        given = read_covariates(covariates)
+        given = read_covariates(covariates, self.model_["categorical"]["covariates"])
         if given:
             check_names("covariates", given, self.model_["covariates"])
         return partial(_apply, reduction, given, (self._method.name, self.n_threads, self.verbose))

@@ -29,16 +29,21 @@ ridge : float or "auto", default="auto"
 n_landmarks : int, default=200
     The rows at which kernels are centred. Time grows as its square. The model holds these rows.
 response : {"auto", "categorical", "continuous"}, default="auto"
-    "auto" takes y as classes if it is not numeric, is bool, or has at most 10 distinct values.
+    "auto" takes y as classes if it is not numeric, is bool, or has at most 10 distinct values, or
+    if X shows that its whole numbers are codes.
 rank_tol : float, default=1e-12
     A column is dropped if earlier ones explain it to within this share of its deviation.
+strict : bool, default=False
+    Take X exactly as it is given: text and gaps are then errors, and isolated values stay. By
+    default each level of a categorical column is a term, gaps are filled, and so are values such
+    as -999.
 n_threads : int, optional
     By default the allowed cores, limited by ``OMP_NUM_THREADS``. Results do not depend on it.
 verbose : bool, default=False
     Show progress, with tqdm.
-components_ : ndarray of shape (n_components_, n_features)
+components_ : ndarray of shape (n_components_, n_terms)
     The directions, in the units of X. The reduced coordinates have identity covariance.
-mean_ : ndarray of shape (n_features,)
+mean_ : ndarray of shape (n_terms,)
     The centre of X.
 dimension_ : int
     The dimension given or found. At 0, one direction is kept with a warning.
@@ -50,8 +55,11 @@ stop_reason_, n_iter_, gradient_norm_
     How the best search ended: "gradient", "rounding", "radius", "iteration limit", or "trivial"
     if there was nothing to search.
 rank_, dropped_columns_, condition_number_
-    The number of columns used, the positions of the constant or redundant ones, and an estimate
+    The number of terms used, the positions of the constant or redundant columns, and an estimate
     of the condition number of the rest.
+term_names_, n_missing_
+    The name of each term, such as "age", "cut=Ideal" or "age missing", and the number of gaps in
+    each column. For complete numeric data the terms are the columns.
 response_, classes_, slice_counts_, basis_size_
     "categorical" or "continuous", any classes, the rows in each class or slice, and the number
     of functions of y.

@@ -5,7 +5,7 @@ from typing import Any, Generic, Self, TypeVar, overload
 
 import numpy as np
 
-from suffice._input.matrix import Array, Floats
+from suffice._input.values import Array, Floats
 
 T = TypeVar("T")
 

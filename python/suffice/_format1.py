@@ -37,6 +37,7 @@ def _model(estimator: Any, old: dict[str, Any]) -> dict[str, Any]:
     model = {
         "columns": old["_column_names"],
         "covariates": old["_covariate_names"],
+        "categorical": {"X": [], "covariates": []},
         "fit": _fit(estimator, old) if "_notes" in old else None,
         "stream": None,
     }

@@ -14,6 +14,7 @@ from suffice._methods.nlpfc import NLPFC
 from suffice._methods.pfc import PFC
 from suffice._reducer import Reducer
 from suffice._results import Bootstrap, CoordinateTest, DimensionTest, QuadraticTest, StructureTest
+from suffice._terms import Terms
 from suffice._warnings import issue, warn
 from suffice.errors import InputTypeError, SettingError
 
@@ -113,7 +114,8 @@ def coordinate_test(
         "dimension": None if dimension is None else integer("dimension", dimension, 1),
     }
     with estimator._call(data) as call:
-        test, _ = estimator._method.coordinate_test(call, query)
+        test, caveats = estimator._method.coordinate_test(call, query)
+    issue(caveats)
     tested = [names[j] for hypothesis in test["columns"] for j in hypothesis]
     unused = [names[j] for j in test["dropped_columns"]]
     return CoordinateTest(tested, unused, columns is not None, **_columns(test["tests"]))
@@ -193,7 +195,7 @@ def bootstrap(
             "out, so the intervals may be too narrow. A small class is the usual cause"
         )
     return Bootstrap(
-        column_names(data.x.names, data.x.width),
+        Terms(result["encoding"], column_names(data.x.names, data.x.width)).names(),
         confidence,
         issue(caveats),
         angles=np.degrees(result["angles"]),

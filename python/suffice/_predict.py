@@ -10,10 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 from suffice import _core
 from suffice._base import Estimator
 from suffice._core import MOST_AUTOMATIC_CLASSES
-from suffice._input.arguments import choice, is_word
+from suffice._input.arguments import choice, flag, is_word
 from suffice._input.dask import map_rows
-from suffice._input.data import NO_ROWS, Data, read_weights, with_response
-from suffice._input.matrix import Array, Floats, Matrix, as_array, as_doubles, as_matrix, is_dask
+from suffice._input.data import NO_ROWS, Data, check_indexes, read_weights, with_response
+from suffice._input.matrix import Matrix, as_matrix
+from suffice._input.values import Array, Floats, as_array, as_doubles, is_dask
 from suffice._methods.nlpfc import NLPFC
 from suffice._methods.selection import Screen
 from suffice._reducer import Reducer
@@ -26,8 +27,27 @@ from suffice.errors import DataError, InputTypeError, SettingError
 class _Predictor(Saved):
     reducer: Any
     rule: str
+    strict: bool = False
 
     reducer_: Any
+
+    @property
+    def term_names_(self) -> Array:
+        """Those of the reducer."""
+        return np.asarray(self.reducer_.term_names_)
+
+    @property
+    def n_missing_(self) -> Array:
+        """Those of the reducer."""
+        return np.asarray(self.reducer_.n_missing_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        is_ours = self.reducer is None or isinstance(self.reducer, Estimator)
+        tags.input_tags.sparse = is_ours
+        is_strict = self.strict or getattr(self.reducer, "strict", False)
+        tags.input_tags.allow_nan = is_ours and not is_strict
+        return tags
 
     def summary(self, *, show: bool = True) -> Table:
         """The reducer's summary, with the rule of prediction. It is printed if `show` is true."""
@@ -59,7 +79,10 @@ class _Predictor(Saved):
             )
         if is_word(getattr(reducer, "basis", None), "precomputed"):
             raise SettingError("prediction needs y itself; pass the basis as a callable")
-        return clone(reducer)
+        reducer = clone(reducer)
+        if flag("strict", self.strict) and isinstance(reducer, Estimator):
+            reducer.strict = True
+        return reducer
 
     def _learn(self, reducer: Any, X: Any, data: Data, sample_weight: Any, fit_rule: Any) -> None:
         """Fit the reducer, and then the rule to its output. `data` has y."""
@@ -78,10 +101,16 @@ class _Predictor(Saved):
         self, X: Any, width: int, probs: list[float] | None = None, classes: bool = False
     ) -> Any:
         predict = partial(_predict, self.model_["rule"], probs, classes, _how(self, self.reducer_))
-        reduced = self.reducer_.transform(X)
+        reduced = _output(self.reducer_, X)
         if is_dask(reduced):
             return map_rows(reduced, predict, np.empty((0, width)))
         return predict(as_matrix(reduced, "the reducer's output"))
+
+
+def _output(reducer: Any, X: Any) -> Any:
+    """The reducer's output. A rule needs numbers, so a screen gives the terms that it keeps."""
+    is_screen = type(reducer).transform is Screen.transform
+    return reducer._kept_terms(X) if is_screen else reducer.transform(X)
 
 
 def _reduce(reducer: Any, X: Any, y: Array, sample_weight: Any) -> tuple[Matrix, dict[str, Any]]:
@@ -91,7 +120,7 @@ def _reduce(reducer: Any, X: Any, y: Array, sample_weight: Any) -> tuple[Matrix,
         reducer.__dict__["_training"] = heard
     reducer.fit(X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
     vars(reducer).pop("_training", None)
-    reduced = as_matrix(reducer.transform(X), "the reducer's output")
+    reduced = as_matrix(_output(reducer, X), "the reducer's output")
     # A subclass may have fitted other data, or may change the output.
     if len(heard) == 1 and heard[0][0] is X and heard[0][1] is y:
         is_own = type(reducer).transform is Reducer.transform
@@ -130,6 +159,8 @@ class SufficientRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
         "inverse" weights the training responses by the density of the row under the reducer's
         model; it needs NLPFC, PFC or LAD. "forward" regresses y on the linear part, with a variance
         that follows the quadratic part. "auto" chooses between them by leave-one-out error.
+    strict : bool, default=False
+        Makes a reducer from suffice take X exactly as it is given: text and gaps are then errors.
 
     Attributes
     ----------
@@ -146,13 +177,15 @@ class SufficientRegressor(RegressorMixin, _Predictor):  # type: ignore[misc]
     (3, 2)
     """
 
-    def __init__(self, reducer: Any = None, *, rule: str = "auto") -> None:
+    def __init__(self, reducer: Any = None, *, rule: str = "auto", strict: bool = False) -> None:
         self.reducer = reducer
         self.rule = rule
+        self.strict = strict
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the reducer and the rule. `sample_weight` holds frequencies."""
+        """Fit the reducer and the rule. `sample_weight` is as for the reducer."""
         choice("rule", self.rule, "auto", "inverse", "forward")
+        check_indexes(X, y=y, sample_weight=sample_weight)
         reducer = self._new_reducer()
         data = with_response(Data(NO_ROWS, None), y, "continuous")
         self._learn(reducer, X, data, sample_weight, _core.fit_regressor)
@@ -187,6 +220,8 @@ class SufficientClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
     rule : {"qda", "inverse"}, default="qda"
         "qda" is quadratic discriminant analysis on the reducer's output, which by default is
         (L, log q). "inverse" is Bayes' rule under the reducer's model; it needs NLPFC, PFC or LAD.
+    strict : bool, default=False
+        Makes a reducer from suffice take X exactly as it is given: text and gaps are then errors.
 
     Attributes
     ----------
@@ -196,13 +231,15 @@ class SufficientClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
         The classes, in the order of the columns of `predict_proba`.
     """
 
-    def __init__(self, reducer: Any = None, *, rule: str = "qda") -> None:
+    def __init__(self, reducer: Any = None, *, rule: str = "qda", strict: bool = False) -> None:
         self.reducer = reducer
         self.rule = rule
+        self.strict = strict
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the reducer and the rule. `sample_weight` holds frequencies."""
+        """Fit the reducer and the rule. `sample_weight` is as for the reducer."""
         choice("rule", self.rule, "qda", "inverse")
+        check_indexes(X, y=y, sample_weight=sample_weight)
         reducer = self._new_reducer()
         if isinstance(reducer, Estimator) and hasattr(reducer, "response"):
             reducer.response = "categorical"
@@ -216,7 +253,7 @@ class SufficientClassifier(ClassifierMixin, _Predictor):  # type: ignore[misc]
         weights = read_weights(sample_weight)
         classes = np.unique(data.y_values if weights is None else data.y_values[weights > 0])
         if data.labels is None:
-            given = np.asarray(y)
+            given = as_array(y, "y")
             kind = given.dtype if given.dtype != object else np.array(list(set(given.flat))).dtype
             self.classes_ = classes.astype(kind)
         else:

@@ -14,7 +14,9 @@ from suffice._call import Call, Caveats
 from suffice._declare import CRATE_DEFAULT
 from suffice._fitted import Fitted
 from suffice._input.dask import to_frame
-from suffice._input.matrix import Array, Floats, Matrix, is_dask
+from suffice._input.data import check_indexes
+from suffice._input.matrix import Matrix
+from suffice._input.values import Array, Floats, is_dask
 from suffice._table import Facts, Section, by_column, listed
 from suffice.errors import DataError
 
@@ -45,8 +47,7 @@ class Transformer(TransformerMixin, Estimator):  # type: ignore[misc]
         output = own.get("transform", get_config()["transform_output"])
         if not is_dask(X) or output == "default":
             return self._for_rows(X, function, width)
-        self._check_columns(X)
-        frame = to_frame(X, function, np.empty((0, width)))
+        frame = to_frame(X, function, np.empty((0, width)), self._check_columns(X).categorical)
         return frame if output == "pandas" else np.asarray(frame)
 
 
@@ -70,11 +71,13 @@ class Reducer(Transformer):
     def transform(self, X: Any, covariates: Any = None) -> Floats:
         """Reduce each row of X to ``(X - mean_) @ components_.T``, and any quadratic column.
 
+        A table is first turned into its terms, with its gaps filled.
         If the fit had covariates, what those of these rows add is subtracted. A Dask X gives a
         lazy Dask array, unless `set_output` asks for a frame.
         """
         if covariates is not None and is_dask(X):
             raise DataError("covariates need X in memory, but it is a Dask collection")
+        check_indexes(X, covariates=covariates)
         reduced: Floats = self._transformed(X, self._map(covariates), self._width())
         return reduced
 

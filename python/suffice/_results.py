@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from suffice._input.matrix import Floats
+from suffice._input.values import Floats
 from suffice._table import Section, Table, as_notes, listed
 
 

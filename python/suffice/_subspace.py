@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from suffice import _core
-from suffice._input.matrix import Floats, as_array, as_doubles
+from suffice._input.values import Floats, as_array, as_doubles
 from suffice.errors import DataError
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from suffice._input.matrix import plain_text
+from suffice._input.values import plain_text
 
 Facts = list[tuple[str, object]]
 """Labelled values. One that is None is left out."""

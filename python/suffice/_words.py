@@ -37,6 +37,8 @@ _ADVICE = {
     "Shrinkage::NONE": "shrinkage=0",
     "Subspace::Central": "subspace='central'",
     "Tuning::Auto": "'auto'",
+    "strict(false)": "strict=False",
+    "strict(true)": "strict=True",
     "edges(..)": "slice_edges=[...]",
     "scale_columns(true)": "scale_columns=True",
     "shrinkage(0.1)": "shrinkage=0.1",

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from suffice._input.arguments import integer, number
-from suffice._input.matrix import Array, Floats
+from suffice._input.values import Array, Floats
 from suffice.errors import SettingError
 
 __all__ = [

@@ -177,7 +177,7 @@ def test_screening_columns_that_are_far_from_normal(columns):
             else rng.lognormal(size=(100, 1000))
         )
         return [
-            Screen().fit(X, y).support_.size > 0
+            Screen(strict=True).fit(X, y).support_.size > 0
             for y in (np.arange(100) < 10, rng.standard_normal(100))
         ]
 

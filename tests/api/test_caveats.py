@@ -18,7 +18,7 @@ NAMES = list("abcdef")
 def test_a_value_that_hides_its_column_is_named(case, X, y):
     X[7, 2] = 999
     with pytest.warns(UserWarning) as caught:  # noqa: PT030
-        case.make().fit(pd.DataFrame(X, columns=NAMES), y)
+        case.make(strict=True).fit(pd.DataFrame(X, columns=NAMES), y)
     assert "row 7, column 2 ('c') holds 100%" in " ".join(str(item.message) for item in caught)
 
 
@@ -30,14 +30,14 @@ def test_a_dominant_value_among_many_weighted_rows(hold):
     others = np.average(np.delete(X[:, 4], 70_001) ** 2, weights=np.delete(weights, 70_001))
     share = 2 * 2000**2 / (2 * 2000**2 + others * weights.sum())
     with pytest.warns(UserWarning, match=f"row 70001, column 4 holds {share:.0%}"):
-        SIR(2).fit(hold(X), y, sample_weight=weights)
+        SIR(2, strict=True).fit(hold(X), y, sample_weight=weights)
 
 
 def test_what_is_not_a_dominant_value(X, y):
     rare, heavy = np.c_[X, np.arange(400) == 3], np.r_[1e5, np.ones(399)]
     fits = [SIR(1).fit(rare, y), SIR(1).fit(X, y, sample_weight=heavy)]
     X[7, 2] = 999
-    for model in [*fits, NLPFC(2).fit(X, y)]:
+    for model in [*fits, NLPFC(2, strict=True).fit(X, y)]:
         assert "Note" not in str(model.summary(show=False))
 
 
@@ -51,7 +51,7 @@ def test_what_is_not_a_dominant_value(X, y):
 )
 def test_amounts_that_became_classes(change, held, X, y):
     given = change(np.argsort(np.argsort(y)) // 2)
-    with pytest.warns(UserWarning, match=f"y holds {held}, which make 200 classes in 400 rows"):
+    with pytest.raises(ValueError, match=f"y holds {held}. Convert them to numbers"):
         PFC(1).fit(X, given)
     assert len(PFC(1, response="categorical").fit(X, given).classes_) == 200
 

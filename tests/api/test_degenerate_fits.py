@@ -47,9 +47,9 @@ def test_a_plane_in_all_columns_falls_back_to_normal_errors(n, p, shares, errors
 @pytest.mark.parametrize("size", [1e3, 1e6, 1e9])
 @pytest.mark.parametrize("columns", [slice(None), 3])
 def test_outlier_is_weighted_away_and_not_taken_for_a_hyperplane(X, y, size, columns):
-    clean = NLPFC(2).fit(X, y)
+    clean = NLPFC(2, strict=True).fit(X, y)
     X[5, columns] += size
-    model = NLPFC(2).fit(X, y)
+    model = NLPFC(2, strict=True).fit(X, y)
     assert model.errors_ == "t"
     assert subspace_angle(model.components_, clean.components_) < 5
 

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import sparse
 from sklearn.linear_model import LinearRegression
 
 from suffice import PredictorEnvelope, ResponseEnvelope
@@ -93,11 +92,9 @@ def test_errors_name_their_cause(method, X, Y):
         (X[:3], Y[:3], "too few rows: n = 3"),
     ]:
         with pytest.raises(ValueError, match=message):
-            method(1).fit(predictors, responses)
+            method(1, strict=True).fit(predictors, responses)
     with pytest.raises(ValueError, match="envelope_dim=9 is too large"):
         method(9).fit(X, Y)
-    with pytest.raises(TypeError, match="dense"):
-        method().fit(sparse.csr_array(X), Y)
 
 
 def test_summary_names_each_response(method, X, Y):

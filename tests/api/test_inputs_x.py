@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy import sparse
 
 from support import assert_close, assert_same, cases, quietly, two_signals
 
@@ -119,9 +118,9 @@ def with_gap(X, gap):
 @pytest.mark.parametrize("gap", [np.nan, np.inf, -np.inf, None, pd.NA], ids=str)
 def test_missing_value(case, X, y, gap):
     clean = pd.DataFrame(X, columns=NAMES) if gap is pd.NA else X
-    model, message = case.make().fit(clean, y), r"X contains (NaN|inf).* row 7, column 4"
+    model, message = case.make(strict=True).fit(clean, y), r"X contains (NaN|inf).* row 7, column 4"
     with pytest.raises(ValueError, match=message):
-        case.make().fit(with_gap(X, gap), y)
+        case.make(strict=True).fit(with_gap(X, gap), y)
     with pytest.raises(ValueError, match=message):
         model.transform(with_gap(X, gap))
 
@@ -130,7 +129,7 @@ def test_missing_value(case, X, y, gap):
 def test_missing_value_in_a_dropped_column_or_a_late_chunk(case):
     X, y = two_signals(70_000, 3)
     frame = pl.DataFrame(np.c_[X, np.ones(len(y))], schema=list("abcd"))
-    model = case.make().fit(frame, y)
+    model = case.make(strict=True).fit(frame, y)
     frame[69_001, "d"] = None
     for call in (model.transform, lambda frame: model.fit(frame, y)):
         with pytest.raises(ValueError, match=r"row 69001, column 3 \('d'\)"):
@@ -142,10 +141,10 @@ def test_missing_value_in_a_dropped_column_or_a_late_chunk(case):
 def test_masked_array(case, X, y, dtype):
     X = (100 * X).astype(dtype)
     masked = np.ma.masked_array(X, mask=False)
-    assert_same(case.make().fit(X, y), X, case.make().fit(masked, y), masked)
+    assert_same(case.make(strict=True).fit(X, y), X, case.make(strict=True).fit(masked, y), masked)
     masked[5, 2] = np.ma.masked
     with pytest.raises(ValueError, match=r"missing value at row 5, column 2"):
-        case.make().fit(masked, y)
+        case.make(strict=True).fit(masked, y)
 
 
 @cases()
@@ -217,12 +216,6 @@ def test_memory_layout(case, arrange, tmp_path):
 
 
 @cases()
-def test_sparse(case, X, y):
-    with pytest.raises(TypeError, match=r"sparse.*dense.*toarray"):
-        case.make().fit(sparse.csr_array(X), y)
-
-
-@cases()
 @pytest.mark.parametrize("library", [pd, pl])
 def test_changed_columns_at_transform(case, X, y, library):
     def frame(names):
@@ -278,7 +271,7 @@ def test_too_many_components(case, X, y):
 def test_outlier_that_swamps_the_other_rows(case, X, y):
     X[17] = 1e30
     with pytest.raises(ValueError, match="extreme outlier at row 17"):
-        case.make().fit(X, y)
+        case.make(strict=True).fit(X, y)
 
 
 @cases(lambda case: case.unit_free)
@@ -299,8 +292,8 @@ def test_coarse_float32_column_is_kept(case, X, y):
 @cases()
 def test_odd_frames_and_lists(case, X, y):
     frame = pd.DataFrame(X, columns=[1.0, 2.0, 3.0, 4.0, 5.0, np.nan])
-    assert_same(case.make().fit(X, y), X, case.make().fit(frame, y), frame)
+    assert_same(case.make(strict=True).fit(X, y), X, case.make(strict=True).fit(frame, y), frame)
     with pytest.raises(ValueError, match=r"column 1 \('nested'\) of X holds several values"):
-        case.make().fit(pl.DataFrame({"a": X[:, 0], "nested": X[:, 1:]}), y)
+        case.make(strict=True).fit(pl.DataFrame({"a": X[:, 0], "nested": X[:, 1:]}), y)
     with pytest.raises(ValueError, match="missing value at row 3, column 0"):
-        case.make().fit([np.ma.array(row, mask=i == 3) for i, row in enumerate(X)], y)
+        case.make(strict=True).fit([np.ma.array(row, mask=i == 3) for i, row in enumerate(X)], y)

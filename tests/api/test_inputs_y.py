@@ -271,8 +271,8 @@ def test_integer_weights_repeat_rows(case, X, y):
         (np.zeros(400), "every sample_weight is zero"),
         (np.ones(399), "sample_weight has length 399"),
         (np.ones((400, 2)), r"sample_weight .* shape \(400, 2\)"),
-        (np.full(400, 1 / 400), "sample_weight sums to 1.*Rescale"),
-        (np.full(400, 1e300), "sample_weight sums to 4.*Rescale"),
+        (np.r_[1, np.full(399, 1e-9)], "sample_weight amounts to 1.0.* rows"),
+        (np.full(400, 1e18), "sample_weight amounts to 4.* rows"),
     ],
 )
 def test_bad_weights(case, X, y, weights, message):

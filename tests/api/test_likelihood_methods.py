@@ -165,7 +165,7 @@ def test_envelope_of_a_nearly_exact_regression(seed, envelope_dim):
 def test_an_unusable_random_start_is_passed_over():
     X, y = load_iris(return_X_y=True)
     X[0, 0] = 1e9
-    plain, more = (PredictorEnvelope(2, n_random_starts=k).fit(X, y) for k in (0, 5))
+    plain, more = (PredictorEnvelope(2, n_random_starts=k, strict=True).fit(X, y) for k in (0, 5))
     assert more.loglik_ >= plain.loglik_ - 1e-6
 
 

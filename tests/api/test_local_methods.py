@@ -57,7 +57,7 @@ def test_a_kernel_fit_has_no_directions(model, X, y):
         suffice.bootstrap(model, X, y)
     with pytest.raises(ValueError, match="maximum is 1, the number of slices or classes"):
         fitted.fit(X, y > 0)
-    X[3, 2] = np.nan
+    X[3, 2] = np.inf
     with pytest.raises(ValueError, match="row 3, column 2"):
         fitted.transform(X)
 
@@ -69,9 +69,9 @@ def test_wild_values_do_not_hide_their_column(model, n, count, value):
     rng = np.random.default_rng(0)
     X, new = rng.standard_normal((n, 5)), rng.standard_normal((1000, 5))
     y = X[:, 0] + 0.3 * rng.standard_normal(n)
-    clean = clone(model).fit(X, y).transform(new)[:, 0]
+    clean = clone(model).set_params(strict=True).fit(X, y).transform(new)[:, 0]
     X[:count, 0] = value
-    spoilt = clone(model).fit(X, y).transform(new)[:, 0]
+    spoilt = clone(model).set_params(strict=True).fit(X, y).transform(new)[:, 0]
     assert abs(np.corrcoef(clean, spoilt)[0, 1]) > 0.95
 
 

@@ -92,7 +92,7 @@ def test_bad_groups(method, X, y):
             method().fit(X, y, groups=groups)
     with pytest.raises(ValueError, match="y must be varying within some group"):
         method().fit(X, GROUPS, groups=GROUPS)
-    X[[1, 7], [2, 0]] = np.nan
+    X[[1, 7], [2, 0]] = np.inf
     with pytest.raises(ValueError, match="row 1, column 2"):
         method().fit(X, y, groups=GROUPS)
 

@@ -52,7 +52,7 @@ def test_irrelevant_columns_cost_little_and_keep_the_heavy_tails(extra):
         rng = np.random.default_rng(seed)
         X, y = heavy_tails(rng)
         wider = np.c_[X, extra(rng, len(y))]
-        without, model = NLPFC(1).fit(X, y), NLPFC(1).fit(wider, y)
+        without, model = NLPFC(1, strict=True).fit(X, y), NLPFC(1, strict=True).fit(wider, y)
         assert model.errors_ == "t"
         assert model.nu_ == pytest.approx(without.nu_, rel=0.35)
         assert np.abs(model.transform(wider)).max() < 1e3

@@ -37,7 +37,7 @@ def test_heavy_tails_are_resisted():
     for seed in range(20):
         rng = np.random.default_rng(seed)
         (X, y), (new, truth) = (two_classes(rng, n, 300, 0.8, nu=1.5) for n in (60, 500))
-        fits = (model.fit(X, y) for model in (NLPFC(1), PFC(1)))
+        fits = (model.fit(X, y) for model in (NLPFC(1, strict=True), PFC(1, strict=True)))
         areas = (roc_auc_score(truth, fit.transform(new)[:, 0]) for fit in fits)
         scores.append([max(area, 1 - area) for area in areas])
     robust, plain = np.mean(scores, axis=0)

@@ -78,7 +78,9 @@ def test_plots_of_results(X, y):
 @pytest.mark.parametrize("options", [{}, {"errors": "per-row"}, {"scale": "constant"}])
 def test_diagnostics_show_an_outlier(options, X, y):
     X[9] += 100
-    weights = render(plot.diagnostics(NLPFC(2, **options).fit(X, y), X, y))[0].collections[0]
+    weights = render(plot.diagnostics(NLPFC(2, strict=True, **options).fit(X, y), X, y))[
+        0
+    ].collections[0]
     assert weights.get_offsets()[:, 1].argmin() == 9
 
 

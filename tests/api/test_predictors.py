@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from suffice import LAD, NLPFC, PFC, SufficientClassifier, SufficientRegressor
 from support import assert_close, cases
@@ -58,8 +59,8 @@ def test_far_rows_and_bad_probabilities(rule, X, y):
     for probs in (0, 1, [0.5, 1.5], np.nan, []):
         with pytest.raises(ValueError, match=r"probs must be .* between 0 and 1"):
             model.predict_quantiles(X, probs)
-    with pytest.raises(ValueError, match=r"NaN.* row 0, column 0"):
-        model.predict(X * np.nan)
+    with pytest.raises(ValueError, match=r"infinity.* row 0, column 0"):
+        model.predict(X * np.inf)
 
 
 @pytest.mark.parametrize("rule", ["qda", "inverse"])
@@ -134,3 +135,9 @@ def test_a_subclass_is_used_through_its_own_transform(X, y):
     # The second direction follows the square of y, and so says nothing of its mean.
     assert SufficientRegressor(SecondOnly(2)).fit(X, y).score(X, y) < 0.1
     assert SufficientRegressor(PFC(2)).fit(X, y).score(X, y) > 0.7
+
+
+def test_a_reducer_whose_output_is_dependent_and_far_from_zero(X, y):
+    hard = np.c_[X + 1e9, X[:, 0] - X[:, 1]]
+    model, plain = (SufficientRegressor(FunctionTransformer()).fit(rows, y) for rows in (hard, X))
+    np.testing.assert_allclose(model.predict(hard), plain.predict(X), atol=1e-5)

@@ -70,11 +70,11 @@ def test_bootstrap_reports_failed_resamples(X, y):
     labels = np.digitize(y, [0])
     labels[:4] = 2
     with pytest.warns(UserWarning, match=r"\d+ of 200 resamples could not be fitted"):
-        result = bootstrap(SAVE(1), X, labels)
+        result = bootstrap(SAVE(1), X, labels.astype(str))
     assert 0 < result.n_failed == 200 - len(result.samples)
     labels[:8] = [2, 2, 3, 3, 4, 4, 5, 5]
     with pytest.raises(ValueError, match=r"resamples could not be fitted.*only one row"):
-        bootstrap(SAVE(1), X, labels)
+        bootstrap(SAVE(1), X, labels.astype(str))
 
 
 def test_bootstrap_prints_names_and_progress(X, y, capsys):

@@ -26,7 +26,8 @@ def expected_failures(estimator):
     """Checks whose data leave a covariance singular, which is refused with an error."""
     name, failures = type(estimator).__name__, {}
     if name not in FIT_WIDE and name != "KernelSIR" and getattr(estimator, "kernel", "") != "rbf":
-        failures["check_sample_weight_equivalence_on_dense_data"] = "15 rows by 30 columns"
+        for storage in ("dense", "sparse"):
+            failures[f"check_sample_weight_equivalence_on_{storage}_data"] = "15 rows by 30 columns"
     if name == "LAD" or "Envelope" in name:
         for check in ("shape", "not_overwritten"):
             failures[f"check_sample_weights_{check}"] = "a column of X is a function of y"
@@ -103,7 +104,7 @@ def test_a_newer_format_is_refused(X, y):
 def test_a_failed_fit_changes_nothing(case, X, y):
     model = case.make().fit(pd.DataFrame(X, columns=list("abcdef")), y)
     before = pickle.dumps(model)
-    with pytest.raises(ValueError, match="NaN"):
-        model.fit(np.full((len(y), 3), np.nan), y)
+    with pytest.raises(ValueError, match="infinity"):
+        model.fit(np.full((len(y), 3), np.inf), y)
     assert pickle.dumps(model) == before
     assert not hasattr(model.fit(X, y), "feature_names_in_")

@@ -82,7 +82,7 @@ def test_threads_change_no_bit_of_a_wide_fit(model):
     X = rng.standard_normal((50, 5000)) + np.outer(y, np.arange(5000) < 300)
     one, many = (clone(model).set_params(n_threads=count).fit(X, y) for count in (1, 5))
     np.testing.assert_array_equal(one.components_, many.components_)
-    X[[7, 3, 3], [10, 4000, 4500]] = np.nan
+    X[[7, 3, 3], [10, 4000, 4500]] = np.inf
     with pytest.raises(ValueError, match="row 3, column 4000"):
         many.fit(X, y)
 
@@ -143,7 +143,7 @@ def test_bad_covariates(model, X, y, g):
         (y, X, "explain every column of X"),
     ]:
         with pytest.raises(ValueError, match=message):
-            clone(model).fit(X, response, covariates=covariates)
+            clone(model).set_params(strict=True).fit(X, response, covariates=covariates)
 
 
 @pytest.mark.parametrize("kind", [PFC, SIR])
@@ -156,7 +156,7 @@ def test_covariates_at_transform(kind, X, y, g):
         (g[:, 0], "but 1 were given"),
         (g[:9], "covariates has length 9"),
         (frame[["dose", "age"]], "covariates is 'dose', but the fit had 'age'"),
-        (frame.mask(frame > 2), "covariates contains NaN"),
+        (frame.mask(frame > 2, np.inf), "covariates contains infinity"),
     ]:
         with pytest.raises(ValueError, match=message):
             model.transform(X, covariates=covariates)
@@ -193,8 +193,8 @@ def test_screening_that_keeps_nothing_says_so(y):
 def test_screening_hard_columns(X, y):
     model = Screen().fit(np.c_[np.ones(len(y)), X * np.logspace(-200, 200, 6)], y)
     np.testing.assert_allclose(model.qvalues_, np.r_[1, Screen().fit(X, y).qvalues_], rtol=1e-9)
-    with pytest.raises(ValueError, match=r"X contains NaN.* row 0, column 0"):
-        model.transform(np.c_[np.full(len(y), np.nan), X])
+    with pytest.raises(ValueError, match=r"X contains infinity.* row 0, column 0"):
+        model.transform(np.c_[np.full(len(y), np.inf), X])
 
 
 def test_sparse_fit_keeps_one_of_two_equal_columns(X, y):

@@ -177,11 +177,11 @@ def test_bad_partitions_are_named():
         (X[:500], "y has length 600"),
     ]:
         with pytest.raises(ValueError, match=message):
-            PFC(1).fit(da.from_array(rows, chunks=(128, 6)), y)
+            PFC(1, strict=True).fit(da.from_array(rows, chunks=(128, 6)), y)
     with pytest.raises(ValueError, match=r"partition 2: X contains NaN.* row 50"):
-        PFC(1).fit(X, y).transform(chunked(gap)).compute()
+        PFC(1, strict=True).fit(X, y).transform(chunked(gap)).compute()
     with pytest.raises(ZeroDivisionError):
-        PFC(1).fit(chunked(X).map_blocks(lambda _: 1 / 0, meta=X[:0]), y)
+        PFC(1, strict=True).fit(chunked(X).map_blocks(lambda _: 1 / 0, meta=X[:0]), y)
 
 
 @pytest.mark.parametrize(

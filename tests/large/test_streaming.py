@@ -137,7 +137,7 @@ def test_small_and_uneven_weights_are_no_drift(seed):
     (X, y), rng = two_signals(5000), np.random.default_rng(seed)
     for weights in (np.full(5000, 0.1), rng.lognormal(0, 2, 5000)):
         assert streamed(SIR(1), X, y, range(0, 5001, 100), weights).n_samples_ == pytest.approx(
-            weights.sum()
+            weights.sum() ** 2 / np.sum(weights**2)
         )
 
 
@@ -152,7 +152,8 @@ def test_chunks_must_agree_about_y():
     with pytest.raises(ValueError, match="y has columns"):
         clone(STREAMING["ResponseEnvelope"]).partial_fit(X, frame).partial_fit(X, frame[["b", "a"]])
     days = np.datetime64("2020-01-01") + (y > 0).astype(int)
-    model = SIR(1).partial_fit(X, days.astype("M8[us]")).partial_fit(X, days.astype("M8[ns]"))
+    model = SIR(1, response="categorical").partial_fit(X, days.astype("M8[us]"))
+    model.partial_fit(X, days.astype("M8[ns]"))
     assert len(model.classes_) == 2
 
 
@@ -167,7 +168,7 @@ def test_a_bad_chunk_changes_nothing(model):
     frame, response = pd.DataFrame(X, columns=list("abcdef")), response_for(model, y)
     fitted = clone(model).partial_fit(frame[:300], response[:300])
     before, gap = pickle.dumps(fitted), frame[300:].copy()
-    gap.iloc[[7, 8, 9, 200], 2] = np.nan
+    gap.iloc[[7, 8, 9, 200], 2] = np.inf
     for chunk, message in [
         (gap, r"row 7, column 2 \('c'\)"),
         (gap.iloc[:, :5], "- f"),

@@ -3,12 +3,15 @@
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import event, given
 from hypothesis import strategies as st
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 
 from properties.problems import seeds
+from raw.samples import output
 from suffice.errors import SufficeError
 from support import ESTIMATORS, two_signals
 
@@ -85,3 +88,44 @@ def test_clean_input_fits(name, layout):
     model = clone(ESTIMATORS[name]).fit(X, y > 0 if name == "SufficientClassifier" else y)
     result = (model.predict if hasattr(model, "predict") else model.transform)(X)
     assert np.ptp(np.asarray(result, dtype=float)) > 0
+
+
+COLUMNS = {
+    "numbers": lambda rng, n: rng.standard_normal(n),
+    "gaps": lambda rng, n: np.where(rng.random(n) < 0.4, np.nan, rng.standard_normal(n)),
+    "one value": lambda rng, n: np.where(np.arange(n) == 0, 0.1, np.nan),
+    "constant with gaps": lambda rng, n: np.where(rng.random(n) < 0.3, np.nan, 0.1),
+    "empty": lambda rng, n: np.full(n, np.nan),
+    "codes": lambda rng, n: np.where(rng.random(n) < 0.03, -1e300, rng.standard_normal(n)),
+    "infinite": lambda rng, n: np.where(rng.random(n) < 0.02, np.inf, rng.standard_normal(n)),
+    "text": lambda rng, n: rng.choice(["a", "b", " b", "", None], n),
+    "many levels": lambda rng, n: pd.Categorical(rng.integers(40, size=n)),
+    "no level": lambda rng, n: pd.Series([None] * n, dtype="string"),
+    "flags": lambda rng, n: rng.choice([True, False, None], n),
+}
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+@given(
+    seed=seeds,
+    n=st.sampled_from([300, 60, 0, 1, 2, 5, 12]),
+    kinds=st.lists(st.sampled_from(list(COLUMNS)), min_size=1, max_size=4),
+    weighted=st.booleans(),
+    streamed=st.booleans(),
+)
+def test_a_table_is_fitted_or_refused(name, seed, n, kinds, weighted, streamed):
+    rng, model = np.random.default_rng(seed), clone(ESTIMATORS[name])
+    X = pd.DataFrame({f"c{j}": COLUMNS[kind](rng, n) for j, kind in enumerate(kinds)})
+    y, weights = rng.standard_normal(n), rng.integers(3, size=n) / (1 + seed % 2 * 0.3)
+    y = y > 0 if name == "SufficientClassifier" else y
+    streams = streamed and hasattr(model, "partial_fit")
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            for rows in np.array_split(np.arange(n), 3 if streams else 1):
+                fit = model.partial_fit if streams else model.fit
+                fit(X.iloc[rows], y[rows], sample_weight=weights[rows] if weighted else None)
+            result = output(model, X)
+        except (SufficeError, NotFittedError):
+            return
+    assert np.isfinite(result).all()
+    event("fitted")

@@ -11,11 +11,15 @@ DEFAULT_FOLDER = Path(__file__).resolve().parents[3] / "shared" / "real"
 FOLDER = Path(os.environ.get("SUFFICE_TABLES", DEFAULT_FOLDER))
 
 
-def read_table(name, rows, seed=0):
-    """At most this many shuffled rows: a frame of predictors, and y."""
+def read_index():
     if not FOLDER.exists():
         pytest.skip(f"the real tables are not in {FOLDER}; set SUFFICE_TABLES")
-    entry = pd.read_json(FOLDER / "index.json").set_index("name").loc[name]
+    return pd.read_json(FOLDER / "index.json").set_index("name")
+
+
+def read_table(name, rows, seed=0):
+    """At most this many shuffled rows: a frame of predictors, and y."""
+    entry = read_index().loc[name]
     frame = pd.read_parquet(FOLDER / entry["file"])
     frame = frame.sample(min(rows, len(frame)), random_state=seed)
     y = frame.pop(entry["target"])

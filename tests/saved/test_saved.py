@@ -31,6 +31,18 @@ def test_saved_model_opens_whole(path):
         )
 
 
+@pytest.mark.parametrize(
+    "path", sorted(PICKLES.glob("format-*/tables/*")), ids=lambda path: path.stem
+)
+def test_a_saved_model_of_a_table(path):
+    exports = EXPORTS / path.relative_to(PICKLES).parent
+    model, expected = joblib.load(path), json.loads((exports / "expected.json").read_text())
+    rows = pd.DataFrame(expected["data"], columns=expected["columns"])
+    found = (getattr(model, "predict", None) or model.transform)(rows)
+    assert_close(found.ravel(), expected["outputs"][path.stem], 1e-12)
+    assert "kind=low" in model.term_names_
+
+
 class Attributes:
     """Stands in for an estimator, to show what its file holds."""
 

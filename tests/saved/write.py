@@ -39,6 +39,32 @@ def models(X, y):
         yield f"SufficientRegressor-{rule}", suffice.SufficientRegressor(rule=rule).fit(X, y)
 
 
+def table_models():
+    """Models of a table with levels and gaps, and some new rows of it."""
+    X, y = two_signals(200, 2)
+    frame = pd.DataFrame(X, columns=["a", "b"]).mask(X > 3.5)
+    frame["kind"] = np.array(["low", None, "high"])[np.digitize(y + X[:, 0], [-1, 1])]
+    new = pd.DataFrame(
+        {"a": [1.0, None, None], "b": [None, 0.5, None], "kind": ["low ", None, "new"]}
+    )
+    models = suffice.NLPFC(1), suffice.SufficientRegressor(), suffice.KernelSIR(n_landmarks=20)
+    return {type(model).__name__: model.fit(frame, y) for model in models}, new
+
+
+def write_tables(pickles, exports):
+    models, new = table_models()
+    expected = {}
+    for folder in pickles, exports:
+        folder.mkdir()
+    for name, model in models.items():
+        (pickles / f"{name}.pickle").write_bytes(pickle.dumps(model, protocol=4))
+        (exports / f"{name}.json").write_text(model.to_json() + "\n")
+        expected[name] = getattr(model, "predict", None) or model.transform
+    outputs = {name: call(new).ravel().tolist() for name, call in expected.items()}
+    answers = json.loads(new.to_json(orient="split", index=False)) | {"outputs": outputs}
+    (exports / "expected.json").write_text(json.dumps(answers) + "\n")
+
+
 if __name__ == "__main__":
     X, y = two_signals(200, 4)
     folders = [root / f"format-{FORMAT_VERSION}" for root in (PICKLES, EXPORTS)]
@@ -51,3 +77,4 @@ if __name__ == "__main__":
         expected[name] = outputs(model, X[:3]).tolist()
     answers = {"rows": X[:3].tolist(), "outputs": expected}
     (folders[1] / "expected.json").write_text(json.dumps(answers) + "\n")
+    write_tables(*(folder / "tables" for folder in folders))

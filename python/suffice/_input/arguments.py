@@ -23,6 +23,12 @@ def choice(name: str, value: object, *options: str) -> str:
     raise _refuse(name, "one of " + ", ".join(map(repr, options)), value)
 
 
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise _refuse(name, "True or False", value)
+    return bool(value)
+
+
 def integer(name: str, value: Any, least: int, alternative: str = "") -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise _refuse(name, f"{alternative}an integer of at least {least}", value)

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
-from suffice._input.matrix import Matrix, plain_text
+from suffice._input.matrix import Matrix
+from suffice._input.values import plain_text
 from suffice.errors import DataError, SettingError
 
 

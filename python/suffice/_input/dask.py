@@ -5,13 +5,14 @@ Dask is imported only once one of its collections has been passed.
 
 import re
 import zlib
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from suffice import _core
-from suffice._input.matrix import Array, Matrix, as_matrix, is_dask, precisions_of
+from suffice._input.matrix import Matrix, as_matrix
+from suffice._input.values import Array, is_dask, plain_text
 from suffice._run import running, threads_for, threads_limited
 from suffice.errors import DataError, SufficeError
 
@@ -34,6 +35,24 @@ def schema(X: Any) -> Any:
     return X._meta if hasattr(X, "columns") else np.empty((0, X.shape[1]), X.dtype)
 
 
+class Columns(NamedTuple):
+    """What every partition must have."""
+
+    names: list[str]
+    categorical: Collection[int]
+
+    def read(self, block: Any) -> Matrix:
+        found = [plain_text(label) for label in getattr(block, "columns", [])]
+        if found != self.names:
+            raise DataError(f"a partition of X has columns {found}, but X declares {self.names}")
+        return as_matrix(block, "X", self.categorical)
+
+
+def _columns_of(X: Any, categorical: Collection[int] | None) -> Columns:
+    empty = as_matrix(schema(X), "X", categorical)
+    return Columns(empty.names, empty.categorical)
+
+
 def _partitions(X: Any) -> tuple[list[Any], list[Any]]:
     """Delayed runs of whole rows, and their heights, which may be NaN."""
     import dask.array as da
@@ -47,11 +66,11 @@ def _partitions(X: Any) -> tuple[list[Any], list[Any]]:
     return list(whole.to_delayed()[:, 0]), list(whole.chunks[0])
 
 
-def _identify(block: Any) -> tuple[int, int]:
+def _identify(block: Any, columns: Columns) -> tuple[int, int]:
     """The height of a partition, and a checksum of the order of its rows."""
-    x = as_matrix(block, "X")
-    columns = [x.column(j) for j in {0, x.width - 1}]
-    return len(block), zlib.crc32(np.concatenate(columns, dtype=np.float64).tobytes())
+    x = columns.read(block)
+    ends = [x.column(j) for j in {0, x.width - 1}]
+    return len(block), zlib.crc32(np.concatenate(ends, dtype=np.float64).tobytes())
 
 
 def _unsteady() -> DataError:
@@ -61,20 +80,20 @@ def _unsteady() -> DataError:
     )
 
 
-def _rows_of(block: Any, names: list[str]) -> Matrix:
-    x = as_matrix(block, "X")
-    if x.names != names:
-        raise DataError(f"a partition of X has columns {x.names}, but X declares {names}")
-    return x
+def _inspect(block: Any, columns: Columns) -> tuple[int, int]:
+    """`_identify`, once the partition's text is known to be labels."""
+    if columns.categorical:
+        as_matrix(block, "X", None)
+    return _identify(block, columns)
 
 
 def _serve(
-    block: Any, names: list[str], identity: tuple[int, int | None], request: bytes, threads: int
+    block: Any, columns: Columns, identity: tuple[int, int | None], request: bytes, threads: int
 ) -> bytes:
-    if identity[1] is not None and _identify(block) != identity:
+    if identity[1] is not None and _identify(block, columns) != identity:
         raise _unsteady()
     with running("", threads, False) as run:
-        return _core.serve(request, _rows_of(block, names), run)
+        return _core.serve(request, columns.read(block), run)
 
 
 def _merge(*replies: bytes) -> bytes:
@@ -96,13 +115,16 @@ class Partitions:
         X: Any,
         blocks: list[Any],
         identities: Sequence[tuple[int, int | None]],
+        columns: Columns,
         n_threads: object,
     ) -> None:
         import dask.base
 
         self._blocks, self._identities = blocks, identities
         self.heights = [height for height, _ in identities]
-        self._names = as_matrix(schema(X), "X").names
+        self._columns = columns
+        self.categorical = list(columns.categorical)
+        self.width = X.shape[1]
         self.single_precision = [dtype.kind == "f" and dtype.itemsize <= 4 for dtype in _dtypes(X)]
         self._scheduler = dask.base.get_scheduler(collections=[X])
         client = getattr(self._scheduler, "__self__", None)
@@ -119,7 +141,9 @@ class Partitions:
 
         serve, merge = dask.delayed(_serve, pure=False), dask.delayed(_merge, pure=False)
         replies = [
-            serve(self._blocks[index], self._names, self._identities[index], request, self._threads)
+            serve(
+                self._blocks[index], self._columns, self._identities[index], request, self._threads
+            )
             for index, request in requests
         ]
         while len(replies) > 1:
@@ -130,11 +154,13 @@ class Partitions:
         return reply
 
 
-def gather(X: Any, y: Any, sample_weight: Any, n_threads: object) -> tuple[Matrix, Any, Any]:
+def gather(
+    X: Any, y: Any, sample_weight: Any, strict: bool, n_threads: object
+) -> tuple[Matrix, Any, Any]:
     """X as partitions, and y and the weights in memory."""
     import dask
 
-    names = as_matrix(schema(X), "X").names
+    columns = _columns_of(X, () if strict else None)
     for collection in filter(is_dask, (X, y, sample_weight)):
         steps = {dask.utils.key_split(key) for key in collection.__dask_graph__()}
         if any(map(_SHUFFLE_STEP.fullmatch, steps)):
@@ -145,27 +171,30 @@ def gather(X: Any, y: Any, sample_weight: Any, n_threads: object) -> tuple[Matri
     blocks, heights = _partitions(X)
     identities = dask.compute(
         *(
-            dask.delayed(_identify)(block) if np.isnan(height) else (height, None)
+            dask.delayed(_inspect)(block, columns) if np.isnan(height) else (height, None)
             for block, height in zip(blocks, heights, strict=True)
         )
     )
-    partitions = Partitions(X, blocks, identities, n_threads)
-    return Matrix(partitions, names, precisions_of(_dtypes(X))), y, sample_weight
+    partitions = Partitions(X, blocks, identities, columns, n_threads)
+    precisions = [float(np.finfo(dtype).eps) if dtype.kind == "f" else 0.0 for dtype in _dtypes(X)]
+    return Matrix(partitions, columns.names, precisions), y, sample_weight
 
 
 def _apply(
-    function: Callable[[Matrix], Array], block: Any, names: list[str], index: int, empty: Array
+    function: Callable[[Matrix], Array], block: Any, columns: Columns, index: int, empty: Array
 ) -> Array:
     if len(block) == 0:
         return empty
     try:
         with threads_limited(1):
-            return function(_rows_of(block, names)).astype(empty.dtype, copy=False)
+            return function(columns.read(block)).astype(empty.dtype, copy=False)
     except SufficeError as error:
         raise type(error)(f"in partition {index}: {error}") from None
 
 
-def map_rows(X: Any, function: Callable[[Matrix], Array], empty: Array) -> Any:
+def map_rows(
+    X: Any, function: Callable[[Matrix], Array], empty: Array, categorical: Collection[int] = ()
+) -> Any:
     """A lazy array of `function` of each partition. `empty` is its result for no rows."""
     import dask
     import dask.array as da
@@ -174,17 +203,19 @@ def map_rows(X: Any, function: Callable[[Matrix], Array], empty: Array) -> Any:
         dask.delayed(_apply, pure=False),
         dask.delayed(function, pure=False, traverse=False),
     )
-    names = as_matrix(schema(X), "X").names
+    columns = _columns_of(X, categorical)
     parts = [
         da.from_delayed(
-            apply(shared, block, names, index, empty), (height, *empty.shape[1:]), meta=empty
+            apply(shared, block, columns, index, empty), (height, *empty.shape[1:]), meta=empty
         )
         for index, (block, height) in enumerate(zip(*_partitions(X), strict=True))
     ]
     return da.concatenate(parts)
 
 
-def to_frame(X: Any, function: Callable[[Matrix], Array], empty: Array) -> Any:
+def to_frame(
+    X: Any, function: Callable[[Matrix], Array], empty: Array, categorical: Collection[int]
+) -> Any:
     """`function` of all partitions, computed now. From a frame it is one with the same index."""
     import dask
 
@@ -192,10 +223,10 @@ def to_frame(X: Any, function: Callable[[Matrix], Array], empty: Array) -> Any:
         return map_rows(X, function, empty).compute()
     import pandas as pd
 
-    names = as_matrix(schema(X), "X").names
+    columns = _columns_of(X, categorical)
 
     def with_index(block: Any, index: int) -> Any:
-        return pd.DataFrame(_apply(function, block, names, index, empty), block.index)
+        return pd.DataFrame(_apply(function, block, columns, index, empty), block.index)
 
     parts = [dask.delayed(with_index)(block, k) for k, block in enumerate(X.to_delayed())]
     return pd.concat(dask.compute(*parts))

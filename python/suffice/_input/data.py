@@ -1,38 +1,30 @@
 """X, y and weights in the form that Rust takes."""
 
-import re
-from collections.abc import Callable, Sequence
-from datetime import date, timedelta
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple, Self
 
+import narwhals as nw
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
 
-from suffice._core import MOST_AUTOMATIC_CLASSES
 from suffice._input.arguments import choice, is_word
 from suffice._input.labels import encode
-from suffice._input.matrix import (
+from suffice._input.matrix import Matrix, as_frame, as_matrix
+from suffice._input.response import read_response, require_y
+from suffice._input.values import (
     Array,
     Floats,
-    Matrix,
     as_array,
     as_doubles,
-    as_matrix,
+    as_series,
     is_dask,
-    is_missing,
-    is_number,
     plain_text,
 )
-from suffice._warnings import warn
 from suffice.basis import Basis
 from suffice.errors import DataError, SettingError
 
 BasisArgument = str | Basis | Callable[[Array], Any]
 
 TREATMENTS = "auto", "categorical", "continuous"
-_FEWEST_ROWS_PER_CLASS = 5
-_LARGEST_EXACT_INTEGER = 2**53
-_NUMERAL = re.compile(r"[-+.,\s]*\d[-+.,\s\deE]*")
 
 
 class Data(NamedTuple):
@@ -49,6 +41,7 @@ class Data(NamedTuple):
     covariates: Matrix | None = None
     covariances: tuple[list[Floats], list[float]] | None = None
     """Matrices and sizes in place of the rows; `x` then gives only the columns."""
+    strict: bool = False
 
     @property
     def y_values(self) -> Array:
@@ -75,7 +68,7 @@ class Data(NamedTuple):
 
     def given(self, covariates: Any) -> Self:
         """The same data, with known confounders."""
-        return self._replace(covariates=read_covariates(covariates))
+        return self._replace(covariates=read_covariates(covariates, () if self.strict else None))
 
     def class_labels(self, classes: Floats | None) -> Array | None:
         """The user's labels for the classes that Rust found."""
@@ -101,20 +94,33 @@ def basis_setting(basis: object) -> object:
     )
 
 
+def check_indexes(X: Any, **others: Any) -> None:
+    """Rows are paired by position, which cannot be meant if pandas' labels are only reordered."""
+    if not nw.dependencies.is_pandas_dataframe(X):
+        return
+    for name, values in others.items():
+        is_pandas = nw.dependencies.is_pandas_dataframe, nw.dependencies.is_pandas_series
+        if not any(test(values) for test in is_pandas) or X.index.equals(values.index):
+            continue
+        own = values.index
+        if len(own) == len(X) and own.isin(X.index).all() and X.index.isin(own).all():
+            raise DataError(
+                f"the index of {name} has the labels of X's index in another order. To match rows "
+                f"by label, pass {name}.loc[X.index]; to match them by position, {name}.to_numpy()"
+            )
+
+
 def read_predictors(X: Any, sample_weight: Any) -> Data:
     return Data(as_matrix(X, "X"), read_weights(sample_weight))
 
 
-def read_covariates(covariates: Any) -> Matrix | None:
-    if covariates is None:
-        return None
-    is_named_series = hasattr(covariates, "to_frame") and getattr(covariates, "name", None)
-    return _read_columns(covariates.to_frame() if is_named_series else covariates, "covariates")
+def read_covariates(covariates: Any, categorical: Collection[int] | None) -> Matrix | None:
+    return None if covariates is None else _read_columns(covariates, "covariates", categorical)
 
 
 def are_matrices(X: Any) -> bool:
     """Whether X is several covariance matrices, rather than rows."""
-    if isinstance(X, list | tuple):
+    if isinstance(X, list | tuple) and not isinstance(X, Matrix):
         return len(X) > 0 and np.ndim(X[0]) == 2
     return getattr(X, "ndim", 2) == 3
 
@@ -130,7 +136,7 @@ def read_covariances(covariances: Any, sizes: Any) -> Data:
 
 def read_responses(X: Any, y: Any, sample_weight: Any, treatment: str = "multivariate") -> Data:
     """Data whose response is one or more columns of numbers."""
-    _require(y)
+    require_y(y)
     return read_predictors(X, sample_weight)._replace(y=_read_columns(y, "y"), treatment=treatment)
 
 
@@ -138,7 +144,7 @@ def read_data(X: Any, y: Any, sample_weight: Any, response: object, basis: objec
     treatment = choice("response", response, *TREATMENTS)
     if is_word(basis, "precomputed"):
         return read_responses(X, y, sample_weight, "functions")
-    _require(y)
+    require_y(y)
     data = with_response(read_predictors(X, sample_weight), y, treatment)
     if callable(basis) and not isinstance(basis, type) and np.isfinite(data.y_values).all():
         values = data.y_values if data.labels is None else data.labels[data.y_values]
@@ -148,20 +154,8 @@ def read_data(X: Any, y: Any, sample_weight: Any, response: object, basis: objec
 
 def with_response(data: Data, y: Any, treatment: str) -> Data:
     """The data with a y of one column."""
-    _require(y)
-    y = y.compute() if is_dask(y) else y
-    values = _flatten(as_array(y, "y"))
-    if treatment == "continuous" or not _holds_labels(y, values, treatment):
-        return data._replace(y=as_doubles(values, "y"), treatment=treatment)
-    labels, codes = encode(values, "y")
-    if treatment == "auto":
-        _warn_of_numbers_as_labels(labels, len(codes))
-    return data._replace(y=codes, treatment=treatment, labels=labels)
-
-
-def _require(y: Any) -> None:
-    if y is None:
-        raise DataError("this estimator requires y to be passed, but the target y is None")
+    values, labels = read_response(y, treatment)
+    return data._replace(y=values, treatment=treatment, labels=labels)
 
 
 def read_weights(sample_weight: Any) -> Floats | None:
@@ -173,66 +167,17 @@ def read_weights(sample_weight: Any) -> Floats | None:
     return as_doubles(weights, "sample_weight")
 
 
-def _flatten(y: Array) -> Array:
-    if y.ndim == 2 and y.shape[1] == 1:
-        warn(
-            "A column-vector y was passed when a 1d array was expected. Please change the shape "
-            "of y to (n_samples,), for example using ravel().",
-            DataConversionWarning,
-        )
-        return y[:, 0]
-    if y.ndim != 1:
-        raise DataError(
-            f"y should be a 1d array, but has shape {y.shape}. If its columns are functions of "
-            "the response, a method that has a basis takes them with basis='precomputed'"
-        )
-    return y
-
-
-def dtype_of(y: Any) -> Any:
-    """The user's own type of a series or of a one-column frame, or None if y has none."""
-    return next(iter(y.dtypes)) if hasattr(y, "columns") else getattr(y, "dtype", None)
-
-
-def _holds_labels(y: Any, values: Array, treatment: str) -> bool:
-    """Whether y names classes, so that the sizes of its values mean nothing or cannot be kept."""
-    if str(dtype_of(y)) == "category":
-        return True
-    kind = values.dtype.kind
-    if kind == "O":
-        return not all(is_number(value) or is_missing(value) for value in values)
-    if (
-        kind in "iu"
-        and values.size
-        and max(-int(values.min()), int(values.max())) > _LARGEST_EXACT_INTEGER
-    ):
-        # As floats, such identifiers would merge.
-        return treatment == "categorical" or np.unique(values).size <= MOST_AUTOMATIC_CLASSES
-    return kind not in "iufc"
-
-
-def _warn_of_numbers_as_labels(labels: Array, rows: int) -> None:
-    """Amounts that are not stored as numbers are each a tiny class, which hides any trend."""
-    if len(labels) <= MOST_AUTOMATIC_CLASSES or rows >= _FEWEST_ROWS_PER_CLASS * len(labels):
-        return
-    if labels.dtype.kind in "mM" or isinstance(labels[0], date | timedelta):
-        held = "dates or durations"
-    elif all(isinstance(label, str) and _NUMERAL.fullmatch(label) for label in labels):
-        held = "numbers as text"
-    else:
-        return
-    warn(
-        f"y holds {held}, which make {len(labels)} classes in {rows} rows. Convert them to "
-        "numbers, or pass response='categorical' if they do name classes"
-    )
-
-
-def _read_columns(values: Any, name: str) -> Matrix:
+def _read_columns(values: Any, name: str, categorical: Collection[int] | None = ()) -> Matrix:
+    """A matrix, which may have been given as one vector. Covariates keep the name of a series."""
     values = values.compute() if is_dask(values) else values
-    if not hasattr(values, "columns"):
-        values = as_array(values, name)
-        values = values[:, np.newaxis] if values.ndim == 1 else values
-    return as_matrix(values, name)
+    if as_frame(values) is not None:
+        return as_matrix(values, name, categorical)
+    series = as_series(values) if name == "covariates" else None
+    if series is not None:
+        matrix = as_matrix(series.alias("column").to_frame().to_native(), name, categorical)
+        return matrix._replace(names=[plain_text(series.name)] if series.name else [])
+    values = as_array(values, name)
+    return as_matrix(values[:, np.newaxis] if values.ndim == 1 else values, name, categorical)
 
 
 def _evaluate(basis: Callable[[Array], Any], y: Array, weights: Floats | None) -> Matrix | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from suffice._input.matrix import Array, is_missing
+from suffice._input.values import Array, is_missing
 from suffice.errors import DataError
 
 
@@ -26,6 +26,7 @@ def encode(values: Array, name: str) -> tuple[Array, Array]:
     if any(map(_is_unusable, distinct)):
         row = next(row for row, label in enumerate(rows) if _is_unusable(label))
         raise _missing_label(name, row, rows[row])
+    _check_spaces(distinct, name)
     try:
         distinct.sort()
     except TypeError:
@@ -36,6 +37,16 @@ def encode(values: Array, name: str) -> tuple[Array, Array]:
     for code, label in enumerate(distinct):
         labels[code] = label
     return labels, codes
+
+
+def _check_spaces(labels: list[Any], name: str) -> None:
+    stripped: dict[object, object] = {}
+    for label in labels:
+        if isinstance(label, str | bytes) and stripped.setdefault(label.strip(), label) != label:
+            raise DataError(
+                f"{name} has the labels {stripped[label.strip()]!r} and {label!r}, which differ "
+                "only in spaces. Strip them, as with .str.strip()"
+            )
 
 
 def _is_unusable(label: Any) -> bool:

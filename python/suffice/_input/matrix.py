@@ -1,144 +1,94 @@
-"""Arrays and data frames as floats that Rust can read in place.
+"""Arrays, data frames and sparse matrices in the forms that Rust reads in place."""
 
-A missing value becomes NaN here. Rust finds it in its first pass and names its row and column.
-"""
-
-import sys
-from collections.abc import Sequence
-from decimal import Decimal
-from numbers import Real
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
+import narwhals as nw
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
-from suffice.errors import DataError, InputTypeError
+from suffice._input.categories import Labels, read_column
+from suffice._input.values import (
+    Array,
+    as_array,
+    as_doubles,
+    as_numbers,
+    is_bfloat16,
+    is_dask,
+    plain_text,
+)
+from suffice.errors import DataError
 
-Floats = NDArray[np.float64]
-Array = NDArray[Any]
+_BFLOAT16_PRECISION = 2.0**-7
+_MOST_COPIED_CELLS = 2**18
+
+
+class Sparse(NamedTuple):
+    """Compressed sparse rows, whose columns increase."""
+
+    starts: Array
+    indices: Array
+    values: Array
+    width: int
+
+    def to_scipy(self) -> Any:
+        parts = self.values, self.indices.astype(np.intp), self.starts.astype(np.intp)
+        return csr_array(parts, (len(self.starts) - 1, self.width))
 
 
 class Matrix(NamedTuple):
     values: Any
-    """One array, or the columns of a data frame. Each is float64 or float32.
+    """One array, a `Sparse`, or a list of columns, each an array or `Labels`.
 
     In a fit from Dask it is the partitions instead.
     """
     names: list[str]
     precisions: Sequence[float] = ()
-    """The relative precision of each column, if any was widened from float16."""
+    """The relative precision of each column, if its values were widened from a coarser type."""
 
     @property
     def width(self) -> int:
-        if hasattr(self.values, "single_precision"):
-            return len(self.values.single_precision)
-        return len(self.values if isinstance(self.values, list) else self.values.T)
+        if isinstance(self.values, list):
+            return len(self.values)
+        return int(self.values.width if hasattr(self.values, "width") else self.values.shape[1])
+
+    @property
+    def categorical(self) -> list[int]:
+        """The positions of the columns that hold labels."""
+        if isinstance(self.values, list):
+            return [j for j, column in enumerate(self.values) if isinstance(column, Labels)]
+        return list(getattr(self.values, "categorical", []))
 
     def column(self, index: int) -> Array:
-        column: Array = (
-            self.values[index] if isinstance(self.values, list) else self.values[:, index]
-        )
-        return column
-
-    def select(self, columns: Array) -> Array:
-        if not isinstance(self.values, list):
-            return np.take(self.values, columns, axis=1)
-        chosen = np.array([self.values[j] for j in columns])
-        return chosen.reshape(len(columns), len(self.values[0])).T
+        """The numbers of a column, or the codes of its labels."""
+        if isinstance(self.values, Sparse):
+            return np.ravel(self.values.to_scipy()[:, [index]].toarray())
+        column = self.values[index] if isinstance(self.values, list) else self.values[:, index]
+        return column.codes if isinstance(column, Labels) else np.asarray(column)
 
     def joined(self) -> Array:
-        return (
-            np.column_stack(self.values)
-            if isinstance(self.values, list)
-            else np.asarray(self.values)
-        )
+        """All columns as one array, if they are numbers."""
+        if isinstance(self.values, Sparse):
+            return np.asarray(self.values.to_scipy().toarray())
+        is_apart = isinstance(self.values, list)
+        return np.column_stack(self.values) if is_apart else np.asarray(self.values)
 
 
-def plain_text(label: object) -> str:
-    """A user's name or label, with control characters spelled out."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(label))
+def as_frame(values: Any) -> "nw.DataFrame[Any] | nw.LazyFrame[Any] | None":
+    """The frame, if this is one of any library. Its columns may have been renamed."""
+    if isinstance(values, np.ndarray | list):
+        return None
+    arrow = nw.dependencies.get_pyarrow()
+    if arrow and isinstance(values, arrow.RecordBatch):
+        values = arrow.table(values)
+    if nw.dependencies.is_pandas_dataframe(values) and not values.columns.is_unique:
+        values = values.set_axis(range(values.shape[1]), axis=1)
+    found = nw.from_native(values, pass_through=True, allow_series=True)
+    return found if isinstance(found, nw.DataFrame | nw.LazyFrame) else None
 
 
-def is_dask(values: object) -> bool:
-    dask = sys.modules.get("dask")
-    return dask is not None and bool(dask.is_dask_collection(values))
-
-
-def is_missing(value: object) -> bool:
-    try:
-        return value is None or value is np.ma.masked or bool(value != value)
-    except TypeError:  # pandas.NA has no truth value.
-        return True
-
-
-def is_number(value: object) -> bool:
-    return isinstance(value, Real | Decimal | np.bool_)
-
-
-def as_array(values: Any, name: str) -> Array:
-    """An array in which masked entries are missing, and mixed lists keep their types."""
-    if issparse(values):
-        raise InputTypeError(
-            f"{name} is sparse, but dense input is needed. Convert it with {name}.toarray()"
-        )
-    if isinstance(values, list | tuple) and np.ma.MaskedArray in map(type, values):
-        values = np.ma.array(values)
-    if np.ma.is_masked(values):
-        filled: Array = np.array(values.data, dtype=None if values.dtype.kind == "f" else object)
-        filled[np.ma.getmaskarray(values)] = np.nan
-        return filled
-    array = np.asarray(values)
-    if array.dtype.kind in "US" and isinstance(values, list | tuple):
-        return np.asarray(values, dtype=object)
-    return array
-
-
-def as_floats(array: Array, name: str) -> Array:
-    """The values as aligned, native float32 or float64, copied only if they are neither."""
-    kind = array.dtype.kind
-    if kind == "O":
-        return _objects_as_floats(array, name)
-    if kind == "c":
-        raise DataError(f"Complex data not supported: {name} has dtype {array.dtype}")
-    if kind not in "biuf":
-        held = {"M": "dates", "m": "durations", "V": "records"}.get(kind, "text")
-        raise DataError(f"{name} holds {held} (dtype {array.dtype}), but numbers are needed")
-    single = kind == "f" and array.itemsize <= 4
-    with np.errstate(over="ignore"):
-        return np.require(array, np.float32 if single else np.float64, ["ALIGNED"])
-
-
-def as_doubles(array: Array, name: str) -> Floats:
-    return as_floats(array, name).astype(np.float64, copy=False)
-
-
-def _objects_as_floats(column: Array, name: str) -> Floats:
-    values = column.tolist()
-    if not all(issubclass(kind, Real) for kind in set(map(type, values))):
-        for row, value in enumerate(values):
-            if isinstance(value, dict | list | set | tuple | np.ndarray):
-                raise InputTypeError(
-                    f"{name} holds a {type(value).__name__} at row {row}, but each entry of this "
-                    "argument must be a single value, and not a string but a number"
-                )
-            if is_missing(value):
-                values[row] = np.nan
-            elif not is_number(value):
-                raise DataError(f"{name} holds {value!r} at row {row}, but numbers are needed")
-    try:
-        return np.array(values, dtype=np.float64)
-    except OverflowError:
-        raise DataError(f"{name} holds an integer too large for float64") from None
-
-
-def _column_labels(values: Any) -> list[Any] | None:
-    """The column labels of a pandas or polars frame."""
-    is_frame = hasattr(values, "columns") and hasattr(values, "dtypes")
-    return list(values.columns) if is_frame else None
-
-
-def as_matrix(values: Any, name: str) -> Matrix:
+def as_matrix(values: Any, name: str, categorical: Collection[int] | None = ()) -> Matrix:
+    """`categorical` has the columns to read as labels. If it is None, their values decide."""
     if isinstance(values, Matrix):
         return values
     if is_dask(values):
@@ -147,48 +97,66 @@ def as_matrix(values: Any, name: str) -> Matrix:
             "the estimators with partial_fit take one in fit. If it fits in memory, pass "
             f"{name}.compute()"
         )
-    if hasattr(values, "collect_schema") and not hasattr(values, "shape"):
+    frame = as_frame(values)
+    if isinstance(frame, nw.LazyFrame):
         raise DataError(f"{name} is a lazy frame, but its rows are needed. Pass {name}.collect()")
-    labels = _column_labels(values)
-    names = [plain_text(label) for label in labels or []]
+    names = [plain_text(label) for label in _column_labels(values, frame)]
 
-    def convert(index: int, column: Array) -> Array:
-        label = f" ('{names[index]}')" if names else ""
-        if column.ndim != 1:
-            raise DataError(f"column {index}{label} of {name} holds several values in each row")
-        return as_floats(column, f"column {index}{label} of {name}")
+    def by_column(columns: Any) -> Matrix:
+        read = []
+        for j, column in enumerate(columns):
+            label = f" ('{names[j]}')" if names else ""
+            has_labels = None if categorical is None else j in categorical
+            read.append(read_column(column, f"column {j}{label} of {name}", has_labels))
+        return Matrix(read, names)
 
-    if labels and hasattr(values, "shape") and not _is_wide_and_uniform(values):
+    if frame is not None and names and (categorical or not _is_one_block(frame)):
         # A frame's columns lie apart, and joining them would copy them all.
-        series = values.iter_columns() if hasattr(values, "iter_columns") else _series(values)
-        columns = [np.asarray(column) for column in series]
-        precisions = precisions_of([column.dtype for column in columns])
-        return Matrix([convert(j, column) for j, column in enumerate(columns)], names, precisions)
-
-    array = as_array(values, name)
+        return by_column(frame.iter_columns())
+    array = values if issparse(values) else as_array(values, name)
     if array.ndim != 2:
         raise DataError(
             f"{name} must be 2-dimensional, rows by columns, but has shape {array.shape}. Reshape "
             "your data with .reshape(-1, 1) for one column, or .reshape(1, -1) for one row"
         )
-    if array.dtype.kind not in "biuf" and array.shape[1] > 0:
-        return Matrix([convert(j, column) for j, column in enumerate(array.T)], names)
-    floats = as_floats(array, name) if array.size else np.empty(array.shape)
-    return Matrix(floats, names, precisions_of([array.dtype]) * array.shape[1])
+    if issparse(array):
+        return _of_sparse(array, name)
+    is_numeric = array.dtype.kind in "biuf" or is_bfloat16(array)
+    if array.shape[1] > 0 and (categorical or not is_numeric):
+        return by_column(array.T)
+    numbers = as_numbers(array, name) if array.size else np.empty(array.shape)
+    precisions = [_BFLOAT16_PRECISION] * array.shape[1] if is_bfloat16(values) else []
+    return Matrix(numbers, names, precisions)
 
 
-def precisions_of(dtypes: list[Any]) -> list[float]:
-    """Rust reads float16 as float32, and must be told how coarse it was."""
-    is_half = [dtype.kind == "f" and dtype.itemsize == 2 for dtype in dtypes]
-    epsilon = float(np.finfo(np.float16).eps)
-    return [epsilon if half else 0.0 for half in is_half] if any(is_half) else []
+def _column_labels(values: Any, frame: "nw.DataFrame[Any] | None") -> list[Any]:
+    if frame is not None:
+        return list(values.columns if frame.implementation.is_pandas_like() else frame.columns)
+    # The columns of an xarray are named by the coordinates of its second dimension.
+    dimensions = list(getattr(values, "dims", []))
+    is_named = len(dimensions) == 2 and dimensions[1] in values.coords
+    return np.asarray(values.coords[dimensions[1]]).tolist() if is_named else []
 
 
-def _series(frame: Any) -> list[Any]:
-    return [column for _, column in frame.items()]
-
-
-def _is_wide_and_uniform(frame: Any) -> bool:
-    """Whether visiting each column would cost more than converting the frame at once."""
+def _is_one_block(frame: "nw.DataFrame[Any]") -> bool:
+    """Whether it is one type of number, and a copy costs less than a visit to each column."""
     rows, columns = frame.shape
-    return bool(columns > rows) and len(set(frame.dtypes)) == 1
+    if columns <= rows and rows * columns > _MOST_COPIED_CELLS:
+        return False
+    native = frame.to_native()
+    kinds = set(native.dtypes if hasattr(native, "dtypes") else frame.schema.values())
+    # pandas widens its nullable types when it joins them.
+    is_nullable = any(hasattr(kind, "na_value") for kind in kinds)
+    return len(kinds) == 1 and not is_nullable and next(frame.iter_columns()).dtype.is_numeric()
+
+
+def _of_sparse(matrix: Any, name: str) -> Matrix:
+    rows = matrix.tocsr()
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    indices = np.ascontiguousarray(rows.indices, np.int32).view(np.uint32)
+    values = np.ascontiguousarray(as_doubles(rows.data, name))
+    width = rows.shape[1]
+    precisions = [float(np.finfo(np.float32).eps)] * width if rows.dtype == np.float32 else []
+    return Matrix(Sparse(rows.indptr.astype(np.uintp), indices, values, width), [], precisions)

@@ -6,7 +6,8 @@ import numpy as np
 
 from suffice._input.arguments import increasing, is_word, seed
 from suffice._input.data import basis_setting
-from suffice._input.matrix import as_array, as_matrix
+from suffice._input.matrix import as_matrix
+from suffice._input.values import as_array
 
 
 def crate_settings(settings: dict[str, Any]) -> dict[str, Any]:

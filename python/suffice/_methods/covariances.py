@@ -6,7 +6,7 @@ from typing import Any
 
 from suffice._declare import CRATE_DEFAULT
 from suffice._fitted import Fitted
-from suffice._input.matrix import Floats
+from suffice._input.values import Floats
 from suffice._reducer import Reducer
 from suffice._table import Facts
 
@@ -30,14 +30,14 @@ class LAD(Reducer, method="LAD"):
     {n_random_starts, random_state}
     init : array-like of shape (n_components, n_features), optional
         One more start, such as another reducer's ``components_``.
-    {response, rank_tol, n_threads, verbose}
+    {response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
     {components_}
     eigenvalues_ : ndarray of shape (n_components_,)
         Of the candidate matrix of `DR` within the fitted span, which order the directions.
-    {loglik_, stop_reason_, mean_, dimension_, rank_, response_}
+    {loglik_, stop_reason_, mean_, dimension_, rank_, term_names_, response_}
 
     Examples
     --------
@@ -79,15 +79,15 @@ class CORE(Reducer, method="CORE"):
     {n_random_starts, random_state}
     init : array-like of shape (n_components, n_features), optional
         One more start, such as another reducer's ``components_``.
-    {response, rank_tol, n_threads, verbose}
+    {response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components_, n_features)
+    components_ : ndarray of shape (n_components_, n_terms)
         The directions. The reduced coordinates have identity covariance pooled within classes.
     eigenvalues_ : ndarray of shape (n_components_,)
         Of the candidate matrix of `SAVE` within the fitted span, which order the directions.
-    {loglik_, stop_reason_, mean_, dimension_, rank_, response_}
+    {loglik_, stop_reason_, mean_, dimension_, rank_, term_names_, response_}
     """
 
     _: KW_ONLY
@@ -118,11 +118,11 @@ class CommonPC(Reducer, method="CommonPC"):
         Slices of a continuous y.
     n_random_starts : int, default=0
         Random starts, beside the pooled principal components.
-    {random_state, response, rank_tol, n_threads, verbose}
+    {random_state, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components_, n_features)
+    components_ : ndarray of shape (n_components_, n_terms)
         Orthonormal directions.
     variances_ : ndarray of shape (n_classes, rank_)
     eigenvalues_ : ndarray of shape (rank_,)

@@ -3,14 +3,14 @@
 from dataclasses import KW_ONLY
 from typing import Any
 
-import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from suffice._base import Estimator
 from suffice._declare import CRATE_DEFAULT
 from suffice._fitted import Fitted, scatter_matrix
 from suffice._input.data import BasisArgument, Data, read_responses
-from suffice._input.matrix import Floats, Matrix, is_dask
+from suffice._input.matrix import Matrix, as_frame
+from suffice._input.values import Floats, as_array, is_dask
 from suffice._reducer import Reducer
 from suffice._table import Facts, Section, by_column
 
@@ -31,7 +31,7 @@ class EnvelopePFC(Reducer, method="EnvelopePFC"):
     {n_random_starts, random_state}
     init : array-like of shape (envelope_dim, n_features), optional
         One more start for the envelope.
-    {basis, response, rank_tol, n_threads, verbose}
+    {basis, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
@@ -39,13 +39,13 @@ class EnvelopePFC(Reducer, method="EnvelopePFC"):
     envelope_ : ndarray of shape (envelope_dim_, n_features)
         An orthonormal basis of the envelope.
     {stop_reason_}
-    components_ : ndarray of shape (n_components_, n_features)
+    components_ : ndarray of shape (n_components_, n_terms)
         The directions, in the units of X.
     eigenvalues_ : ndarray
         Of the fitted covariance relative to the residual one, within the envelope.
     covariance_ : ndarray of shape (rank_, rank_)
         The error covariance, over the columns that were not dropped.
-    {loglik_, mean_, dimension_, rank_, response_}
+    {loglik_, mean_, dimension_, rank_, term_names_, response_}
     """
 
     _: KW_ONLY
@@ -102,14 +102,12 @@ class _EnvelopeRegressor(MultiOutputMixin, RegressorMixin, Estimator):  # type: 
 
     def _model_of(self, y: Any, data: Data) -> dict[str, Any]:
         count = data.y.width if isinstance(data.y, Matrix) else 0
-        is_flat = (
-            y.ndim == 1 if is_dask(y) else not hasattr(y, "columns") and np.asarray(y).ndim == 1
-        )
+        is_flat = y.ndim == 1 if is_dask(y) else as_frame(y) is None and as_array(y, "y").ndim == 1
         names = data.y_names or [f"y{k}" for k in range(count)]
         return super()._model_of(y, data) | {"responses": names, "is_y_flat": is_flat}
 
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
-        return read_responses(X, y, sample_weight)
+    def _with_y(self, x: Matrix, y: Any, sample_weight: Any) -> Data:
+        return read_responses(x, y, sample_weight)
 
     def _facts(self) -> Facts:
         return [("responses", len(self.coef_)), ("envelope dimension", self.envelope_dim_)]
@@ -136,7 +134,7 @@ class ResponseEnvelope(_EnvelopeRegressor, method="ResponseEnvelope"):
     {n_random_starts, random_state}
     init : array-like of shape (envelope_dim, n_targets), optional
         One more start for the envelope.
-    {rank_tol, n_threads, verbose}
+    {rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
@@ -151,7 +149,7 @@ class ResponseEnvelope(_EnvelopeRegressor, method="ResponseEnvelope"):
         An orthonormal basis of the envelope.
     loglik_, n_params_, aic_, bic_
         Of y given X.
-    {stop_reason_, rank_}
+    {stop_reason_, rank_, term_names_}
     """
 
 
@@ -169,7 +167,7 @@ class PredictorEnvelope(_EnvelopeRegressor, method="PredictorEnvelope"):
     {n_random_starts, random_state}
     init : array-like of shape (envelope_dim, n_features), optional
         One more start for the envelope.
-    {rank_tol, n_threads, verbose}
+    {rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
@@ -184,5 +182,5 @@ class PredictorEnvelope(_EnvelopeRegressor, method="PredictorEnvelope"):
         An orthonormal basis of the envelope.
     loglik_, n_params_, aic_, bic_
         Of X and y together.
-    {stop_reason_, rank_}
+    {stop_reason_, rank_, term_names_}
     """

@@ -6,12 +6,15 @@ from dataclasses import KW_ONLY
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from suffice import _core
 from suffice._declare import CRATE_DEFAULT
 from suffice._fitted import Fitted
 from suffice._input.arguments import is_word
 from suffice._input.data import BasisArgument
-from suffice._input.matrix import Floats, Matrix
+from suffice._input.matrix import Matrix
+from suffice._input.values import Floats
 from suffice._reducer import Reducer
 from suffice._table import Facts
 
@@ -37,11 +40,11 @@ class GeneralizedPFC(Reducer, method="GeneralizedPFC"):
     tol : float, default=1e-9
         Stop when a round gains less than this for each value of X.
     max_iter : int, default=500
-    {basis, response, rank_tol, n_threads, verbose}
+    {basis, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components_, n_features)
+    components_ : ndarray of shape (n_components_, n_terms)
         G', with the entries of a normal column divided by its variance.
     families_ : list of str
         The family of each column.
@@ -49,7 +52,7 @@ class GeneralizedPFC(Reducer, method="GeneralizedPFC"):
         The mean information in a row about each coordinate of ``V' f(y)``.
     loglik_, n_params_, aic_, bic_, n_iter_
         The likelihood, its criteria, and the rounds used. The Ising model has only the last.
-    {mean_, dimension_, rank_, response_}
+    {mean_, dimension_, rank_, term_names_, response_}
 
     Examples
     --------
@@ -72,7 +75,10 @@ class GeneralizedPFC(Reducer, method="GeneralizedPFC"):
 
     def _map(self, covariates: Any = None) -> Callable[[Matrix], Floats]:
         reduce = super()._map(covariates)
-        return reduce if is_word(self.family, "auto") else partial(_checked, self.families_, reduce)
+        if is_word(self.family, "auto"):
+            return reduce
+        first_terms = np.unique(self._terms().owners(), return_index=True)[1]
+        return partial(_checked, [self.families_[term] for term in first_terms], reduce)
 
     def _settings(self) -> dict[str, Any]:
         family: Any = self.family

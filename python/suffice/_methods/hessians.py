@@ -18,14 +18,14 @@ class PHD(Reducer, method="PHD"):
         The number of directions. "auto" uses a test that is robust to heavy tails.
     kind : {"residual", "response"}, default="residual"
         r is y centred and scaled to variance 1, or the least-squares residual of that on X.
-    {response, rank_tol, n_threads, verbose}
+    {response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
     {components_}
     eigenvalues_ : ndarray of shape (rank_,)
         Of the candidate matrix, with their signs, by decreasing absolute value.
-    {mean_, dimension_, rank_, response_}
+    {mean_, dimension_, rank_, term_names_, response_}
     """
 
     _: KW_ONLY
@@ -46,14 +46,14 @@ class IHT(Reducer, method="IHT"):
         The number of directions. "auto" tests each new image for a new direction.
     scale_columns : bool, default=False
         Scale each column of B to unit length, as R's itdr does. That magnifies columns of noise.
-    {response, rank_tol, n_threads, verbose}
+    {response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
     {components_}
     eigenvalues_ : ndarray of shape (rank_,)
         Of the candidate matrix.
-    {mean_, dimension_, rank_, response_}
+    {mean_, dimension_, rank_, term_names_, response_}
     """
 
     _: KW_ONLY

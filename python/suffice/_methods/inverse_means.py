@@ -22,17 +22,17 @@ class SIR(Reducer, method="SIR"):
         test, or after shrinkage a rotation test, does not reject.
     n_slices : int or "auto", default=10
         Slices of a continuous y. Ties share a slice, and classes are never sliced.
-    {slice_edges, shrinkage, response, rank_tol, n_threads, verbose}
+    {slice_edges, shrinkage, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components_, n_features)
+    components_ : ndarray of shape (n_components_, n_terms)
         The directions, in the units of X. The reduced coordinates have unit variance, and without
         shrinkage they are uncorrelated.
     eigenvalues_ : ndarray of shape (rank_,)
         Of the candidate matrix: squared canonical correlations between X and the slices. After
         shrinkage, those that must be 0 are left out.
-    {shrinkage_, mean_, dimension_, rank_, response_}
+    {shrinkage_, mean_, dimension_, rank_, term_names_, response_}
 
     Examples
     --------
@@ -60,14 +60,14 @@ class PIR(Reducer, method="PIR"):
     ----------
     n_components : int or "auto", default="auto"
         At most the size of the basis. "auto" uses a score test.
-    {basis, response, rank_tol, n_threads, verbose}
+    {basis, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
     {components_}
     eigenvalues_ : ndarray of shape (rank_,)
         Of the candidate matrix: squared canonical correlations between X and f(y).
-    {mean_, dimension_, rank_, response_}
+    {mean_, dimension_, rank_, term_names_, response_}
     """
 
     _: KW_ONLY
@@ -90,14 +90,14 @@ class IRE(Reducer, method="IRE"):
     n_reweightings : int, default=1
         How often the weights are estimated again from the fitted directions. With 0 the test of
         dimension rejects too often.
-    {response, rank_tol, n_threads, verbose}
+    {response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
     {components_}
     eigenvalues_ : ndarray of shape (n_components_,)
         Of SIR's candidate matrix within the fitted span, which order the directions.
-    {mean_, dimension_, rank_, response_}
+    {mean_, dimension_, rank_, term_names_, response_}
     """
 
     _: KW_ONLY

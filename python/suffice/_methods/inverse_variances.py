@@ -20,14 +20,14 @@ class SAVE(Reducer, method="SAVE"):
         The number of directions. "auto" uses a test that is robust to heavy tails.
     n_slices : int or "auto", default=4
         Slices of a continuous y. Ties share a slice, and classes are never sliced.
-    {slice_edges, response, rank_tol, n_threads, verbose}
+    {slice_edges, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
     {components_}
     eigenvalues_ : ndarray of shape (rank_,)
         Of the candidate matrix.
-    {mean_, dimension_, rank_, response_}
+    {mean_, dimension_, rank_, term_names_, response_}
     """
 
     _: KW_ONLY
@@ -47,14 +47,14 @@ class DR(Reducer, method="DR"):
         The number of directions. "auto" uses a test that is robust to heavy tails.
     n_slices : int or "auto", default=5
         Slices of a continuous y. Ties share a slice, and classes are never sliced.
-    {slice_edges, response, rank_tol, n_threads, verbose}
+    {slice_edges, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
     {components_}
     eigenvalues_ : ndarray of shape (rank_,)
         Of the candidate matrix.
-    {mean_, dimension_, rank_, response_}
+    {mean_, dimension_, rank_, term_names_, response_}
     """
 
     _: KW_ONLY

@@ -39,7 +39,7 @@ class KernelSIR(_KernelReducer, method="KernelSIR"):
     n_components : int, default=1
     n_slices : int or "auto", default="auto"
         Slices of a continuous y. "auto" is 10, or half of the rows if that is fewer.
-    {gamma, ridge, n_landmarks, response, rank_tol, n_threads, verbose}
+    {gamma, ridge, n_landmarks, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
@@ -47,7 +47,7 @@ class KernelSIR(_KernelReducer, method="KernelSIR"):
         The values used.
     eigenvalues_ : ndarray
         Of SIR's candidate matrix on those functions. There is no ``components_``.
-    {mean_, rank_, response_}
+    {mean_, rank_, term_names_, response_}
 
     Examples
     --------
@@ -80,13 +80,14 @@ class PSVM(_KernelReducer, method="PSVM"):
         The weight of the mean hinge loss against the squared length of the normal.
     n_slices : int or "auto", default="auto"
         "auto" is 20, or 10 with "rbf", or half of the rows if that is fewer.
-    {gamma, ridge, n_landmarks, n_anchors, max_components, response, rank_tol, n_threads, verbose}
+    {gamma, ridge, n_landmarks, n_anchors, max_components, response, rank_tol}
+    {strict, n_threads, verbose}
 
     Attributes
     ----------
     eigenvalues_ : ndarray
         Of the candidate matrix, whose leading eigenvectors are the directions.
-    {components_, mean_, dimension_, rank_, response_}
+    {components_, mean_, dimension_, rank_, term_names_, response_}
     """
 
     _: KW_ONLY

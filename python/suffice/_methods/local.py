@@ -17,7 +17,7 @@ class OPG(Reducer, method="OPG"):
         rows predict each other about as well as in any.
     subspace : {"central", "mean"}, default="central"
         All that X says about y, or only about its mean. "mean" needs numbers or two classes.
-    {n_anchors, max_components, response, rank_tol, n_threads, verbose}
+    {n_anchors, max_components, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
@@ -26,7 +26,7 @@ class OPG(Reducer, method="OPG"):
         Of the mean outer product of the gradients, before the dimension is used.
     n_iter_, last_move_
         The passes that refined the directions, and how far the last moved them, from 0 to 1.
-    {mean_, dimension_, rank_, response_}
+    {mean_, dimension_, rank_, term_names_, response_}
     """
 
     _: KW_ONLY
@@ -51,7 +51,7 @@ class MAVE(Reducer, method="MAVE"):
         rows predict each other about as well as in any.
     subspace : {"central", "mean"}, default="central"
         All that X says about y, or only about its mean. "mean" needs numbers or two classes.
-    {n_anchors, max_components, response, rank_tol, n_threads, verbose}
+    {n_anchors, max_components, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
@@ -60,7 +60,7 @@ class MAVE(Reducer, method="MAVE"):
         Of the mean outer product of the gradients, before the dimension is used.
     n_iter_, last_move_
         The passes that refined the directions, and how far the last moved them, from 0 to 1.
-    {mean_, dimension_, rank_, response_}
+    {mean_, dimension_, rank_, term_names_, response_}
 
     Examples
     --------
@@ -93,13 +93,13 @@ class ContourRegression(Reducer, method="ContourRegression"):
         The share of all pairs whose y count as alike. With classes, the pairs within them do.
     ranks : bool, default=False
         Compare the ranks of y. That is better for a skewed y, and worse for symmetric dependence.
-    {n_anchors, max_components, response, rank_tol, n_threads, verbose}
+    {n_anchors, max_components, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
     eigenvalues_ : ndarray
         Of the candidate matrix, whose leading eigenvectors are the directions.
-    {components_, mean_, dimension_, rank_, response_}
+    {components_, mean_, dimension_, rank_, term_names_, response_}
     """
 
     _: KW_ONLY
@@ -121,13 +121,13 @@ class FourierSDR(Reducer, method="FourierSDR"):
         more accurate, sums over all pairs, and refuses more than 20,000 rows.
     subspace : {"central", "mean"}, default="central"
         "mean" needs the exact form.
-    {n_anchors, max_components, response, rank_tol, n_threads, verbose}
+    {n_anchors, max_components, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
     eigenvalues_ : ndarray
         Of the candidate matrix, whose leading eigenvectors are the directions.
-    {components_, mean_, dimension_, rank_, response_}
+    {components_, mean_, dimension_, rank_, term_names_, response_}
     """
 
     _: KW_ONLY

@@ -6,7 +6,7 @@ from suffice._declare import CRATE_DEFAULT
 from suffice._fitted import Fitted, positions, scatter_matrix
 from suffice._input.columns import column_names
 from suffice._input.data import BasisArgument
-from suffice._input.matrix import Array, Floats
+from suffice._input.values import Array, Floats
 from suffice._reducer import Reducer
 from suffice._table import Facts, Section, listed
 
@@ -46,11 +46,11 @@ class NLPFC(Reducer, method="NLPFC"):
     tol : float, default=1e-6
         Stop when the root mean square change in the rows' log weights is below this. From
         100,000 rows on, it is enough that the extrapolated next change will be.
-    {response, rank_tol, n_threads, verbose}
+    {response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components_, n_features)
+    components_ : ndarray of shape (n_components_, n_terms)
         The directions alpha, in the units of X.
     mean_ : ndarray of shape (n_features,)
         The centre mu.
@@ -78,7 +78,7 @@ class NLPFC(Reducer, method="NLPFC"):
     loglik_, n_params_, aic_, bic_, n_iter_
         The likelihood and its criteria, which are None for the per-row rule and after shrinkage,
         and the iterations used.
-    {rank_, response_}
+    {rank_, term_names_, response_}
 
     Examples
     --------

@@ -5,6 +5,7 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from suffice._input.data import Data, read_predictors
+from suffice._input.matrix import Matrix
 from suffice._reducer import Reducer
 
 
@@ -17,7 +18,7 @@ class PC(Reducer, method="PC"):
     Parameters
     ----------
     n_components : int, default=1
-    {rank_tol, n_threads, verbose}
+    {rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
@@ -25,7 +26,7 @@ class PC(Reducer, method="PC"):
         Orthonormal directions.
     eigenvalues_ : ndarray
         The variances of all components, with divisor n.
-    {mean_, rank_}
+    {mean_, rank_, term_names_}
     """
 
     @property
@@ -33,8 +34,8 @@ class PC(Reducer, method="PC"):
         """None, since y is ignored."""
         check_is_fitted(self)
 
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> Data:
-        return read_predictors(X, sample_weight)
+    def _with_y(self, x: Matrix, y: Any, sample_weight: Any) -> Data:
+        return read_predictors(x, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY
 from suffice._declare import CRATE_DEFAULT
 from suffice._fitted import Fitted, scatter_matrix
 from suffice._input.data import BasisArgument
-from suffice._input.matrix import Floats
+from suffice._input.values import Floats
 from suffice._reducer import Reducer
 from suffice._table import Facts
 
@@ -27,11 +27,11 @@ class PFC(Reducer, method="PFC"):
         The form of Delta. "isotropic" depends on the units of the columns. "factor" is a diagonal
         matrix plus a few factors, which stand for unknown confounders. Only "unstructured" is
         ever shrunk.
-    {shrinkage, n_factors, response, rank_tol, n_threads, verbose}
+    {shrinkage, n_factors, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components_, n_features)
+    components_ : ndarray of shape (n_components_, n_terms)
         The directions alpha, in the units of X.
     {mean_, dimension_}
     eigenvalues_ : ndarray of shape (min(rank_, basis_size_),)
@@ -45,7 +45,7 @@ class PFC(Reducer, method="PFC"):
     loglik_, n_params_, aic_, bic_, n_iter_
         The likelihood of those columns given y, its criteria, and the iterations used. A shrunk
         or a factor fit maximises no likelihood, so the first four are then None.
-    {rank_, response_}
+    {rank_, term_names_, response_}
 
     Examples
     --------

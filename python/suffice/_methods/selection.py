@@ -1,20 +1,21 @@
 """Estimators that choose columns."""
 
 from dataclasses import KW_ONLY
-from functools import partial
 from typing import Any
 
+import narwhals as nw
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted
 
-from suffice import _core
 from suffice._declare import CRATE_DEFAULT
 from suffice._fitted import Fitted, positions
 from suffice._input.arguments import choice
 from suffice._input.data import BasisArgument
-from suffice._input.matrix import Array, Floats, Matrix
+from suffice._input.matrix import as_frame
+from suffice._input.values import Array, Floats, as_array, is_dask
 from suffice._reducer import Reducer, Transformer
-from suffice._run import running
 from suffice._table import Facts, Section, by_column
 from suffice.errors import DataError
 
@@ -34,21 +35,22 @@ class Screen(SelectorMixin, Transformer, method="Screen"):  # type: ignore[misc]
     covariance : {"diagonal", "factor"}, default="diagonal"
         "factor" adjusts for unknown confounders. It assumes that few columns respond to y, and
         its false discovery rate is slightly above `fdr`.
-    {n_factors, basis, response, n_threads, verbose}
+    {n_factors, basis, response, strict, n_threads, verbose}
 
     Attributes
     ----------
     support_ : ndarray of int
         The positions of the kept columns.
     scores_, pvalues_ : ndarray of shape (n_features,)
-        The F statistics, on ``df_`` degrees of freedom, and their p-values.
+        The F statistics, on ``df_`` degrees of freedom, and their p-values. A column of several
+        terms has the largest of theirs, and Simes' p-value.
     qvalues_ : ndarray of shape (n_features,)
         The least `fdr` that would keep each column.
     permuted_ : bool
         Whether the F distribution proved too light, as it is for sparse or skewed columns, so that
         permutations of y set the q-values.
     n_factors_ : int
-    {rank_, response_}
+    {rank_, term_names_, response_}
 
     Examples
     --------
@@ -73,11 +75,30 @@ class Screen(SelectorMixin, Transformer, method="Screen"):  # type: ignore[misc]
     n_factors_ = Fitted[int]("details.factors")
     df_ = Fitted[tuple[float, float]]("details.df")
 
-    def transform(self, X: Any, covariates: Any = None) -> Array:
-        """The kept columns as they are. They are not adjusted, so `covariates` is not used."""
-        select = partial(_select, self.support_, self.n_threads)
-        kept: Array = self._transformed(X, select, len(self.support_))
-        return kept
+    def transform(self, X: Any, covariates: Any = None) -> Any:
+        """The kept columns, with the gaps of numeric ones filled. `covariates` is not used.
+
+        A sparse X stays sparse. If a categorical column is kept, a data frame stays one too.
+        """
+        check_is_fitted(self)
+        kept, categorical = self.support_, self.model_["categorical"]["X"]
+        if issparse(X) and np.isfinite(X.tocsr().data).all():
+            self._check_columns(X)
+            return X.tocsr()[:, kept]
+        if not np.isin(kept, categorical).any():
+            reduced = self._kept_terms(X)
+            is_single = isinstance(X, np.ndarray) and X.dtype == np.float32
+            return reduced.astype(np.float32) if is_single else reduced
+        if is_dask(X):
+            raise DataError("a categorical column is kept, so X must be in memory")
+        owners = self._terms().owners()[self._fit_result()["reduction"]["map"]["selection"]]
+        terms = zip(owners.tolist(), self._kept_terms(X).T, strict=True)
+        return _select(X, kept.tolist(), {j: term for j, term in terms if j not in categorical})
+
+    def _kept_terms(self, X: Any) -> Any:
+        """The kept columns as numbers, with a 0/1 term for each level."""
+        width = len(self._fit_result()["reduction"]["map"]["selection"])
+        return self._transformed(X, self._map(), width)
 
     def _exported(self) -> dict[str, Any]:
         if not self.support_.size:
@@ -100,6 +121,7 @@ class Screen(SelectorMixin, Transformer, method="Screen"):  # type: ignore[misc]
         ]
 
     def _sections(self, names: list[str]) -> list[Section]:
+        names = self._terms().columns
         kept = self.support_[np.argsort(-self.scores_[self.support_], kind="stable")]
         values = [column[kept] for column in (self.scores_, self.pvalues_, self.qvalues_)]
         header = ["column", "F statistic", "p-value", "q-value"]
@@ -130,11 +152,11 @@ class SparsePFC(Reducer, method="SparsePFC"):
         repeated rows stay together.
     tol : float, default=1e-4
         The lasso's relative duality gap.
-    {basis, response, rank_tol, n_threads, verbose}
+    {basis, response, rank_tol, strict, n_threads, verbose}
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components_, n_features)
+    components_ : ndarray of shape (n_components_, n_terms)
         The directions, which are 0 off the support.
     support_ : ndarray of int
         The positions of the kept columns.
@@ -144,7 +166,7 @@ class SparsePFC(Reducer, method="SparsePFC"):
         rows, with a row for each penalty and a column for each dimension from 1.
     eigenvalues_ : ndarray
         Those of PFC on the kept columns.
-    {mean_, dimension_, rank_, response_}
+    {mean_, dimension_, rank_, term_names_, response_}
 
     Examples
     --------
@@ -175,14 +197,20 @@ class SparsePFC(Reducer, method="SparsePFC"):
         return [*super()._facts(), ("penalty", self.penalty_), ("columns kept", len(self.support_))]
 
     def _sections(self, names: list[str]) -> list[Section]:
-        header, kept = ["direction", *self.get_feature_names_out()], self.support_
+        header = ["direction", *self.get_feature_names_out()]
+        kept = np.flatnonzero(np.isin(self._terms().owners(), self.support_))
         return [by_column(header, [names[j] for j in kept], self.components_[:, kept])]
 
 
-def _select(columns: Array, n_threads: int | None, x: Matrix) -> Array:
-    with running("Screen", n_threads, False) as run:
-        _core.check_finite(x, run)
-    return x.select(columns)
+def _select(X: Any, kept: list[int], filled: dict[int, Floats]) -> Any:
+    """Some columns of a frame or of an array of objects, with others in place of some."""
+    frame = as_frame(X)
+    if not isinstance(frame, nw.DataFrame):
+        table = as_array(X, "X")
+        return np.array([filled.get(j, table[:, j]) for j in kept], object).T
+    names, backend = frame.columns, frame.implementation
+    columns = [nw.new_series(names[j], values, backend=backend) for j, values in filled.items()]
+    return frame.with_columns(columns)[:, kept].to_native()
 
 
 def _mask(estimator: Screen | SparsePFC) -> Array:

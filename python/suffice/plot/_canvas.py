@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from suffice._input.data import Data, dtype_of
-from suffice._input.matrix import Array, plain_text
+from suffice._input.data import Data
+from suffice._input.values import Array, as_series, plain_text
 from suffice._table import cell
 from suffice.errors import DataError
 
@@ -80,7 +80,9 @@ def smooth(axes: Any, x: Array, y: Array) -> None:
 
 def class_order(labels: Array, y: Any) -> list[int]:
     """The positions of the labels in the order of y's categories, if its type lists any."""
-    categories = getattr(dtype_of(y), "categories", [])
+    series = as_series(y)
+    dtype = None if series is None else getattr(series.to_native(), "dtype", None)
+    categories = getattr(dtype, "categories", [])
     listed = categories if hasattr(categories, "__len__") else []
     places = {category: place for place, category in enumerate(listed)}
     return sorted(range(len(labels)), key=lambda k: places.get(labels[k], len(places)))

@@ -10,9 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 import suffice.plot._canvas as canvas
 from suffice import _core
 from suffice._call import Call
+from suffice._input.categories import Labels
 from suffice._input.columns import column_names, find_columns
-from suffice._input.data import Data, basis_setting, read_data
-from suffice._input.matrix import Array, Matrix
+from suffice._input.data import Data, basis_setting, check_indexes, read_data
+from suffice._input.matrix import Matrix, as_matrix
+from suffice._input.values import Array, is_dask, plain_text
 from suffice._reducer import Reducer
 from suffice._run import running
 from suffice.basis import Slices
@@ -21,6 +23,9 @@ from suffice.errors import DataError, InputTypeError, SettingError
 # Thinning leaves a rare class this many rows.
 FEWEST_OF_CLASS = 20
 MOST_PANELS = 12
+MOST_LEVELS = 5
+# A legend stands beside its panel, and longer names would take the panel's room.
+LONGEST_LEVEL = 14
 
 
 def reducer_of(estimator: Any) -> Reducer:
@@ -35,9 +40,10 @@ def reducer_of(estimator: Any) -> Reducer:
 def read(estimator: Any, X: Any, y: Any) -> tuple[Data, bool]:
     """The data, and whether y is to be drawn as classes."""
     reducer = reducer_of(estimator)
-    reducer._check_columns(X)
+    check_indexes(X, y=y)
+    x = as_matrix(X, "X") if is_dask(X) else reducer._check_columns(X)
     is_classes = is_classifier(estimator) or reducer.response_ == "categorical"
-    data = read_data(X, y, None, "categorical" if is_classes else "auto", "auto")
+    data = read_data(x, y, None, "categorical" if is_classes else "auto", "auto")
     rows, values = len(data.x.column(0)), data.y_values
     if len(values) != rows:
         raise DataError(f"y has length {len(values)}, but X has {rows} rows")
@@ -123,6 +129,7 @@ def inverse_response(
     """Plot each predictor against y, with its least-squares fit on the estimator's basis f(y).
 
     A curve that misses the points says that the basis is too small. Classes get box plots.
+    A categorical column gets the shares of its levels, and rows with a gap are left out.
 
     Parameters
     ----------
@@ -135,26 +142,71 @@ def inverse_response(
     """
     reducer = reducer_of(estimator)
     data, is_classes = read(estimator, X, y)
-    with running("", reducer.n_threads, False) as run:
-        _core.check_finite(data.x, run)
     names = column_names(data.x.names, data.x.width)
     chosen = (
         list(range(len(names)))[:MOST_PANELS] if columns is None else find_columns(columns, names)
     )
     if not chosen:
         raise SettingError("columns is empty")
-    values = [data.x.column(j) for j in chosen]
-    panels = canvas.panels(ax, len(chosen), (3.0, 2.5))
+    has_legends = any(j in data.x.categorical for j in chosen)
+    panels = canvas.panels(ax, len(chosen), (3.8 if has_legends else 3.0, 2.5))
     classes = canvas.classes_of(data, y) if is_classes else None
-    grid, curves = ([], []) if classes else _curves(reducer, values, y)
-    for k, (axes, j) in enumerate(zip(panels, chosen, strict=True)):
-        if classes:
-            canvas.boxes(axes, values[k], *classes)
+    for axes, j in zip(panels, chosen, strict=True):
+        if j in data.x.categorical:
+            _level_shares(axes, data.x.values[j], classes or _quintiles(data.y_values))
+            groups = (
+                canvas.response_name(y) if classes else f"quintile of {canvas.response_name(y)}"
+            )
+            canvas.label(axes, groups, f"shares of {names[j]}")
+            continue
+        values = data.x.column(j).astype(np.float64)
+        seen = ~np.isnan(values)
+        if np.isinf(values).any():
+            raise DataError(f"X contains infinity at row {np.isinf(values).argmax()}, column {j}")
+        if not seen.any():
+            canvas.note_empty(axes, "every value\nis missing")
+        elif classes:
+            canvas.boxes(axes, values[seen], classes[0], classes[1][seen])
         else:
-            canvas.scatter(axes, data.y_values, values[k])
-            axes.plot(grid, curves[k], color=canvas.ORANGE, linewidth=2)
+            canvas.scatter(axes, data.y_values[seen], values[seen])
+            grid, (curve,) = _curves(reducer, [values[seen]], data.y_values[seen])
+            axes.plot(grid, curve, color=canvas.ORANGE, linewidth=2)
         canvas.label(axes, canvas.response_name(y), names[j])
     return panels
+
+
+def _quintiles(y: Array) -> tuple[list[str], Array]:
+    """The number of each quintile of y, and each row's position among them. Ties join them."""
+    ends = np.quantile(y, [0.2, 0.4, 0.6, 0.8, 1], method="lower")
+    ends, first = np.unique(ends, return_index=True)
+    return [str(k + 1) for k in first], np.searchsorted(ends, y)
+
+
+def _level_shares(axes: Any, column: Labels, groups: tuple[list[str], Array]) -> None:
+    """Stacked bars of the commonest levels' shares in each class or slice."""
+    names, codes = groups
+    texts = np.array([plain_text(label.strip()) or "missing" for label in [*column.labels, ""]])
+    levels, positions = np.unique(texts, return_inverse=True)
+    counts = np.zeros((len(levels), len(names)))
+    np.add.at(counts, (positions[column.codes], codes), 1)
+    order = [k for k in np.argsort(-counts.sum(axis=1), kind="stable") if counts[k].any()]
+    parts = [(str(levels[k]), counts[k]) for k in order[:MOST_LEVELS]]
+    if others := order[MOST_LEVELS:]:
+        parts.append((f"{len(others)} others", counts[others].sum(axis=0)))
+    shares = np.array([part for _, part in parts]) / np.maximum(counts.sum(axis=0), 1)
+    bottoms = np.cumsum(shares, axis=0) - shares
+    bars = [
+        axes.bar(range(len(names)), share, bottom=bottom, color=colour)
+        for share, bottom, colour in zip(shares, bottoms, canvas.COLOURS, strict=False)
+    ]
+    canvas.name_ticks(axes.xaxis, names)
+    placing = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "handlelength": 0.8}
+    shown = [
+        name if len(name) <= LONGEST_LEVEL else name[: LONGEST_LEVEL - 1] + "…" for name, _ in parts
+    ]
+    legend = axes.legend(bars[::-1], shown[::-1], fontsize=6, **placing)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
 
 
 def _curves(reducer: Reducer, columns: list[Array], y: Any) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 
 import suffice.plot._canvas as canvas
 from suffice import _core
-from suffice._input.matrix import Array, plain_text
+from suffice._input.values import Array, plain_text
 from suffice._methods.nlpfc import NLPFC
 from suffice._results import Bootstrap, DimensionTest
 from suffice._table import cell
@@ -44,17 +44,17 @@ def loadings(result: Bootstrap, *, scale: Any = None, ax: Any = None) -> Array:
     Parameters
     ----------
     result : Bootstrap
-    scale : array-like of shape (n_features,), optional
+    scale : array-like of shape (n_terms,), optional
         Multiplies the loadings. Pass the columns' standard deviations if their units differ. A
-        series that has the columns' names is matched by name.
+        series is matched by name, and the terms that it lacks, such as levels, keep their size.
     ax : Axes or sequence of Axes, optional
     """
     if not isinstance(result, Bootstrap):
         raise InputTypeError(f"result must be the result of bootstrap, but is {result!r}")
     if hasattr(scale, "keys"):
         by_name = {plain_text(name): value for name, value in scale.items()}
-        if set(by_name) == set(result.columns):
-            scale = [by_name[name] for name in result.columns]
+        if set(by_name) <= set(result.columns):
+            scale = [by_name.get(name, 1.0) for name in result.columns]
     factors = np.ones(len(result.columns)) if scale is None else np.ravel(scale).astype(float)
     if factors.shape != (len(result.columns),) or not (factors >= 0).all():
         raise DataError(f"scale must hold {len(result.columns)} numbers that are not negative")

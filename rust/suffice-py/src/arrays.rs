@@ -1,25 +1,69 @@
 //! Borrowing NumPy's arrays as the crate's data. Python has made them aligned and native.
 
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use ndarray::{Dimension, Ix1, Ix2};
+use numpy::{PyArray, PyArrayMethods, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use suffice::response::Response;
 use suffice::sample::{Covariances, Input};
-use suffice::source::ColumnView;
+use suffice::source::{ColumnView, Numbers};
 use suffice::{Data, Matrix};
 
 use crate::errors::to_exception;
 use crate::partitions::Scheduled;
 
+macro_rules! number_arrays {
+    ($($variant:ident $number:ty),*) => {
+        enum NumberArray<'py, D: Dimension> {
+            $($variant(PyReadonlyArray<'py, $number, D>)),*
+        }
+
+        impl<'py, D: Dimension> FromPyObject<'_, 'py> for NumberArray<'py, D> {
+            type Error = PyErr;
+
+            fn extract(value: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+                $(if let Ok(array) = value.cast::<PyArray<$number, D>>() {
+                    return Ok(Self::$variant(array.try_readonly()?));
+                })*
+                Err(PyTypeError::new_err("this is not an array of numbers"))
+            }
+        }
+
+        impl<D: Dimension> NumberArray<'_, D> {
+            fn view(&self) -> Numbers<'_, D> {
+                match self {
+                    $(Self::$variant(values) => values.as_array().into()),*
+                }
+            }
+        }
+    };
+}
+
+number_arrays!(
+    F64 f64, F32 f32, I64 i64, Bool bool, I32 i32, U8 u8, I8 i8, I16 i16, U16 u16, U32 u32, U64 u64,
+    F16 half::f16
+);
+
 #[derive(FromPyObject)]
 enum Column<'py> {
-    F64(PyReadonlyArray1<'py, f64>),
-    F32(PyReadonlyArray1<'py, f32>),
+    Numbers(NumberArray<'py, Ix1>),
+    /// Python's `Labels`.
+    Labels {
+        codes: PyReadonlyArray1<'py, i32>,
+        labels: Vec<String>,
+    },
 }
 
 #[derive(FromPyObject)]
 enum Values<'py> {
-    F64(PyReadonlyArray2<'py, f64>),
-    F32(PyReadonlyArray2<'py, f32>),
+    Array(NumberArray<'py, Ix2>),
+    /// Python's `Sparse`.
+    Sparse {
+        starts: PyReadonlyArray1<'py, usize>,
+        indices: PyReadonlyArray1<'py, u32>,
+        values: PyReadonlyArray1<'py, f64>,
+        width: usize,
+    },
     Columns(Vec<Column<'py>>),
     Partitioned(Scheduled),
 }
@@ -35,13 +79,21 @@ pub struct MatrixArgument<'py> {
 impl MatrixArgument<'_> {
     pub fn view(&self) -> PyResult<Matrix<'_>> {
         let matrix = match &self.values {
-            Values::F64(values) => values.as_array().into(),
-            Values::F32(values) => values.as_array().into(),
+            Values::Array(values) => values.view().into(),
+            Values::Sparse { starts, indices, values, width } => Matrix::from_csr(
+                starts.as_slice()?,
+                indices.as_slice()?,
+                values.as_slice()?,
+                *width,
+            )
+            .map_err(to_exception)?,
             Values::Partitioned(partitions) => Matrix::partitioned(partitions),
             Values::Columns(columns) => {
                 let views = columns.iter().map(|column| match column {
-                    Column::F64(values) => ColumnView::F64(values.as_array()),
-                    Column::F32(values) => ColumnView::F32(values.as_array()),
+                    Column::Numbers(values) => ColumnView::Numbers(values.view()),
+                    Column::Labels { codes, labels } => {
+                        ColumnView::Labels { codes: codes.as_array(), labels }
+                    }
                 });
                 Matrix::from_columns(views.collect()).map_err(to_exception)?
             }
@@ -63,6 +115,7 @@ pub struct DataArgument<'py> {
     x: MatrixArgument<'py>,
     y: Option<ResponseValues<'py>>,
     treatment: String,
+    strict: bool,
     weights: Option<PyReadonlyArray1<'py, f64>>,
     basis_values: Option<MatrixArgument<'py>>,
     groups: Option<PyReadonlyArray1<'py, usize>>,
@@ -93,8 +146,9 @@ impl DataArgument<'_> {
             (Some(Columns(f)), "functions") => Response::Functions(f.view()?),
             (Some(Columns(y)), _) => Response::Multivariate(y.view()?),
         };
-        let mut data =
-            Data::new(self.x.view()?, y).label_names(&self.class_names, &self.group_names);
+        let mut data = Data::new(self.x.view()?, y)
+            .strict(self.strict)
+            .label_names(&self.class_names, &self.group_names);
         if let Some(f) = &self.basis_values {
             data = data.basis_values(f.view()?);
         }

@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use suffice::exec::Simd;
 use suffice::methods::Family;
 use suffice::predict::{ClassifierRule, Predictor, RegressorRule, Training};
+use suffice::source::Encoding;
 use suffice::{Execution, Model, Nlpfc, Pfc, Reduction};
 
 use crate::arrays::{DataArgument, MatrixArgument};
@@ -34,9 +35,8 @@ pub fn transform<'py>(
 }
 
 #[pyfunction]
-pub fn check_finite(py: Python<'_>, x: MatrixArgument<'_>, run: Run) -> PyResult<()> {
-    let x = x.view()?;
-    run.detached(py, |execution| x.check_finite(execution))
+pub fn terms(encoding: Plain<Encoding>, columns: Vec<String>) -> (Vec<String>, Vec<usize>) {
+    (encoding.0.term_names(&columns), encoding.0.term_columns())
 }
 
 #[pyfunction]

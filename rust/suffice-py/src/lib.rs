@@ -16,10 +16,9 @@ mod workers;
 mod _core {
     #[pymodule_export]
     use crate::functions::{
-        check_families, check_finite, default_threads, fit_classifier, fit_regressor,
-        inverse_response, minimise_log_determinants, nlpfc_quadratic_test, nlpfc_row_weights,
-        pfc_quadratic_test, pfc_structure_test, predict, simd_paths, subspace_angle, to_json,
-        transform,
+        check_families, default_threads, fit_classifier, fit_regressor, inverse_response,
+        minimise_log_determinants, nlpfc_quadratic_test, nlpfc_row_weights, pfc_quadratic_test,
+        pfc_structure_test, predict, simd_paths, subspace_angle, terms, to_json, transform,
     };
     #[pymodule_export]
     use crate::method::MethodHandle;

@@ -168,9 +168,9 @@ where
     {
         self.0.about.coordinate_rules = M::COORDINATE_RULES;
         self.0.coordinate_test = Some(|call, query| {
-            let test =
+            let mut test =
                 call.work(|method: M, data, run| method.coordinate_test(data, &query, run))?;
-            answer(call, Vec::new(), &test)
+            answer(call, take_caveats(&mut test.warnings), &test)
         });
         self
     }

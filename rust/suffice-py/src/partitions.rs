@@ -9,6 +9,7 @@ use suffice::{Error, Partitions};
 pub struct Scheduled {
     heights: Vec<usize>,
     single_precision: Vec<bool>,
+    categorical: Vec<usize>,
     rows_per_call: usize,
     run: Py<PyAny>,
 }
@@ -20,6 +21,10 @@ impl Partitions for Scheduled {
 
     fn single_precision(&self) -> &[bool] {
         &self.single_precision
+    }
+
+    fn first_categorical(&self) -> Option<usize> {
+        self.categorical.first().copied()
     }
 
     fn rows_per_call(&self) -> usize {

@@ -9,6 +9,7 @@ use crate::pass::{
     Fetch, Find, FindExtremes, Hashes, Header, Job, Origins, SecondSums, merge_job, serve_job,
 };
 use crate::source::Matrix;
+use crate::table::{CollectOutside, SampleColumns, SumWithin, Tally};
 
 type Replies<'a> = &'a [&'a [u8]];
 
@@ -36,6 +37,10 @@ static JOBS: &[Handler] = &[
     handler::<ScoreSums>(),
     handler::<SpreadSums>(),
     handler::<Measure>(),
+    handler::<SampleColumns>(),
+    handler::<Tally>(),
+    handler::<CollectOutside>(),
+    handler::<SumWithin>(),
 ];
 
 fn handler_of(message: &[u8]) -> Result<&'static Handler> {

@@ -68,8 +68,8 @@ pub enum Error {
 
     /// The weights, which are frequencies, stand for too few rows or absurdly many.
     #[error(
-        "`weights` sums to {:?}, but weights count rows and this fit needs a sum \
-         between {least} and 1e18. Rescale them, for example to average 1",
+        "`weights` amounts to {:?} rows, but this fit needs between {least} and 1e18. Whole weights count \
+         by their sum, and others by (sum w)^2 / sum w^2, which is small if a few rows have most of the weight",
         if (1e-3..1e9).contains(total) { (total * 1e6).round() / 1e6 } else { *total }
     )]
     WeightTotal { total: f64, least: usize },
@@ -275,8 +275,8 @@ pub enum Error {
 
     /// A given penalty chooses too few or too many columns.
     #[error(
-        "penalty={penalty} must choose at least {least} independent column(s), and at most {most}, which is half \
-         of the rows. A smaller penalty chooses more; `Tuning::Auto` finds one"
+        "penalty={penalty} must choose at least {least} independent column(s), and at most {most}. \
+         A smaller penalty chooses more; `Tuning::Auto` finds one"
     )]
     UnusablePenalty { penalty: f64, least: usize, most: usize },
 
@@ -350,12 +350,42 @@ pub enum Error {
     )]
     TooManyPairs { rows: usize, most: usize },
 
+    /// A categorical column was given where only numbers are taken.
+    #[error(
+        "{column} of {argument} is categorical, but only numbers are taken here. Encode it, or fit with \
+        `strict(false)` if it is a predictor"
+    )]
+    NotNumeric { argument: &'static str, column: Column },
+    /// A column of new rows is not of the kind that was fitted.
+    #[error(
+        "{column} of {argument} held {} in the fit, and must do so now",
+        if *was_categorical { "labels" } else { "numbers" }
+    )]
+    ColumnKind { argument: &'static str, column: Column, was_categorical: bool },
+    /// A categorical column holds identifiers or free text.
+    #[error(
+        "{column} of {argument} has {labels} different labels, so most are unique, as with identifiers or \
+        free text. Drop the column, or turn it into numbers or fewer categories"
+    )]
+    MostlyUnique { argument: &'static str, column: Column, labels: usize },
     /// The monitor asked to stop.
     #[error("interrupted")]
     Interrupted,
 }
 
 impl Error {
+    /// Whether gaps or isolated values that have not been noticed could be its cause.
+    pub(crate) fn may_come_from_gaps(&self) -> bool {
+        matches!(
+            self,
+            Self::NotFinite { .. }
+                | Self::Range
+                | Self::ExtremeOutlier { .. }
+                | Self::SingularSlice { .. }
+                | Self::OutsideFamily { .. }
+        )
+    }
+
     pub(crate) fn setting(
         name: &'static str,
         expected: &'static str,

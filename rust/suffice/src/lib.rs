@@ -20,10 +20,11 @@
 //!
 //! All methods are in [`methods`], and their tests and the bootstrap are the traits in [`verbs`].
 //!
-//! X is read in place, in any layout, as `f64` or `f32`; see [`Matrix`]. Passes over it are
-//! blocked, vectorised for the processor at hand, and threaded; see [`Execution`]. Rows that do not
-//! fit in memory can be [`Streaming`], or held in [`Partitions`]. Settings and fits implement
-//! serde's traits, and the `serde` feature adds the JSON form of a model.
+//! X is read in place, in any layout, as floats, integers or booleans. It may also be sparse, or
+//! have categorical columns and gaps; see [`Matrix`]. Passes over it are blocked, vectorised for
+//! the processor at hand, and threaded; see [`Execution`]. Rows that do not fit in memory can be
+//! [`Streaming`], or held in [`Partitions`]. Settings and fits implement serde's traits, and the
+//! `serde` feature adds the JSON form of a model.
 
 // Each module imports only from those above it.
 pub mod error;
@@ -49,6 +50,8 @@ pub mod response;
 mod pass;
 
 pub mod sample;
+
+mod table;
 
 pub mod moments;
 

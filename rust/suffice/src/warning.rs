@@ -125,6 +125,19 @@ pub enum Warning {
          Nor does the spread of X change with y, so the quadratic column may be noise"
     )]
     NoQuadraticEvidence,
+    /// Some values lie so far from the rest of their column that the fit took them for gaps.
+    #[error(
+        "{column} of {argument} has {count} isolated value(s), such as {value:?}, far from all its others. \
+         The fit took them for gaps, but transform does not: replace them by NaN, or keep them with `strict(true)`"
+    )]
+    Isolated { argument: String, column: Column, value: f64, count: f64 },
+    /// A stream's first chunk did not show what a column holds.
+    #[error(
+        "in {:.0}% of the rows, {column} of X has labels or values that the first chunk lacked or had too few of. \
+         The fit cannot tell those apart: start with a larger chunk, of shuffled rows",
+        100.0 * share
+    )]
+    LateValues { column: Column, share: f64 },
 }
 
 impl Warning {

@@ -6,7 +6,7 @@ use rand_distr::{StandardNormal, StudentT};
 use suffice::methods::*;
 use suffice::moments::Description;
 use suffice::response::Basis;
-use suffice::source::ColumnView;
+use suffice::source::{Categories, ColumnView};
 use suffice::{Data, Error, Execution, Matrix, Method, Partitions, Reduction, Result};
 
 /// Fits a method at a given dimension.
@@ -27,7 +27,8 @@ macro_rules! case {
     };
 }
 
-/// A method joins these tests by being listed. These are the ones whose result does not depend on the units of the columns.
+/// A method joins these tests by being listed. These are the ones whose result does not depend on
+/// the units of the columns.
 const UNIT_FREE: [(&str, Fitter); 19] = [
     case!(Pfc::default()),
     case!(Pfc::default().covariance(Covariance::Diagonal)),
@@ -120,9 +121,9 @@ fn layout_and_precision_change_nothing() {
     let reversed = x.slice(s![..;-1, ..;-1]).as_standard_layout().into_owned();
     let column = |j| {
         if j % 2 == 0 {
-            ColumnView::F64(fortran.column(j))
+            ColumnView::from(fortran.column(j))
         } else {
-            ColumnView::F32(single.column(j))
+            ColumnView::from(single.column(j))
         }
     };
     let apart = Matrix::from_columns((0..9).map(column).collect()).unwrap();
@@ -135,6 +136,42 @@ fn layout_and_precision_change_nothing() {
         ] {
             assert_close(name, &reduce(fit, matrix, y.view()), &reduce(fit, x.view(), y.view()));
         }
+    }
+}
+
+#[test]
+fn sparse_and_integer_storage_change_nothing() {
+    let (x, y) = sample(300, 5);
+    let whole = x.mapv(|value| (3.0 * value) as i16);
+    let x = whole.mapv(f64::from);
+    let (mut starts, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+    for row in x.rows() {
+        indices.extend((0..5_u32).filter(|&j| row[j as usize] != 0.0));
+        values.extend(row.iter().filter(|&&value| value != 0.0));
+        starts.push(indices.len());
+    }
+    let sparse = Matrix::from_csr(&starts, &indices, &values, 5).unwrap();
+    assert!(Matrix::from_csr(&starts, &indices, &values, 4).is_err());
+    for (name, fit) in reducers() {
+        let expected = reduce(fit, &x, y.view());
+        assert_close(name, &reduce(fit, sparse.clone(), y.view()), &expected);
+        assert_close(name, &reduce(fit, &whole, y.view()), &expected);
+    }
+}
+
+#[test]
+fn a_categorical_column_is_its_indicators() {
+    let (x, y) = sample(600, 2);
+    let level = |row: usize| usize::from(!row.is_multiple_of(3));
+    let colour: Categories = (0..600).map(|row| [None, Some("red")][level(row)]).collect();
+    let columns = vec![x.column(0).into(), x.column(1).into(), (&colour).into()];
+    let table = Matrix::from_columns(columns).unwrap();
+    let indicators = Array2::from_shape_fn((600, 2), |(row, k)| f64::from(level(row) == k));
+    let terms = concatenate![Axis(1), x, indicators];
+    for (name, fit) in reducers() {
+        assert_close(name, &reduce(fit, table.clone(), y.view()), &reduce(fit, &terms, y.view()));
+        let strict = Data::new(table.clone(), &y).strict(true);
+        assert!(matches!(error_of(fit, &strict), Error::NotNumeric { .. }));
     }
 }
 
@@ -180,6 +217,8 @@ fn bad_data_gets_a_typed_error() {
     for (name, fit) in reducers() {
         println!("{name}");
         let named = Data::new(Matrix::from(gap.view()).with_names(&names), y.view());
+        let one_gap = Data::new(gap.slice(s![.., ..2]), &y).strict(true);
+        assert!(matches!(error_of(fit, &one_gap), Error::NotFinite { row: 9, .. }));
         assert_eq!(
             error_of(fit, &named).to_string(),
             "X contains infinity at row 7, column 2 ('c')"

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use suffice::methods::{Errors, NlpfcDetails};
 use suffice::ndarray::Array2;
-use suffice::{Data, Error, Execution, Fit, Method, Model, Nlpfc};
+use suffice::source::Categories;
+use suffice::{Data, Error, Execution, Fit, Matrix, Method, Model, Nlpfc};
 
 #[derive(Deserialize)]
 struct Expected {
@@ -36,6 +37,35 @@ fn every_format_opens_and_agrees_with_python() {
             assert_eq!((found.len(), model.columns.concat()), (expected.len(), "abcd".into()));
             assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12), "{name}");
         }
+    }
+}
+
+#[test]
+fn a_model_with_levels_and_gaps_agrees_with_python() {
+    #[derive(Deserialize)]
+    struct Table {
+        data: Vec<(Option<f64>, Option<f64>, Option<String>)>,
+        outputs: BTreeMap<String, Vec<f64>>,
+    }
+
+    let folder = saved().join("format-2/tables");
+    let read = |name: &str| fs::read_to_string(folder.join(format!("{name}.json"))).unwrap();
+    let Table { data, outputs } = serde_json::from_str(&read("expected")).unwrap();
+    let numbers = Array2::from_shape_fn((data.len(), 2), |(i, j)| {
+        [data[i].0, data[i].1][j].unwrap_or(f64::NAN)
+    });
+    let kind: Categories = data.iter().map(|row| row.2.as_deref()).collect();
+    let columns = vec![numbers.column(0).into(), numbers.column(1).into(), (&kind).into()];
+    let x = Matrix::from_columns(columns).unwrap();
+    for (name, expected) in outputs {
+        let model = Model::from_json(&read(&name)).unwrap();
+        let found = match model.rule {
+            Some(_) => model.predict(x.clone(), &Execution::default()),
+            None => model.reduction.transform(x.clone()),
+        };
+        let found = found.unwrap();
+        assert_eq!(found.len(), expected.len());
+        assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-12), "{name}");
     }
 }
 

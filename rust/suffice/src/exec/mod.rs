@@ -8,5 +8,5 @@ mod simd;
 pub(crate) use execution::RESULTS_PER_THREAD;
 pub use execution::{Execution, Progress, default_threads};
 pub(crate) use merge::{InOrder, Merge};
-pub(crate) use simd::Level;
+pub(crate) use simd::InstructionSet;
 pub use simd::Simd;

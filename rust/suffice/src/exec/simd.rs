@@ -4,10 +4,10 @@
 ///
 /// The default is the widest one. Results on different sets agree up to rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Simd(Level);
+pub struct Simd(InstructionSet);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Level {
+pub(crate) enum InstructionSet {
     #[cfg(target_arch = "x86_64")]
     Avx512,
     #[cfg(target_arch = "x86_64")]
@@ -17,14 +17,18 @@ pub(crate) enum Level {
 
 impl Simd {
     /// Plain Rust on pairs of numbers, which compiles to SSE2 on x86-64 and to NEON on AArch64.
-    pub const PORTABLE: Self = Self(Level::Portable);
+    pub const PORTABLE: Self = Self(InstructionSet::Portable);
 
     /// Every instruction set that this processor can run, widest first.
     pub fn available() -> Vec<Self> {
         #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-            let avx512 = is_x86_feature_detected!("avx512f").then_some(Self(Level::Avx512));
-            return avx512.into_iter().chain([Self(Level::Avx2), Self::PORTABLE]).collect();
+            let avx512 =
+                is_x86_feature_detected!("avx512f").then_some(Self(InstructionSet::Avx512));
+            return avx512
+                .into_iter()
+                .chain([Self(InstructionSet::Avx2), Self::PORTABLE])
+                .collect();
         }
         vec![Self::PORTABLE]
     }
@@ -33,15 +37,15 @@ impl Simd {
     pub fn name(self) -> &'static str {
         match self.0 {
             #[cfg(target_arch = "x86_64")]
-            Level::Avx512 => "avx512",
+            InstructionSet::Avx512 => "avx512",
             #[cfg(target_arch = "x86_64")]
-            Level::Avx2 => "avx2",
-            Level::Portable => "portable",
+            InstructionSet::Avx2 => "avx2",
+            InstructionSet::Portable => "portable",
         }
     }
 
     /// The level, which the processor is known to support: only `available` makes the others.
-    pub(crate) fn level(self) -> Level {
+    pub(crate) fn level(self) -> InstructionSet {
         self.0
     }
 }

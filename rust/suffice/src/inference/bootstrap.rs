@@ -13,7 +13,7 @@ use crate::linalg::{
 use crate::model::{Map, Reduction};
 use crate::moments::Regression;
 use crate::sample::{Data, Sample};
-use crate::source::{median, quantile_brackets};
+use crate::source::{Encoding, median, quantile_brackets};
 use crate::warning::Warning;
 
 /// How a reduction's directions vary from sample to sample.
@@ -43,6 +43,8 @@ pub struct Bootstrap {
     pub angle_bound: f64,
     /// The number of resamples that could not be fitted, and are left out.
     pub failures: usize,
+    /// How the columns became the terms that `components` has a column for.
+    pub encoding: Option<Encoding>,
     /// The caveats of the estimate.
     pub warnings: Vec<Warning>,
 }
@@ -103,6 +105,7 @@ pub(crate) fn bootstrap(
         failures: resampling.resamples - aligned.len(),
         angles: angles.into(),
         samples,
+        encoding: None,
         warnings: Vec::new(),
     })
 }

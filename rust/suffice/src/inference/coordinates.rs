@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::distributions::Test;
 use crate::error::{Error, Result, require};
-use crate::linalg::{column_norms, orthonormal_columns, scale_columns};
+use crate::linalg::{orthonormal_columns, scale_columns};
 use crate::moments::FirstPass;
 use crate::setting::{Dimension, Limit};
+use crate::warning::Warning;
 
 /// The reference distribution of a coordinate test. No method has every one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +53,8 @@ pub struct CoordinateTest {
     pub tests: Vec<Test>,
     /// The columns that were set aside first, as constant or explained by earlier ones.
     pub dropped_columns: Vec<usize>,
+    /// Caveats about the data.
+    pub warnings: Vec<Warning>,
 }
 
 /// Sets of columns, as the subspaces of z that a direction must avoid if it is not to use them.
@@ -81,37 +84,43 @@ impl Hypotheses {
         // A direction u has coefficients W u, so row j of W must be orthogonal to it.
         let rows = scale_columns(whitened.whitening.matrix.transpose(), &whitened.deviations());
         let dropped_columns = regression.describe(&whitened.places, None).dropped_columns;
-        let Some(columns) = &query.columns else {
-            let lengths = column_norms(&rows).map(f64::recip);
-            return Ok(Self {
-                columns: whitened.places.iter().map(|place| vec![place.source]).collect(),
-                dropped_columns,
-                bases: scale_columns(rows, &lengths),
-                spans: (0..whitened.rank()).map(|j| j..j + 1).collect(),
-            });
+        let schema = regression.sample.schema();
+        let owners: Vec<usize> =
+            whitened.places.iter().map(|place| schema.owner(place.source)).collect();
+        let columns = match &query.columns {
+            None => {
+                let used = schema.owners(whitened.places.iter().map(|place| place.source));
+                used.into_iter().map(|column| vec![column]).collect()
+            }
+            Some(columns) => {
+                let mut columns = columns.clone();
+                columns.sort_unstable();
+                columns.dedup();
+                let last = *columns.last().ok_or(Error::setting(
+                    "columns",
+                    "at least one column",
+                    "empty",
+                ))?;
+                // A dropped column, such as the last of a one-hot block, is already out of every
+                // direction.
+                let is_used = columns.iter().any(|column| owners.contains(column));
+                if !is_used || last >= schema.user_columns(regression.sample.columns()) {
+                    return Err(Error::UnusedColumn(schema.user_column(last)));
+                }
+                vec![columns]
+            }
         };
-        let mut columns = columns.clone();
-        columns.sort_unstable();
-        columns.dedup();
-        require(!columns.is_empty(), "columns", "at least one column", "empty")?;
-        // A dropped column, such as the last of a one-hot block, is already out of every direction.
-        let position = |column: &usize| {
-            whitened.places.binary_search_by_key(column, |place| place.source).ok()
-        };
-        let positions: Vec<usize> = columns.iter().filter_map(position).collect();
-        if let Some(&column) = columns
-            .last()
-            .filter(|&&last| positions.is_empty() || last >= regression.sample.columns())
-        {
-            return Err(Error::UnusedColumn(regression.sample.schema().column(column)));
+        let mut bases = Vec::new();
+        let mut spans = Vec::new();
+        for hypothesis in &columns {
+            let terms: Vec<usize> =
+                (0..owners.len()).filter(|&j| hypothesis.contains(&owners[j])).collect();
+            let start = bases.len() / first.rank();
+            spans.push(start..start + terms.len());
+            bases.extend(orthonormal_columns(&rows.select_columns(&terms), terms.len()).iter());
         }
-        let bases = orthonormal_columns(&rows.select_columns(&positions), positions.len());
-        Ok(Self {
-            columns: vec![columns],
-            dropped_columns,
-            bases,
-            spans: std::iter::once(0..positions.len()).collect(),
-        })
+        let bases = DMatrix::from_vec(first.rank(), bases.len() / first.rank(), bases);
+        Ok(Self { columns, dropped_columns, bases, spans })
     }
 
     pub(crate) fn basis(&self, index: usize) -> DMatrix<f64> {
@@ -122,6 +131,7 @@ impl Hypotheses {
         Ok(CoordinateTest {
             columns: self.columns.clone(),
             dropped_columns: self.dropped_columns.clone(),
+            warnings: Vec::new(),
             tests: (0..self.spans.len()).map(test).collect::<Result<_>>()?,
         })
     }

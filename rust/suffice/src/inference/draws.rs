@@ -98,10 +98,18 @@ impl<'a> SortedRows<'a> {
         Ok(Self { sample, stored_rows: sample.data()?.x.shape().0, order, distinct })
     }
 
-    /// How often each of the user's rows occurs in n draws with replacement.
+    /// The weight of each of the user's rows after n draws with replacement.
     pub(super) fn draw(&self, rng: &mut impl Rng) -> Array1<f64> {
         let rows = &self.sample.rows;
         let mut counts = Array1::zeros(self.stored_rows);
+        if rows.is_importance() {
+            // Each row is one observation, and keeps its weight.
+            for _ in 0..rows.count() {
+                let row = self.order[rng.random_range(0..rows.count())];
+                counts[rows.original(row)] += rows.frequency(row);
+            }
+            return counts;
+        }
         let mut draws = rows.total().round() as u64;
         let mut mass = rows.total();
         for &(row, frequency) in &self.distinct {

@@ -107,6 +107,7 @@ pub(crate) fn test_quadratic(first: &FirstPass<'_>, dimension: usize) -> Result<
     let matrix = Array2::from_shape_vec((weights.len(), response + 1).f(), columns)
         .expect("whole columns were added");
     let pass = Pass {
+        is_importance: false,
         x: LocalSource::new(&matrix, "the scores").source,
         design: &Design::Constant,
         weights: Some(weights),
@@ -136,7 +137,7 @@ fn residuals(
     dimension: usize,
     discrete: usize,
 ) -> Result<Residuals> {
-    let Pass { x, design, total, weights, execution } = regression.pass()?;
+    let Pass { x, design, total, weights, execution, .. } = regression.pass()?;
     let x = x.in_memory("the quadratic test")?;
     let simd = execution.instructions();
     let conditional = Conditional::of_quadratic(whitened, canonical, dimension, discrete)?;

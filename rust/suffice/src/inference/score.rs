@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::linalg::kernels::BLOCK_ROWS;
 use crate::linalg::{side_by_side, triangular_factor};
 use crate::moments::{Coordinates, FirstPass, Regression, Whitened};
-use crate::pass::{Job, Part, Pass};
+use crate::pass::{Job, Part, Pass, variance_weight};
 use crate::response::Products;
 use crate::source::{Chunks, blocks, weights_of};
 
@@ -113,7 +113,7 @@ impl Job for ScoreSums {
     fn run(&self, Part { pass, x, .. }: Part<'_>) -> Result<Self::Sums> {
         let coordinates = &self.coordinates;
         let count = self.count;
-        let Pass { design, weights: frequencies, .. } = pass;
+        let Pass { design, weights: frequencies, is_importance, .. } = pass;
         let simd = pass.execution.instructions();
         pass.execution.fold(
             Chunks::new(x.rows(), x.columns()).ranges(),
@@ -129,10 +129,9 @@ impl Job for ScoreSums {
                         }
                         weighted.clear();
                         weighted.extend(
-                            z.remainder
-                                .iter()
-                                .zip(weights_of(frequencies, &rows))
-                                .map(|(length, frequency)| length * frequency),
+                            z.remainder.iter().zip(weights_of(frequencies, &rows)).map(
+                                |(length, &weight)| length * variance_weight(weight, is_importance),
+                            ),
                         );
                         f.add_products(weighted, spread);
                     }

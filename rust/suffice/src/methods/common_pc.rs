@@ -22,7 +22,7 @@ use crate::memory;
 use crate::model::{Fit, Likelihood, Reduction, units_of};
 use crate::moments::{FirstPass, Regression};
 use crate::response::{Basis, Needs};
-use crate::sample::Capabilities;
+use crate::sample::{Capabilities, SliceSize};
 use crate::setting::Dimension;
 use crate::tolerances::{DEFAULT_RANK_TOLERANCE, SINGULAR_VARIANCE};
 use crate::verbs::{Method, Reducer};
@@ -83,6 +83,10 @@ impl Method for CommonPc {
 
     fn needs(&self) -> Needs {
         Needs::Basis(Basis::Slices(self.slices))
+    }
+
+    fn slice_size(&self) -> SliceSize {
+        SliceSize::AboveColumns
     }
 
     fn estimate(&self, regression: &Regression<'_>) -> Result<Fit<CommonPcDetails>> {

@@ -1,21 +1,22 @@
 //! Principal components.
 
 use derive_setters::Setters;
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
 use crate::error::{Error, Result};
-use crate::linalg::{left_singular, scale_rows};
+use crate::linalg::{MOST_PRODUCTS, leading_eigen, left_singular, scale_rows};
 use crate::memory;
 use crate::model::{Fit, Reduction, units_of};
-use crate::moments::{ColumnSummary, MomentSource, Regression};
+use crate::moments::{ColumnSummary, MomentSource, Regression, SparseRows};
 use crate::response::Needs;
 use crate::sample::Capabilities;
 use crate::setting::Dimension;
 use crate::stream::Streaming;
-use crate::tolerances::{DEFAULT_RANK_TOLERANCE, LEAST_SINGULAR_VALUE};
+use crate::tolerances::{DEFAULT_RANK_TOLERANCE, LEAST_EIGENVALUE, LEAST_SINGULAR_VALUE};
 use crate::verbs::{Method, Reducer};
+use crate::warning::Warning;
 
 /// Principal components: the leading eigenvectors of cov(X), with unit length. They ignore y, and
 /// depend on the units of the columns.
@@ -50,6 +51,9 @@ impl Method for Pc {
         };
         let (summary, whitened) = regression.whiten_if_tall(self.rank_tolerance)?;
         let places = &summary.places;
+        if whitened.is_none() && regression.is_large_sparse() {
+            return leading_components(regression, &summary, dimension);
+        }
         // Any A with AA' = cov(X) has the components as its left singular vectors.
         let root = match &whitened {
             Some(whitened) => whitened.whitening.root.transpose(),
@@ -99,4 +103,39 @@ fn centred_rows(regression: &Regression<'_>, summary: &ColumnSummary) -> Result<
         (places[j].apply(x.get(i, places[j].source)) - moments.mean[j])
             * (rows.frequency(i) / rows.total()).sqrt()
     }))
+}
+
+/// The fit to a large sparse matrix. It has only the eigenvalues of its own directions.
+fn leading_components(
+    regression: &Regression<'_>,
+    summary: &ColumnSummary,
+    dimension: usize,
+) -> Result<Fit> {
+    let Regression { sample, execution, .. } = *regression;
+    let places = &summary.places;
+    let (n, p) = (sample.rows.count(), places.len());
+    let limits =
+        [(n - 1, "the rank of X"), (p / 4, "a quarter of the columns of a large sparse X")];
+    Dimension::Fixed(dimension).checked(&limits)?;
+    memory::reserve((n + p) as f64 * (12 * dimension + 500) as f64, || {
+        format!("{dimension} components of {p} columns")
+    })?;
+    let roots = DVector::from_fn(n, |i, _| (sample.rows.frequency(i) / regression.total()).sqrt());
+    let centring = (roots.clone(), DMatrix::from_column_slice(n, 1, roots.as_slice()));
+    let units = units_of(places);
+    let rows = SparseRows::new(sample.x_in_memory("PC")?, 0..n, centring, places, &units);
+    let rows = rows.ok_or(Error::NeedsRows("PC"))?;
+    let times = |vectors: &DMatrix<f64>| rows.cross(&rows.times(vectors, execution)?, execution);
+    let (values, vectors, converged) = leading_eigen(times, p, dimension)?;
+    let rank = values.iter().filter(|&&value| value > LEAST_EIGENVALUE * values[0]).count();
+    Dimension::Fixed(dimension).checked(&[(rank, "the rank of X")])?;
+    let reduction = Reduction::of_summary(regression, summary, scale_rows(vectors, &units))?;
+    let warning = (!converged).then_some(Warning::NotConverged { iterations: MOST_PRODUCTS });
+    Ok(Fit::new(
+        reduction,
+        dimension,
+        &values,
+        regression.describe(places, None),
+        Vec::from_iter(warning),
+    ))
 }

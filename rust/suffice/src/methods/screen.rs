@@ -16,14 +16,16 @@ use crate::pass::Extent;
 use crate::response::{Basis, Needs};
 use crate::sample::Capabilities;
 use crate::setting::Count;
+use crate::source::{Term, TermKind};
 use crate::verbs::Method;
 use crate::warning::Warning;
 
 /// The F tail is checked by permutation if there are at most this many values of f(y).
 const MOST_PERMUTED: f64 = 1e5;
 
-/// An F test of each column's regression on f(y), followed by Benjamini and Hochberg's rule. It
-/// adjusts for covariates, and misses a column that matters only jointly with others.
+/// An F test of each column's regression on f(y), followed by Benjamini and Hochberg's rule. The
+/// tests of a column's several terms are joined by Simes' rule. It adjusts for covariates, and
+/// misses a column that matters only jointly with others.
 ///
 /// ```
 /// use suffice::methods::Screen;
@@ -55,7 +57,7 @@ pub struct Screen {
 pub struct ScreenDetails {
     /// The columns that pass, in increasing order. There may be none.
     pub support: Vec<usize>,
-    /// Each column's F statistic, which is 0 for a dropped one.
+    /// Each column's F statistic, or the largest among its terms. It is 0 for a dropped column.
     pub statistics: Array1<f64>,
     /// The degrees of freedom of their numerator and denominator.
     pub df: (f64, f64),
@@ -106,7 +108,9 @@ impl Screen {
         regression: &Regression<'_>,
         summary: &ColumnSummary,
     ) -> Result<Fit<ScreenDetails>> {
-        let (p, r) = (regression.sample.columns(), regression.basis_size() as f64);
+        let schema = regression.sample.schema();
+        let terms = regression.sample.columns();
+        let (p, r) = (schema.user_columns(terms), regression.basis_size() as f64);
         let df = (r, regression.total() - regression.fixed_count() as f64 - r);
         let mut statistics = Array1::zeros(p);
         let mut pvalues = Array1::ones(p);
@@ -124,19 +128,22 @@ impl Screen {
                 Err(error) => return Err(error),
             }
             .filter(|permuted| permuted.is_heavier_than(tail));
-        let mut calibrated = pvalues.clone();
-        for (place, &share) in summary
-            .places
-            .iter()
-            .zip(&row_squares(&summary.moments.correlations(regression.design.rank())?))
-        {
-            (statistics[place.source], pvalues[place.source]) = (statistic(share), tail(share));
-            calibrated[place.source] = permuted
-                .as_ref()
-                .map_or(0.0, |permuted| permuted.tail(share))
-                .max(pvalues[place.source]);
+        let mut shares_of = vec![Vec::new(); p];
+        let shares = row_squares(&summary.moments.correlations(regression.design.rank())?);
+        for (place, &share) in summary.places.iter().zip(&shares) {
+            shares_of[schema.owner(place.source)].push(share);
         }
-        let mut order: Vec<usize> = summary.places.iter().map(|place| place.source).collect();
+        let mut order: Vec<usize> = (0..p).filter(|&j| !shares_of[j].is_empty()).collect();
+        let mut calibrated = pvalues.clone();
+        for &j in &order {
+            let shares = &mut shares_of[j];
+            shares.sort_by(|a, b| b.total_cmp(a));
+            statistics[j] = statistic(shares[0]);
+            pvalues[j] = simes(shares, tail);
+            calibrated[j] = permuted.as_ref().map_or(pvalues[j], |permuted| {
+                simes(shares, |share| permuted.tail(share).max(tail(share)))
+            });
+        }
         order.sort_by(|&a, &b| calibrated[a].total_cmp(&calibrated[b]));
         let mut least = 1.0_f64;
         for (rank, &j) in order.iter().enumerate().rev() {
@@ -149,7 +156,12 @@ impl Screen {
         warnings
             .extend(order.is_empty().then_some(Warning::NothingScreened { fdr: self.fdr, least }));
         let description = regression.describe(&summary.places, None);
-        let reduction = Reduction::fitted(Array1::zeros(p), Map::Selection(order.clone()))?;
+        let is_kept = |&term: &usize| {
+            let Term { column, kind } = schema.term(term);
+            kind != TermKind::Gap && order.binary_search(&column).is_ok()
+        };
+        let kept = (0..terms).filter(is_kept).collect();
+        let reduction = Reduction::fitted(Array1::zeros(terms), Map::Selection(kept))?;
         let fit = Fit::new(reduction, order.len(), &DVector::zeros(0), description, warnings);
         Ok(fit.with(ScreenDetails {
             support: order,
@@ -161,6 +173,12 @@ impl Screen {
             factors: 0,
         }))
     }
+}
+
+/// The least of p m / k, where p is the k-th smallest of m p-values. The shares must decrease.
+fn simes(shares: &[f64], tail: impl Fn(f64) -> f64) -> f64 {
+    let scaled = |(k, &share): (usize, &f64)| tail(share) * shares.len() as f64 / (k + 1) as f64;
+    shares.iter().enumerate().map(scaled).fold(1.0, f64::min)
 }
 
 /// The independent known covariates, followed by the standardised columns times `weights`.

@@ -53,7 +53,7 @@ pub(super) fn apply(
     let prepared =
         Prepared { simd, frame: Frame::plain(mean.iter().enumerate().map(place).collect()), kind };
     let direct = match map {
-        Map::Linear { components, .. } if outputs <= MOST_DIRECT => {
+        Map::Linear { components, .. } if outputs <= MOST_DIRECT || x.values.sparse().is_some() => {
             Some((mean.to_vec(), Vec::from_iter(components.iter().copied())))
         }
         _ => None,

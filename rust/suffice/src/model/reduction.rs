@@ -7,27 +7,32 @@ use super::apply::apply;
 use super::map::{Adjustment, Map};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
-use crate::source::Matrix;
+use crate::source::{Encoding, Matrix, with_terms};
 
-/// A centre, and a [`Map`] of each row's difference from it.
+/// The [`Encoding`] that makes terms of a row, their centre, and a [`Map`] of their difference from
+/// it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Unchecked")]
 pub struct Reduction {
     pub(super) mean: Array1<f64>,
     pub(super) map: Map,
+    encoding: Option<Encoding>,
+    covariate_encoding: Option<Encoding>,
 }
 
 #[derive(Deserialize)]
 struct Unchecked {
     mean: Array1<f64>,
     map: Map,
+    encoding: Option<Encoding>,
+    covariate_encoding: Option<Encoding>,
 }
 
 impl TryFrom<Unchecked> for Reduction {
     type Error = Error;
 
-    fn try_from(Unchecked { mean, map }: Unchecked) -> Result<Self> {
-        Self::new(mean, map)
+    fn try_from(parts: Unchecked) -> Result<Self> {
+        Self::new(parts.mean, parts.map)?.encoded(parts.encoding, parts.covariate_encoding)
     }
 }
 
@@ -39,7 +44,11 @@ impl Reduction {
     pub fn new(mean: Array1<f64>, map: Map) -> Result<Self> {
         let is_consistent =
             mean.iter().all(|value| value.is_finite()) && map.is_consistent(mean.len());
-        if is_consistent { Ok(Self { mean, map }) } else { Err(Error::InconsistentReduction) }
+        if is_consistent {
+            Ok(Self { mean, map, encoding: None, covariate_encoding: None })
+        } else {
+            Err(Error::InconsistentReduction)
+        }
     }
 
     /// The reduction that a fit has found. Its values are finite unless those of X overflowed.
@@ -51,7 +60,34 @@ impl Reduction {
         Self::fitted(mean, Map::Linear { components, adjustment: None })
     }
 
-    /// The centre of the predictors.
+    /// The same map of terms, for tables that these encodings read. New rows keep their isolated
+    /// values.
+    pub(crate) fn encoded(self, x: Option<Encoding>, covariates: Option<Encoding>) -> Result<Self> {
+        let for_new_rows = |encoding: Option<Encoding>, terms: usize| match encoding {
+            None => Ok(None),
+            Some(encoding) if encoding.is_consistent(terms) => {
+                Ok(Some(Encoding { usual_ranges: Vec::new(), ..encoding }))
+            }
+            Some(_) => Err(Error::InconsistentReduction),
+        };
+        let encoding = for_new_rows(x, self.mean.len())?;
+        let covariate_encoding = match self.adjustment() {
+            Some(adjustment) => for_new_rows(covariates, adjustment.mean.len())?,
+            None => None,
+        };
+        Ok(Self { encoding, covariate_encoding, ..self })
+    }
+
+    /// How columns become terms. After a strict fit there is none, and the terms are the columns.
+    pub fn encoding(&self) -> Option<&Encoding> {
+        self.encoding.as_ref()
+    }
+
+    fn adjustment(&self) -> Option<&Adjustment> {
+        if let Map::Linear { adjustment, .. } = &self.map { adjustment.as_ref() } else { None }
+    }
+
+    /// The centre of the terms.
     pub fn mean(&self) -> ArrayView1<'_, f64> {
         self.mean.view()
     }
@@ -79,8 +115,8 @@ impl Reduction {
     /// Reduces each row.
     ///
     /// # Errors
-    /// If `x` is empty, has the wrong width or holds a value that is not finite, or if the fit had
-    /// covariates.
+    /// If `x` is empty, has the wrong width or holds infinity or a gap that it cannot fill, or if
+    /// the fit had covariates.
     pub fn transform<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Array2<f64>> {
         self.transform_with(x, &Execution::default())
     }
@@ -107,18 +143,21 @@ impl Reduction {
         covariates: Option<&Matrix<'_>>,
         execution: &Execution<'_>,
     ) -> Result<Array2<f64>> {
-        let adjustment =
-            if let Map::Linear { adjustment, .. } = &self.map { adjustment.as_ref() } else { None };
         let found = covariates.map_or(0, |given| given.shape().1);
-        let expected = adjustment.map_or(0, |adjustment| adjustment.mean.len());
+        let terms = self.adjustment().map_or(0, |adjustment| adjustment.mean.len());
+        let expected = self.covariate_encoding.as_ref().map_or(terms, Encoding::columns);
         if found != expected {
             return Err(Error::CovariateWidth { found, expected });
         }
-        let mut reduced = apply(&self.mean, &self.map, x, execution)?;
-        if let (Some(given), Some(Adjustment { mean, effects })) = (covariates, adjustment) {
+        let reduce = |x: &Matrix<'_>| apply(&self.mean, &self.map, x, execution);
+        let mut reduced = with_terms(x, self.encoding(), execution, reduce)?;
+        if let (Some(given), Some(Adjustment { mean, effects })) = (covariates, self.adjustment()) {
             x.check_length("covariates", given.shape().0)?;
             let added = Map::Linear { components: effects.clone(), adjustment: None };
-            reduced -= &apply(mean, &added, &given.clone().called("covariates"), execution)?;
+            let given = given.clone().called("covariates");
+            let encoding = self.covariate_encoding.as_ref();
+            reduced -=
+                &with_terms(&given, encoding, execution, |g| apply(mean, &added, g, execution))?;
         }
         Ok(reduced)
     }

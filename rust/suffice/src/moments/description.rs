@@ -21,7 +21,7 @@ pub struct Description {
     pub knots: Option<Vec<f64>>,
     /// The number r of independent functions in f(y).
     pub basis_size: usize,
-    /// The number of columns used.
+    /// The number of terms used.
     pub rank: usize,
     /// The columns that are constant or are explained by earlier ones. Their coefficients are 0.
     pub dropped_columns: Vec<usize>,
@@ -36,8 +36,10 @@ impl Regression<'_> {
         places: &[Placement],
         condition_number: Option<f64>,
     ) -> Description {
-        let dropped = |j: &usize| places.binary_search_by_key(j, |place| place.source).is_err();
         let sample = self.sample;
+        let schema = sample.schema();
+        let used = schema.owners(places.iter().map(|place| place.source));
+        let dropped = |column: &usize| used.binary_search(column).is_err();
         let classes = sample.classes.as_ref().map(|classes| classes.bounds.clone());
         let (slice_sizes, edges) = self.slices.clone().unzip();
         Description {
@@ -48,7 +50,7 @@ impl Regression<'_> {
             knots: self.plan.breaks().filter(|_| self.slices.is_none()),
             basis_size: self.basis_size(),
             rank: places.len(),
-            dropped_columns: (0..sample.columns()).filter(dropped).collect(),
+            dropped_columns: (0..schema.user_columns(sample.columns())).filter(dropped).collect(),
             condition_number,
         }
     }

@@ -7,6 +7,7 @@ use super::regression::Regression;
 use super::summary::{ColumnSummary, summarise_columns};
 use crate::error::Result;
 use crate::exec::Merge;
+use crate::linalg::kernels::Placement;
 use crate::pass::{Extent, Job, Part, Pass};
 use crate::response::Design;
 use crate::source::{Chunks, Frame, FrameReader, blocks, weights_of};
@@ -94,6 +95,13 @@ pub(crate) struct Farthest {
     unusual: f64,
 }
 
+impl Farthest {
+    fn new(row: usize, value: f64, weight: f64) -> Self {
+        let unusual = if value == 0.0 { 0.0 } else { weight };
+        Self { row, value, square: weight * value * value, unusual }
+    }
+}
+
 impl Merge for Farthest {
     fn merge(&mut self, later: Self) {
         let unusual = self.unusual + later.unusual;
@@ -112,6 +120,19 @@ impl Job for FindFarthest {
     type Sums = Vec<Farthest>;
 
     fn run(&self, Part { pass, x, first, .. }: Part<'_>) -> Result<Self::Sums> {
+        let places = self.0.places();
+        if let Some(sparse) = x.sparse_columns().filter(|_| places.iter().all(|at| at.shift == 0.0))
+        {
+            let of_column = |place: &Placement| {
+                let mut farthest = Farthest::default();
+                for (row, value) in sparse.entries(place.source) {
+                    let weight = pass.weights.map_or(1.0, |weights| weights[row]);
+                    farthest.merge(Farthest::new(first + row, place.apply(value), weight));
+                }
+                farthest
+            };
+            return Ok(places.iter().map(of_column).collect());
+        }
         let width = self.0.width();
         let simd = pass.execution.instructions();
         pass.execution.fold(
@@ -125,9 +146,7 @@ impl Job for FindFarthest {
                     for (j, farthest) in found.iter_mut().enumerate() {
                         let values = reader.block.column(j);
                         for ((row, &value), &weight) in rows.clone().zip(values).zip(weights) {
-                            let unusual = if value == 0.0 { 0.0 } else { weight };
-                            let square = weight * value * value;
-                            farthest.merge(Farthest { row: first + row, value, square, unusual });
+                            farthest.merge(Farthest::new(first + row, value, weight));
                         }
                     }
                 }

@@ -155,7 +155,8 @@ impl Regression<'_> {
         check_rank_tolerance(tolerance)?;
         let is_tall = |columns: usize| {
             let enough = columns + self.model_df() + 1;
-            Ok(self.profile().row_count() >= enough
+            Ok(!self.has_too_many_columns()
+                && self.profile().row_count() >= enough
                 && self.profile().distinct_rows(enough)? == enough)
         };
         if !is_tall(self.sample.columns())? {

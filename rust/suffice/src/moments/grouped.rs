@@ -10,7 +10,7 @@ use crate::exec::{Merge, Simd};
 use crate::linalg::kernels::{
     BLOCK_ROWS, Block, Gram, Lookahead, add_squares, dot3, multiply, vectorize,
 };
-use crate::pass::{Job, Part};
+use crate::pass::{Job, Part, Pass, variance_weight};
 use crate::response::Groups;
 use crate::source::{blocks, weights_of};
 
@@ -59,6 +59,7 @@ struct Waiting {
     multipliers: Vec<f64>,
     /// The rows of the block last read that belong here.
     arrivals: Vec<usize>,
+    is_importance: bool,
 }
 
 pub(crate) fn grouped_scatter(
@@ -94,7 +95,7 @@ fn sum_groups(
 ) -> Result<Vec<GroupScatter>> {
     let (count, p) =
         slices.map_or((2, projection.width() - 1), |slices| (slices.count(), projection.width()));
-    let weights = projection.pass.weights;
+    let Pass { weights, is_importance, .. } = projection.pass;
     let simd = projection.pass.execution.instructions();
     // Shorter buffers keep many groups within the cache.
     let capacity =
@@ -107,6 +108,7 @@ fn sum_groups(
         frequencies: Vec::new(),
         multipliers: Vec::new(),
         arrivals: Vec::new(),
+        is_importance,
     };
     let sums: Vec<Sums> = projection.fold(
         || (0..count).map(waiting).collect::<Vec<_>>(),
@@ -176,7 +178,7 @@ impl Waiting {
     }
 
     fn flush(&mut self, simd: Simd, sums: &mut Sums, ahead: &mut Lookahead) {
-        let Self { z, frequencies, multipliers, .. } = self;
+        let Self { z, frequencies, multipliers, is_importance, .. } = self;
         if frequencies.is_empty() {
             return;
         }
@@ -192,7 +194,7 @@ impl Waiting {
                 multipliers.iter_mut().zip(&mut *lengths).zip(&mut *factors).zip(&*frequencies)
             {
                 *multiplier /= std::mem::take(length);
-                *factor = frequency * *multiplier * *multiplier;
+                *factor = variance_weight(*frequency, *is_importance) * *multiplier * *multiplier;
             }
             for (j, tail) in sums.tails.iter_mut().enumerate().rev() {
                 add_squares(simd, lengths, z.column(j));

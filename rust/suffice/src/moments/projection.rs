@@ -12,7 +12,7 @@ use crate::linalg::kernels::{
     BLOCK_ROWS, Block, Gram, Lookahead, Projector, add_scaled, multiply, vectorize,
 };
 use crate::memory;
-use crate::pass::{Job, Part, Pass};
+use crate::pass::{Job, Part, Pass, variance_weight};
 use crate::response::DesignReader;
 use crate::source::{Chunks, Frame, FrameReader, blocks, weights_of};
 
@@ -83,7 +83,8 @@ impl Product {
     }
 }
 
-/// The first and second moments of some terms, with divisor n.
+/// The first and second moments of some terms, with divisor n. The second serve as the variance of
+/// the first, so importance weights enter them squared.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct TermMoments {
     pub mean: DVector<f64>,
@@ -190,9 +191,10 @@ impl<'a> Projection<'a> {
             sizes.iter().map(|&size| size as f64 * (size + BLOCK_ROWS) as f64 / 2.0).sum(),
             || format!("the covariance of {largest} moments"),
         )?;
-        let weights = self.pass.weights;
+        let all_weights = self.pass.weights;
         let simd = self.pass.execution.instructions();
         let rows = self.pass.x.rows();
+        let is_importance = self.pass.is_importance;
         let grams: Vec<Gram> = self.fold(
             || {
                 sizes
@@ -205,17 +207,23 @@ impl<'a> Projection<'a> {
                     sizes.iter().map(|size| Gram::new(simd, size + 1)).collect();
                 for rows in blocks(&chunk, BLOCK_ROWS) {
                     reader.read(&rows);
-                    let roots: Vec<f64> =
-                        weights_of(weights, &rows).iter().map(|weight| weight.sqrt()).collect();
+                    let weights = weights_of(all_weights, &rows);
+                    let roots: Vec<f64> = weights
+                        .iter()
+                        .map(|&weight| variance_weight(weight, is_importance).sqrt())
+                        .collect();
+                    // The terms times this column sum to the weighted terms.
+                    let for_mean: Vec<f64> =
+                        if is_importance { vec![1.0; rows.len()] } else { roots.clone() };
                     for (set, (terms, gram)) in terms.iter_mut().zip(&mut grams).enumerate() {
                         terms.resize(rows.len());
                         fill(set, &reader.block, terms);
-                        if weights.is_some() {
+                        if all_weights.is_some() {
                             for j in 0..sizes[set] {
                                 multiply(simd, terms.column_mut(j), &roots);
                             }
                         }
-                        terms.column_mut(sizes[set]).copy_from_slice(&roots);
+                        terms.column_mut(sizes[set]).copy_from_slice(&for_mean);
                         gram.add(terms, reader.ahead());
                     }
                 }

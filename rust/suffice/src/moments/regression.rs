@@ -216,7 +216,7 @@ impl<'a> Regression<'a> {
     }
 
     /// The error for so few distinct rows that any y would be fitted perfectly by X of this rank.
-    pub(super) fn too_few_rows(&self, rows: usize, rank: usize) -> Error {
+    pub(crate) fn too_few_rows(&self, rows: usize, rank: usize) -> Error {
         let basis_size = self.model_df();
         match self.sample.demands.needs {
             Needs::Multivariate => Error::TooFewForEnvelope { rows, rank: rank + basis_size },

@@ -5,6 +5,7 @@ use std::ops::Range;
 use nalgebra::{DMatrix, DVector};
 
 use super::regression::Regression;
+use super::sparse_rows::SparseRows;
 use super::summary::{ColumnSummary, summarise_columns};
 use crate::error::{Error, Result};
 use crate::exec::{InOrder, Merge, RESULTS_PER_THREAD, Simd};
@@ -15,7 +16,7 @@ use crate::linalg::{
 use crate::memory;
 use crate::pass::{Extent, PANEL, Pass};
 use crate::sample::DistinctRows;
-use crate::source::{Extremes, Frame, FrameReader, LocalSource, blocks};
+use crate::source::{Extremes, Frame, FrameReader, LocalSource, Sparse, blocks};
 use crate::tolerances::{LEAST_EIGENVALUE, SAME_SUM};
 
 /// Z: the varying columns, centred and of unit variance, on the distinct rows. Each row of Z, and
@@ -175,8 +176,30 @@ impl<'a> Standardised<'a> {
         Ok(dense)
     }
 
+    /// Z by its entries, if X is sparse.
+    pub(crate) fn sparse_rows(&self) -> Option<SparseRows<'a>> {
+        self.x.values.sparse()?;
+        let centring = (self.roots.clone(), self.fixed.clone());
+        let factors = self.deviations.map(f64::recip);
+        SparseRows::new(
+            self.x,
+            self.rows.firsts.iter().copied(),
+            centring,
+            &self.summary.places,
+            &factors,
+        )
+    }
+
+    /// The same, if dense panels would cost too much.
+    fn large_sparse_rows(&self) -> Option<SparseRows<'a>> {
+        self.sparse_rows().filter(|_| self.regression.is_large_sparse())
+    }
+
     /// Z'A.
     pub(crate) fn cross(&self, matrix: &DMatrix<f64>) -> Result<DMatrix<f64>> {
+        if let Some(rows) = self.large_sparse_rows() {
+            return rows.cross(matrix, self.regression.execution);
+        }
         let parts = self.fold(
             4 * PANEL,
             || InOrder(Vec::new()),
@@ -190,7 +213,8 @@ impl<'a> Standardised<'a> {
     /// The eigenvalues of ZZ' that are not rounding error, and their eigenvectors.
     pub(crate) fn row_spectrum(&self) -> Result<(DVector<f64>, DMatrix<f64>)> {
         let (m, p) = (self.rows.count(), self.columns());
-        if p < m {
+        let can_copy = !self.regression.is_large_sparse() || self.regression.has_too_many_rows();
+        if p < m && can_copy {
             let (roots, vectors) = left_singular(&self.dense(4.0 + 5.0 * p as f64 / m as f64)?)?;
             let rank = roots
                 .iter()
@@ -215,6 +239,11 @@ impl<'a> Standardised<'a> {
         memory::reserve((m as f64).powi(2) * (in_flight + 1).max(6) as f64, || {
             format!("the products of {m} rows with each other")
         })?;
+        if let Some(rows) =
+            self.large_sparse_rows().filter(|_| self.x.values.sparse().is_some_and(Sparse::is_thin))
+        {
+            return rows.row_products(execution);
+        }
         self.fold(width, || DMatrix::zeros(m, m), add_outer_products)
     }
 

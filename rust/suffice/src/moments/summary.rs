@@ -1,12 +1,14 @@
 //! The first pass: it checks that values are finite, sets constant columns aside, and finds a
 //! scale and an origin for the others. Ordinary data is read once.
 
+use ndarray::{Array1, Array2, ArrayView1};
+
 use super::moment_source::MomentSource;
 use crate::error::{Error, Result};
 use crate::linalg::kernels::Placement;
 use crate::linalg::power_of_two_scale;
-use crate::pass::{Extent, Moments};
-use crate::source::Frame;
+use crate::pass::{Extent, Moments, Pass};
+use crate::source::{Centres, Correlations, Extremes, Filling, FirstLook, Frame};
 
 /// Mean squares in this range leave room for weights and for products of two moments.
 const SAFE_SQUARES: std::ops::Range<f64> = 1e-100..1e100;
@@ -25,6 +27,45 @@ pub(crate) struct ColumnSummary {
 }
 
 impl ColumnSummary {
+    fn first_look(&self, pass: &Pass<'_>) -> FirstLook {
+        let Self { places, moments, means, .. } = self;
+        // No row's weight times its square exceeds the sum over its block.
+        let lightest = pass.weights.map_or(1.0, |weights| Extremes::of(weights).least);
+        let mut bounds: Vec<_> = means.iter().map(|&mean| Extremes::of(&[mean])).collect();
+        for (&Placement { source, scale, shift }, peak) in places.iter().zip(&moments.peaks) {
+            let reach = (peak * pass.total / lightest).sqrt();
+            bounds[source] = Extremes::of(&[(shift - reach) / scale, (shift + reach) / scale]);
+        }
+        // The first pass over grouped rows is the one that finds the groups' means, about their
+        // pivots.
+        if let (Some(Centres::Groups(centres)), Some(groups)) =
+            (pass.x.centres, pass.design.groups())
+        {
+            for (column, bounds) in bounds.iter_mut().enumerate() {
+                let pivots = centres.pivot_range(column);
+                *bounds =
+                    Extremes::of(&[bounds.least + pivots.least, bounds.greatest + pivots.greatest]);
+            }
+            let means = Array1::from(centres.average(&groups.sizes)) + ArrayView1::from(means);
+            return FirstLook { bounds, filling: Filling { means, model: None } };
+        }
+        let p = means.len();
+        let model = (!moments.scatter.is_empty() && Correlations::suit(p, pass.total)).then(|| {
+            let factors = moments.inverse_deviations();
+            let mut deviations = Array1::zeros(p);
+            let mut matrix = Array2::zeros((p, p));
+            for (j, own) in places.iter().enumerate() {
+                deviations[own.source] = factors[j].recip() / own.scale;
+                for (k, other) in places.iter().enumerate() {
+                    matrix[(own.source, other.source)] =
+                        moments.scatter[(k, j)] * factors[j] * factors[k];
+                }
+            }
+            Correlations::new(deviations, matrix, pass.total)
+        });
+        FirstLook { bounds, filling: Filling { means: means.clone().into(), model } }
+    }
+
     /// Keeps the columns at these positions of `places`.
     pub(crate) fn select(&self, positions: &[usize]) -> Self {
         let places = positions.iter().map(|&j| self.places[j]).collect();
@@ -82,6 +123,11 @@ pub(crate) fn summarise_columns<'a>(
     }
     for (place, mean) in summary.places.iter().zip(&summary.moments.mean) {
         summary.means[place.source] = (place.shift + mean) / place.scale;
+    }
+    if let MomentSource::Rows(pass) = source
+        && let Some(first_look) = pass.x.schema.first_look
+    {
+        first_look.get_or_init(|| summary.first_look(&pass));
     }
     Ok(summary)
 }

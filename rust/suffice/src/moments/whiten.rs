@@ -48,6 +48,12 @@ pub(crate) fn whiten(
             (summarise_columns(source, Extent::Full)?, tolerance.max(ONE_PASS_VARIANCE.sqrt()))
         }
     };
+    // Setting the last levels aside now spares the pass that would find them dependent.
+    let is_needed = |&j: &usize| !source.schema().is_last_level(summary.places[j].source);
+    let needed: Vec<usize> = (0..summary.places.len()).filter(is_needed).collect();
+    if (1..summary.places.len()).contains(&needed.len()) {
+        summary = summary.select(&needed);
+    }
     let (kept, whitened) = independent(source, &summary, tolerance)?;
     if kept.is_empty() {
         return Err(Error::ConstantColumns { argument: source.schema().argument });

@@ -3,10 +3,12 @@
 //! Coordinate descent runs on the products of the columns that have ever been active, so a sweep
 //! costs nothing that grows with the rows or with the inactive columns.
 
+use std::collections::HashSet;
+
 use nalgebra::{DMatrix, DVector};
 
 use crate::error::Result;
-use crate::exec::{Execution, Simd};
+use crate::exec::Execution;
 use crate::linalg::kernels::{add_combination, dot};
 use crate::linalg::{cross_product, row_squares, thin_cross_product};
 use crate::memory;
@@ -14,8 +16,31 @@ use crate::memory;
 /// Keeps rounding from admitting a column that only ties, as a copy of an active one does.
 const TIE: f64 = 1.0 + 1e-9;
 
-pub(crate) struct GroupLasso {
-    z: DMatrix<f64>,
+/// What the lasso asks of Z.
+pub(crate) trait LassoColumns {
+    /// Z'F.
+    fn cross(&self, f: &DMatrix<f64>, execution: &Execution<'_>) -> Result<DMatrix<f64>>;
+
+    /// Z' times each of these columns, one after another.
+    fn products(&self, columns: &[usize], execution: &Execution<'_>) -> Result<Vec<f64>>;
+}
+
+impl LassoColumns for DMatrix<f64> {
+    fn cross(&self, f: &DMatrix<f64>, _: &Execution<'_>) -> Result<DMatrix<f64>> {
+        Ok(cross_product(self, f))
+    }
+
+    fn products(&self, columns: &[usize], execution: &Execution<'_>) -> Result<Vec<f64>> {
+        Ok(thin_cross_product(execution.instructions(), self, &self.select_columns(columns))
+            .data
+            .into())
+    }
+}
+
+pub(crate) struct GroupLasso<'a> {
+    z: &'a dyn LassoColumns,
+    /// A number for each column. Those that share one are in the support together.
+    owners: &'a [usize],
     /// C = Z'F.
     targets: DMatrix<f64>,
     /// |F|^2.
@@ -30,20 +55,26 @@ pub(crate) struct GroupLasso {
     gradient: DMatrix<f64>,
 }
 
-impl GroupLasso {
+impl<'a> GroupLasso<'a> {
     pub(crate) const MOST_SWEEPS: usize = 20_000;
 
-    pub(crate) fn new(z: DMatrix<f64>, f: &DMatrix<f64>) -> Self {
-        let targets = cross_product(&z, f);
-        Self {
+    pub(crate) fn new(
+        z: &'a dyn LassoColumns,
+        f: &DMatrix<f64>,
+        owners: &'a [usize],
+        execution: &Execution<'_>,
+    ) -> Result<Self> {
+        let targets = z.cross(f, execution)?;
+        Ok(Self {
             z,
+            owners,
             gradient: targets.clone(),
             targets,
             total: f.norm_squared(),
             members: Vec::new(),
             products: Vec::new(),
             coefficients: DMatrix::zeros(0, f.ncols()),
-        }
+        })
     }
 
     /// The least penalty at which B is zero.
@@ -81,10 +112,10 @@ impl GroupLasso {
             // Among correlated columns, the strongest few will explain away most of the others.
             entering.sort_by(|&a, &b| (lengths[b] as f32).total_cmp(&(lengths[a] as f32)));
             entering.truncate(8.max(self.members.len() / 2));
-            self.admit(&entering, execution.instructions())?;
+            self.admit(entering, execution)?;
             sweeps += self.descend(penalty, tolerance, Self::MOST_SWEEPS - sweeps, execution)?;
             self.gradient.copy_from(&self.targets);
-            let p = self.z.ncols();
+            let p = self.owners.len();
             for (to, b) in
                 self.gradient.as_mut_slice().chunks_mut(p).zip((-&self.coefficients).column_iter())
             {
@@ -93,10 +124,15 @@ impl GroupLasso {
         }
     }
 
-    /// The columns whose rows of B are not zero, in increasing order, with Z'Z and Z'F on them.
+    /// The columns whose rows of B are not zero and those that go with them, in increasing order,
+    /// with Z'Z and Z'F on them.
     pub(crate) fn support(&self) -> (Vec<usize>, DMatrix<f64>, DMatrix<f64>) {
+        let owner = |k: usize| self.owners[self.members[k]];
+        let is_nonzero = |&k: &usize| self.coefficients.row(k).amax() > 0.0;
+        let chosen: HashSet<usize> =
+            (0..self.members.len()).filter(is_nonzero).map(owner).collect();
         let mut active: Vec<usize> =
-            (0..self.members.len()).filter(|&k| self.coefficients.row(k).amax() > 0.0).collect();
+            (0..self.members.len()).filter(|&k| chosen.contains(&owner(k))).collect();
         active.sort_by_key(|&k| self.members[k]);
         let columns: Vec<usize> = active.iter().map(|&k| self.members[k]).collect();
         let gram = DMatrix::from_fn(active.len(), active.len(), |i, k| {
@@ -107,18 +143,22 @@ impl GroupLasso {
     }
 
     fn product(&self, column: usize, member: usize) -> f64 {
-        self.products[member * self.z.ncols() + column]
+        self.products[member * self.owners.len() + column]
     }
 
-    fn admit(&mut self, columns: &[usize], simd: Simd) -> Result<()> {
+    fn admit(&mut self, mut columns: Vec<usize>, execution: &Execution<'_>) -> Result<()> {
+        if !self.owners.is_sorted_by(|a, b| a < b) {
+            let entering: HashSet<usize> = columns.iter().map(|&j| self.owners[j]).collect();
+            columns =
+                (0..self.owners.len()).filter(|&j| entering.contains(&self.owners[j])).collect();
+        }
         let count = self.members.len() + columns.len();
-        if count * self.z.ncols() > self.products.capacity() {
-            memory::reserve(2.0 * count as f64 * self.z.ncols() as f64, || {
+        if count * self.owners.len() > self.products.capacity() {
+            memory::reserve(2.0 * count as f64 * self.owners.len() as f64, || {
                 format!("a lasso with {count} active columns")
             })?;
         }
-        let products = thin_cross_product(simd, &self.z, &self.z.select_columns(columns));
-        self.products.extend_from_slice(products.as_slice());
+        self.products.extend(self.z.products(&columns, execution)?);
         self.members.extend(columns);
         self.coefficients.resize_vertically_mut(count, 0.0);
         Ok(())

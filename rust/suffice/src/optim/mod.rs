@@ -7,7 +7,7 @@ mod search;
 mod trust_region;
 
 pub use descend::{LocalMinimum, minimise_log_determinants};
-pub(crate) use group_lasso::GroupLasso;
+pub(crate) use group_lasso::{GroupLasso, LassoColumns};
 pub(crate) use objective::{LogDeterminants, Preconditioning};
 pub(crate) use search::{Candidates, Starts, best_optima};
 pub(crate) use trust_region::Optimum;

@@ -10,7 +10,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::exec::{Execution, Merge};
 use crate::response::{Design, FunctionValues, Groups, Knots};
-use crate::source::{Centres, Frame, LocalSource, Location, Matrix, Partitions, Rows, Source};
+use crate::source::{
+    Centres, Encoded, Encoding, Frame, LocalSource, Location, Matrix, Partitions, Rows, Source,
+};
 
 /// One reading of the rows, whose sums over runs of rows merge.
 pub(crate) trait Job: Serialize + DeserializeOwned {
@@ -32,6 +34,8 @@ pub(crate) struct Pass<'a> {
     pub x: Source<'a>,
     pub design: &'a Design<'a>,
     pub weights: Option<&'a [f64]>,
+    /// Whether the weights are importance weights, and not frequencies.
+    pub is_importance: bool,
     /// The divisor n of every moment.
     pub total: f64,
     pub execution: &'a Execution<'a>,
@@ -57,7 +61,25 @@ impl<'a> Pass<'a> {
         rows: &'a Rows<'_>,
         execution: &'a Execution<'a>,
     ) -> Self {
-        Self { x, design, weights: rows.frequencies(), total: rows.total(), execution }
+        let is_importance = rows.is_importance();
+        Self {
+            x,
+            design,
+            weights: rows.frequencies(),
+            is_importance,
+            total: rows.total(),
+            execution,
+        }
+    }
+
+    /// The pass over X alone, with these frequencies.
+    pub(crate) fn plain(
+        x: Source<'a>,
+        weights: Option<&'a [f64]>,
+        execution: &'a Execution<'a>,
+    ) -> Self {
+        let total = weights.map_or(x.rows() as f64, |weights| weights.iter().sum());
+        Self { x, design: &Design::Constant, weights, is_importance: false, total, execution }
     }
 
     pub(crate) fn run<J: Job>(&self, job: &J) -> Result<J::Sums> {
@@ -162,11 +184,14 @@ pub(crate) fn serve_job<J: Job>(
     execution: &Execution<'_>,
 ) -> Result<Vec<u8>> {
     let (header, job, shipment): (Header, J, Shipment<'_>) = decode(request)?;
-    let Shipment { shape, selection, first, centres, design, weights, total, input, outputs } =
-        shipment;
+    let Shipment { shape, selection, first, centres, design, input, outputs, .. } = shipment;
+    let Shipment { encoding, weights, is_importance, total, .. } = shipment;
     if block.shape() != shape {
         return Err(Error::Message("a partition has changed its shape between passes"));
     }
+    let encoded = encoding.as_ref().map(|encoding| Encoded::new(block, encoding, execution));
+    let encoded = encoded.transpose()?;
+    let block = encoded.as_ref().map_or_else(|| block.clone(), Encoded::matrix);
     let x = block.all_rows().select(selection.as_deref()).less(centres.as_ref());
     let x = x.in_memory("serving a request")?;
     let design = match &design {
@@ -180,7 +205,14 @@ pub(crate) fn serve_job<J: Job>(
             frame: frame.clone(),
         },
     };
-    let pass = Pass { x: x.source, design: &design, weights: weights.as_deref(), total, execution };
+    let pass = Pass {
+        x: x.source,
+        design: &design,
+        weights: weights.as_deref(),
+        is_importance,
+        total,
+        execution,
+    };
     let mut output = vec![0.0; outputs * x.rows()];
     let sums = job.run(Part { pass, x, first, input: &input, output: &mut output })?;
     Ok(encode(&(header, sums, output)))
@@ -204,7 +236,9 @@ struct Shipment<'a> {
     first: usize,
     centres: Option<Centres>,
     design: ShippedDesign<'a>,
+    encoding: Option<Cow<'a, Encoding>>,
     weights: Option<Cow<'a, [f64]>>,
+    is_importance: bool,
     total: f64,
     input: Cow<'a, [f64]>,
     /// How many numbers the job writes for each row.
@@ -247,7 +281,9 @@ impl<'a> Shipment<'a> {
             }
         };
         Self {
-            shape: (stored.len(), pass.x.columns()),
+            shape: (stored.len(), pass.x.schema.user_columns(pass.x.columns())),
+            encoding: pass.x.schema.encoding.map(|(encoding, _)| Cow::Borrowed(encoding)),
+            is_importance: pass.is_importance,
             selection: (rows.len() < stored.len())
                 .then(|| rows.clone().map(|row| pass.x.original(row) - stored.start).collect()),
             first: rows.start,
@@ -259,4 +295,10 @@ impl<'a> Shipment<'a> {
             outputs,
         }
     }
+}
+
+/// What a row adds to the variance of a weighted sum, for each unit of its own. A frequency w
+/// stands for w independent rows, but an importance weight multiplies one.
+pub(crate) fn variance_weight(weight: f64, is_importance: bool) -> f64 {
+    if is_importance { weight * weight } else { weight }
 }

@@ -11,7 +11,6 @@ use super::job::{Job, Part, Pass};
 use super::moments::PANEL;
 use crate::error::Result;
 use crate::exec::{Execution, InOrder};
-use crate::response::Design;
 use crate::source::{Extremes, Source};
 
 /// So many columns nearly always tell rows apart, which saves reading the others.
@@ -22,7 +21,7 @@ pub(crate) struct Lookup<'a>(Pass<'a>);
 
 impl<'a> Lookup<'a> {
     pub(crate) fn new(x: Source<'a>, execution: &'a Execution<'a>) -> Self {
-        Self(Pass { x, design: &Design::Constant, weights: None, total: 0.0, execution })
+        Self(Pass::plain(x, None, execution))
     }
 
     /// A typical value of each column.
@@ -51,11 +50,13 @@ impl<'a> Lookup<'a> {
 
     /// A few rows, whose numbers increase.
     pub(crate) fn rows(self, rows: &[usize]) -> Result<DMatrix<f64>> {
-        Ok(DMatrix::from_row_slice(
-            rows.len(),
-            self.0.x.columns(),
-            &self.0.run(&Fetch(rows.to_vec()))?.0,
-        ))
+        self.cells(rows, &Vec::from_iter(0..self.0.x.columns()))
+    }
+
+    /// Some columns of those.
+    pub(crate) fn cells(self, rows: &[usize], columns: &[usize]) -> Result<DMatrix<f64>> {
+        let values = self.0.run(&Fetch { rows: rows.to_vec(), columns: columns.to_vec() })?;
+        Ok(DMatrix::from_row_slice(rows.len(), columns.len(), &values.0))
     }
 
     /// The first row in which a column has this value.
@@ -131,20 +132,23 @@ impl Job for FindExtremes {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Fetch(Vec<usize>);
+pub(crate) struct Fetch {
+    rows: Vec<usize>,
+    columns: Vec<usize>,
+}
 
 impl Job for Fetch {
     const NAME: &'static str = "fetch";
     type Sums = InOrder<f64>;
 
     fn wants(&self, rows: &Range<usize>) -> bool {
-        self.0.iter().any(|row| rows.contains(row))
+        self.rows.iter().any(|row| rows.contains(row))
     }
 
     fn run(&self, Part { x, first, .. }: Part<'_>) -> Result<Self::Sums> {
-        let here = self.0.iter().filter(|row| (first..first + x.rows()).contains(row));
+        let here = self.rows.iter().filter(|row| (first..first + x.rows()).contains(row));
         Ok(InOrder(
-            here.flat_map(|row| (0..x.columns()).map(move |j| x.get(row - first, j))).collect(),
+            here.flat_map(|row| self.columns.iter().map(move |&j| x.get(row - first, j))).collect(),
         ))
     }
 }

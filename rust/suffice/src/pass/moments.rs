@@ -6,6 +6,7 @@ use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
 use super::job::{Job, Part, Pass};
+use super::sparse::{SparseSums, sparse_sums};
 use crate::error::Result;
 use crate::exec::{InOrder, Merge, RESULTS_PER_THREAD, Simd};
 use crate::linalg::kernels::{BLOCK_ROWS, Gram, dot, fetch_following, vectorize};
@@ -35,7 +36,7 @@ pub(crate) struct Moments {
     pub mean: DVector<f64>,
     /// The diagonal of x x' before centring.
     pub squares: DVector<f64>,
-    /// The most that one chunk of rows adds to each of those.
+    /// The most that one block of rows adds to each of those.
     pub peaks: DVector<f64>,
     /// Centred x x'. It is empty if only the diagonal was asked for.
     pub scatter: DMatrix<f64>,
@@ -100,7 +101,7 @@ pub(crate) struct ChunkSums<G = Gram> {
     squares: Vec<f64>,
     cross: Vec<f64>,
     products: Products,
-    /// The largest sum of squares of each column in a chunk.
+    /// The largest sum of squares of each column in a block.
     peaks: Vec<f64>,
 }
 
@@ -198,6 +199,13 @@ impl Job for SecondSums {
         let frame = &self.frame;
         let extent = self.extent;
         let (p, width) = (frame.width(), pass.design.width());
+        if let Some(columns) = x.sparse_columns().filter(|_| frame.whitening().is_none())
+            && let Some(sums) = sparse_sums(&pass, columns, frame.places(), extent == Extent::Full)?
+        {
+            let SparseSums { squares, peaks, cross, gram } = sums;
+            let products = pass.design.products(x.rows(), pass.weights, pass.execution)?;
+            return Ok(ChunkSums { gram, squares, cross, products, peaks });
+        }
         let labels = pass
             .design
             .groups()
@@ -280,8 +288,9 @@ impl Task<'_> {
             squares: vec![0.0; if full { 0 } else { p }],
             cross: vec![0.0; if gram_covers_f { 0 } else { p * width }],
             products: self.design.no_products(),
-            peaks: Vec::new(),
+            peaks: vec![0.0; p],
         };
+        let mut squares_so_far = vec![0.0; p];
         let mut roots = [1.0; BLOCK_ROWS];
         for rows in blocks(chunk, x.capacity()) {
             let weights = weights_of(self.weights, &rows);
@@ -305,9 +314,15 @@ impl Task<'_> {
             }
             if let Some(gram) = &mut sums.gram {
                 gram.add(&x.block, &mut x.ahead);
+                let totals = squares_so_far.iter_mut().zip(gram.diagonal());
+                for (peak, (earlier, total)) in sums.peaks.iter_mut().zip(totals) {
+                    *peak = peak.max(total - std::mem::replace(earlier, total));
+                }
             }
-            for (j, square) in sums.squares.iter_mut().enumerate() {
-                *square += dot(simd, x.block.column(j), x.block.column(j));
+            for (j, (total, peak)) in sums.squares.iter_mut().zip(&mut sums.peaks).enumerate() {
+                let square = dot(simd, x.block.column(j), x.block.column(j));
+                *total += square;
+                *peak = peak.max(square);
             }
             if gram_covers_f {
                 continue;
@@ -328,10 +343,6 @@ impl Task<'_> {
                 }
             }
         }
-        sums.peaks = match &sums.gram {
-            Some(gram) => gram.diagonal().take(p).collect(),
-            None => sums.squares.clone(),
-        };
         sums
     }
 }

@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::reduced::{check_probabilities, map_rows, split};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
-use crate::linalg::{inverse_cholesky, power_of_two_scale, row_squares, scale_rows};
+use crate::linalg::{
+    independent_root, invert_upper, power_of_two_scale, row_squares, scale_both, scale_rows,
+};
 use crate::model::QuadraticForm;
 use crate::sample::Sample;
 use crate::source::{median, quantile_brackets};
-use crate::tolerances::EXACT_FIT;
+use crate::tolerances::{EXACT_FIT, LEAST_PIVOT};
 
 /// One less a row's leverage is raised to this, so that a row that is fitted exactly has a finite
 /// error.
@@ -80,9 +82,17 @@ impl Forward {
         let d = linear[0].len();
         let has_size_slope = is_shrunk && sizes.amax() > LEAST_SIZE_RANGE;
         let columns = 1 + d + usize::from(has_size_slope);
+        // The output of a screen, or of another library's reducer, may be far from 0.
+        let typical_of = |j: usize| {
+            let mut few: Vec<f64> =
+                linear.iter().step_by(linear.len().div_ceil(31)).map(|row| row[j]).collect();
+            few.sort_unstable_by(f64::total_cmp);
+            few[few.len() / 2]
+        };
+        let origins: Vec<f64> = (0..d).map(typical_of).collect();
         let design = DMatrix::from_fn(sizes.len(), columns, |i, j| match j {
             0 => 1.0,
-            _ if j <= d => linear[i][j - 1],
+            _ if j <= d => linear[i][j - 1] - origins[j - 1],
             _ => sizes[i],
         });
         let origin = median(&sample.y, rows.frequencies(), n);
@@ -97,8 +107,7 @@ impl Forward {
             execution.checkpoint(round, ROUNDS)?;
             let precisions = sizes.map(|size| (-2.0 * power * size).exp());
             let weighted = scale_rows(design.clone(), &precisions.component_mul(&frequencies));
-            let root =
-                inverse_cholesky(&weighted.tr_mul(&design)).ok_or(Error::NotPositiveDefinite)?;
+            let root = inverse_root_of_independent(weighted.tr_mul(&design));
             let coefficients = &root * root.tr_mul(&weighted.tr_mul(&y));
             let residuals = &y - &design * &coefficients;
             // Newton's step on the normal likelihood, with the level of the variance profiled out.
@@ -140,7 +149,8 @@ impl Forward {
         let size_slope = if has_size_slope { coefficients[d + 1] / unit } else { 0.0 };
         let mut coefficients: Array1<f64> =
             coefficients.iter().take(d + 1).map(|coefficient| coefficient / unit).collect();
-        coefficients[0] += origin - size_slope * mean_size;
+        let at_origins: f64 = coefficients.iter().skip(1).zip(origins).map(|(b, x)| b * x).sum();
+        coefficients[0] += origin - size_slope * mean_size - at_origins;
         let size_slope = is_shrunk.then_some(size_slope);
         Ok((Self { coefficients, size_slope, typical, power, errors, quadratic }, held_out))
     }
@@ -208,4 +218,17 @@ impl Forward {
             },
         )
     }
+}
+
+/// An R for which RR' solves the normal equations. A column that earlier ones explain gets a row of
+/// zeros.
+fn inverse_root_of_independent(products: DMatrix<f64>) -> DMatrix<f64> {
+    let factors =
+        products.diagonal().map(|square| if square > 0.0 { square.sqrt().recip() } else { 0.0 });
+    let (kept, root) = independent_root(&scale_both(products, &factors), LEAST_PIVOT.sqrt());
+    let mut inverse = DMatrix::zeros(factors.len(), kept.len());
+    for (&column, row) in kept.iter().zip(invert_upper(&root).row_iter()) {
+        inverse.set_row(column, &(row * factors[column]));
+    }
+    inverse
 }

@@ -1,5 +1,7 @@
 //! Learning a rule from reduced rows, and the choice between the rules.
 
+use std::borrow::Cow;
+
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
@@ -95,6 +97,8 @@ pub struct Training {
     /// Each row's reduction by a fit without it. A wide fit follows its own rows too closely for a
     /// rule to be learnt from them.
     pub held_out: Option<Array2<f64>>,
+    /// The reduced rows as the fit saw them, if it took isolated values for gaps.
+    pub without_isolated: Option<Array2<f64>>,
     /// The model of the reduced row given y.
     pub inverse: Option<Mixture>,
     /// What the last column is, if it is not linear.
@@ -133,13 +137,13 @@ impl Training {
         let (forward, residuals) =
             Forward::fit(&sample, &rows, self.quadratic, self.is_shrunk, inflation, execution)?;
         let may_choose = rule == RegressorRule::Auto && self.held_out.is_none();
-        if let Some(mixture) = self.inverse.filter(|_| may_choose) {
-            let trial = Trial::new(&mixture, &sample, &rows, &residuals, execution)?;
+        if let Some(mixture) = self.inverse.as_ref().filter(|_| may_choose) {
+            let trial = Trial::new(mixture, &sample, &rows, &residuals, execution)?;
             if INVERSE_MUST_GAIN * inflation * trial.inverse < trial.forward {
                 // `max` turns the NaN of 0 / 0 into 1.
                 let shortfall = (trial.inverse / trial.expected).clamp(1.0, MOST_WIDENING).max(1.0);
                 let widening = inflation * inflation * shortfall;
-                return Ok(Predictor::Inverse(Mixture { widening, ..mixture }.into()));
+                return Ok(Predictor::Inverse(Mixture { widening, ..mixture.clone() }.into()));
             }
         }
         Ok(Predictor::Forward(forward))
@@ -166,14 +170,22 @@ impl Training {
     }
 
     /// The reduced rows to learn from, one after another.
-    fn rows(&self, sample: &Sample<'_>, execution: &Execution<'_>) -> Result<Vec<f64>> {
+    fn rows<'a>(
+        &'a self,
+        sample: &'a Sample<'a>,
+        execution: &Execution<'_>,
+    ) -> Result<Cow<'a, [f64]>> {
         let own = &sample.data()?.x;
+        own.check_numeric()?;
         own.check_finite(execution)?;
-        let held_out = self.held_out.as_ref().map(Matrix::from);
-        if held_out.as_ref().is_some_and(|held_out| held_out.shape() != own.shape()) {
+        let better = self.held_out.as_ref().or(self.without_isolated.as_ref()).map(Matrix::from);
+        if better.as_ref().is_some_and(|better| better.shape() != own.shape()) {
             return Err(Error::InconsistentReduction);
         }
-        Ok(sample.rows.of(held_out.as_ref().unwrap_or(own)).in_memory("prediction")?.to_rows())
+        if let (None, None, Some(values)) = (&better, sample.rows.selection(), own.as_slice()) {
+            return Ok(values.into());
+        }
+        Ok(sample.rows.of(better.as_ref().unwrap_or(own)).in_memory("prediction")?.to_rows().into())
     }
 
     /// Fitting a coefficient per column to n rows shrinks residuals by the root of this factor, and
@@ -189,7 +201,7 @@ impl Training {
 
 fn sample_of<'a>(data: &'a Data<'_>, execution: &Execution<'_>) -> Result<Sample<'a>> {
     let needs = Needs::Basis(Basis::Auto);
-    data.sample(&Demands { method: "prediction", needs, takes: Capabilities::ROWS }, execution)
+    data.sample(&Demands::new("prediction", needs, Capabilities::ROWS), execution)
 }
 
 /// Sums of leave-one-out squared errors, on rows evenly spaced in the order of y.

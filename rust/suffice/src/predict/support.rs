@@ -142,11 +142,8 @@ pub fn inverse_response(
     basis: Basis,
     execution: &Execution<'_>,
 ) -> Result<(Array1<f64>, Array2<f64>)> {
-    let demands = Demands {
-        method: "an inverse response plot",
-        needs: Needs::Basis(basis),
-        takes: Capabilities::FUNCTIONS,
-    };
+    let demands =
+        Demands::new("an inverse response plot", Needs::Basis(basis), Capabilities::FUNCTIONS);
     let sample = data.sample(&demands, execution)?;
     let regression = Regression::new(&sample, execution)?;
     let support = Support::new(&sample, &[])?;

@@ -105,6 +105,11 @@ pub enum Needs {
 }
 
 impl Needs {
+    /// Whether a y of whole numbers could be meant as classes.
+    pub(crate) fn could_take_codes(&self) -> bool {
+        !self.has_breaks() && !matches!(self, Self::Nothing | Self::Multivariate)
+    }
+
     /// Whether edges or knots are given.
     pub(crate) fn has_breaks(&self) -> bool {
         matches!(self, Self::Basis(Basis::Edges(_) | Basis::Knots { .. }))

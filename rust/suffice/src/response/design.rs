@@ -179,7 +179,7 @@ impl<'a> Design<'a> {
                 Values::Hats { knots, y, block: Block::new(rows.min(BLOCK_ROWS), knots.count()) }
             }
             Self::Columns { values, frame } => {
-                Values::Columns(FrameReader::new(values.source(), frame, 1, simd))
+                Values::Columns(FrameReader::new(values.source(), frame, 1, simd).into())
             }
         };
         DesignReader { values, simd }
@@ -196,7 +196,7 @@ enum Values<'a> {
     Constant(Block),
     Labels { all: &'a [u32], current: &'a [u32] },
     Hats { knots: &'a Knots, y: &'a [f64], block: Block },
-    Columns(FrameReader<'a>),
+    Columns(Box<FrameReader<'a>>),
 }
 
 enum Form<'a> {

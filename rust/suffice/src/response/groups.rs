@@ -112,3 +112,21 @@ pub(crate) fn distinct(values: &[f64]) -> Vec<f64> {
         sorted
     })
 }
+
+impl Groups {
+    /// The edges that are left once the smallest group has joined its smaller neighbour, again and
+    /// again, until each has this many rows or only two remain.
+    pub(crate) fn pooled_edges(&self, least: f64) -> Vec<f64> {
+        let mut edges = self.edges().to_vec();
+        let mut sizes = self.sizes.clone();
+        while sizes.len() > 2 {
+            let smallest = (0..sizes.len()).min_by(|&a, &b| sizes[a].total_cmp(&sizes[b]));
+            let Some(k) = smallest.filter(|&k| sizes[k] < least) else { break };
+            let joins_next = k == 0 || sizes.get(k + 1).is_some_and(|&next| next < sizes[k - 1]);
+            let lower = if joins_next { k } else { k - 1 };
+            sizes[lower] += sizes.remove(lower + 1);
+            edges.remove(lower);
+        }
+        edges
+    }
+}

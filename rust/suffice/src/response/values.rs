@@ -19,7 +19,8 @@ pub const MOST_AUTOMATIC_CLASSES: usize = 10;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Response<'a> {
-    /// Numbers: classes if there are at most 10 distinct values, otherwise continuous.
+    /// Numbers: classes if there are at most 10 distinct values, or if they are whole and the mean
+    /// of X does not follow their order. Otherwise continuous.
     Auto(View<'a, f64, Ix1>),
     /// Ordered numbers.
     Continuous(View<'a, f64, Ix1>),

@@ -20,6 +20,11 @@ pub trait Input {
     /// # Errors
     /// If the input is unusable, or is of a kind that the method does not take.
     fn sample(&self, method: &Demands, execution: &Execution<'_>) -> Result<Sample<'_>>;
+
+    /// The rows, if the input has any.
+    fn rows(&self) -> Option<&Data<'_>> {
+        None
+    }
 }
 
 /// What a method asks of its input.
@@ -28,7 +33,30 @@ pub struct Demands {
     pub(crate) method: &'static str,
     pub(crate) needs: Needs,
     pub(crate) takes: Capabilities,
+    pub(crate) slice_size: SliceSize,
 }
+
+impl Demands {
+    /// Those of work that takes slices of any size.
+    pub(crate) fn new(method: &'static str, needs: Needs, takes: Capabilities) -> Self {
+        Self { method, needs, takes, slice_size: SliceSize::One }
+    }
+}
+
+/// The fewest rows that a method can do with in a slice. A rarer value of a count joins its
+/// neighbour.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SliceSize {
+    /// Enough for a mean.
+    One,
+    /// Enough for a covariance.
+    Two,
+    /// Enough for a covariance that is not singular.
+    AboveColumns,
+}
+
+/// Where values must be pooled, each slice gets this many rows for each column if it can.
+const POOLED_ROWS_PER_COLUMN: usize = 3;
 
 /// Checked input.
 pub struct Sample<'a> {
@@ -40,6 +68,8 @@ pub struct Sample<'a> {
     pub(crate) y: Cow<'a, [f64]>,
     /// `None` for a continuous y.
     pub(crate) classes: Option<Groups>,
+    /// The edges between the pooled values of a count, some of which are too rare for a slice.
+    pooled_edges: Option<Vec<f64>>,
     /// Whether y holds numbers, rather than arbitrary codes.
     pub(crate) numeric: bool,
     /// The levels of the categorical predictor of a partial reduction.
@@ -57,9 +87,17 @@ impl<T: Input> Input for &T {
     fn sample(&self, method: &Demands, execution: &Execution<'_>) -> Result<Sample<'_>> {
         T::sample(self, method, execution)
     }
+
+    fn rows(&self) -> Option<&Data<'_>> {
+        T::rows(self)
+    }
 }
 
 impl Input for Data<'_> {
+    fn rows(&self) -> Option<&Data<'_>> {
+        Some(self)
+    }
+
     fn sample(&self, demands: &Demands, execution: &Execution<'_>) -> Result<Sample<'_>> {
         execution.enter("reading y", 0);
         demands.takes.check(demands.method, self)?;
@@ -114,7 +152,29 @@ impl<'a> Sample<'a> {
             });
         }
         let numeric = treatment != Treatment::Labels;
-        Ok(Self { demands: demands.clone(), evidence, rows, y, classes, numeric, groups: None })
+        let demands = demands.clone();
+        let mut sample =
+            Self { demands, evidence, rows, y, classes, pooled_edges: None, numeric, groups: None };
+        if treatment == Treatment::Auto {
+            sample.pool_rare_values();
+        }
+        Ok(sample)
+    }
+
+    /// Slices a y of few values, if one of them is too rare to be a class.
+    fn pool_rare_values(&mut self) {
+        let columns = self.columns();
+        let too_few = match self.demands.slice_size {
+            SliceSize::One => return,
+            SliceSize::Two => 1.0,
+            SliceSize::AboveColumns => columns as f64,
+        };
+        let has_rare = |classes: &mut Groups| {
+            classes.count() > 2 && classes.sizes.iter().any(|&size| size <= too_few)
+        };
+        let least = (POOLED_ROWS_PER_COLUMN * columns) as f64;
+        self.pooled_edges =
+            self.classes.take_if(has_rare).map(|classes| classes.pooled_edges(least));
     }
 
     /// The data, unless only their sums are known.
@@ -162,7 +222,7 @@ impl<'a> Sample<'a> {
     pub(crate) fn schema(&self) -> Schema<'a> {
         match self.evidence {
             Evidence::Rows(data) => data.x.schema,
-            Evidence::Sums(sums) => Schema { names: sums.column_names, ..Schema::unnamed("X") },
+            Evidence::Sums(sums) => sums.schema(),
         }
     }
 
@@ -189,7 +249,7 @@ impl<'a> Sample<'a> {
     /// The data to resample. A continuous y stays so, however few values a resample has.
     pub(crate) fn data_to_resample(&self) -> Result<Data<'a>> {
         let mut data = self.data()?.clone();
-        if let (Response::Auto(y), None) = (&data.y, &self.classes) {
+        if let (Response::Auto(y), None, None) = (&data.y, &self.classes, &self.pooled_edges) {
             data.y = Response::Continuous(*y);
         }
         Ok(data)
@@ -211,6 +271,9 @@ impl<'a> Sample<'a> {
         }
         if self.given_functions()?.is_some() {
             return Ok(Plan::Given);
+        }
+        if let Some(edges) = self.pooled_edges.clone() {
+            return Ok(Plan::Slices { edges });
         }
         if let Some(classes) = self.classes.as_ref().map(Groups::count) {
             let spans_all = match *basis {

@@ -27,6 +27,9 @@ pub struct Data<'a> {
     pub(crate) covariates: Option<Matrix<'a>>,
     pub(crate) class_names: &'a [String],
     pub(crate) group_names: &'a [String],
+    pub(crate) strict: bool,
+    /// Whether a fit has already made terms of the columns, and decided the kind of y.
+    pub(crate) is_read: bool,
 }
 
 impl<'a> Data<'a> {
@@ -46,10 +49,21 @@ impl<'a> Data<'a> {
             covariates: None,
             class_names: &[],
             group_names: &[],
+            strict: false,
+            is_read: false,
         }
     }
 
-    /// Frequencies: a weight of 2 counts a row twice, and a weight of 0 leaves it out.
+    /// Takes X and the covariates exactly as they are given: categorical columns and gaps are then
+    /// errors, and isolated values stay. By default they are read through an
+    /// [`Encoding`](crate::source::Encoding).
+    #[must_use]
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
+    }
+
+    /// Whole weights are frequencies: 2 counts a row twice, and 0 leaves it out. Any others are
+    /// importance weights, whose scale does not matter.
     #[must_use]
     pub fn weights(self, weights: impl Into<ArrayView1<'a, f64>>) -> Self {
         Self { weights: Some(weights.into()), ..self }
@@ -112,6 +126,7 @@ impl<'a> Data<'a> {
             (_, y) => (!matches!(y, Response::Absent), "given"),
         };
         require(suits, "y", expected, "not")?;
+        self.given_functions().map_or(Ok(()), Matrix::check_numeric)?;
         for other in self.given_functions().into_iter().chain(&self.covariates) {
             self.x.check_length(other.schema.argument, other.shape().0)?;
             other.check_shape(least_rows)?;

@@ -14,7 +14,7 @@ mod summed;
 
 pub use capabilities::Capabilities;
 pub(crate) use cell::Cell;
-pub use checked::{Demands, Input, Sample};
+pub use checked::{Demands, Input, Sample, SliceSize};
 pub(crate) use copies::DistinctRows;
 pub use covariances::Covariances;
 pub use data::Data;

@@ -47,7 +47,7 @@ impl Profile<'_> {
         if let Some(sums) = sample.sums() {
             return Ok(weights_suffice && sums.rows >= enough);
         }
-        if !weights_suffice && sample.rows.count() < enough {
+        if !weights_suffice {
             return Ok(false);
         }
         let lookup = Lookup::new(sample.x()?, self.execution);
@@ -58,7 +58,7 @@ impl Profile<'_> {
         let mut y_differs = false;
         lookup.any_hash(enough, |row, hash| {
             y_differs |= *seen.entry(hash).or_insert(sample.y.get(row)) != sample.y.get(row);
-            seen.len() >= enough || (y_differs && weights_suffice && 2 * seen.len() >= columns)
+            seen.len() >= enough || (y_differs && 2 * seen.len() >= columns)
         })
     }
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::cell::Cell;
 use crate::response::{Plan, Treatment};
+use crate::source::{Encoding, Schema, Term};
 
 /// The mean and covariance of X in each class or slice, or those of (f(y), X) over all rows.
 #[derive(Clone, Debug, Default)]
@@ -27,10 +28,16 @@ pub(crate) struct SummedRows<'a> {
     /// False for covariance matrices that came without means.
     pub has_means: bool,
     pub column_names: &'a [String],
+    pub encoding: Option<(&'a Encoding, Vec<Term>)>,
     pub class_names: &'a [String],
 }
 
 impl SummedRows<'_> {
+    pub(crate) fn schema(&self) -> Schema<'_> {
+        let encoding = self.encoding.as_ref().map(|(encoding, terms)| (*encoding, &terms[..]));
+        Schema { names: self.column_names, encoding, ..Schema::unnamed("X") }
+    }
+
     /// The number of columns of X.
     pub(crate) fn columns(&self) -> usize {
         self.noise.len()

@@ -5,6 +5,7 @@ use std::ops::Range;
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
+use super::order::Extremes;
 use crate::exec::Simd;
 use crate::linalg::kernels::add_scaled;
 
@@ -86,6 +87,10 @@ impl GroupCentres {
             means: DMatrix::zeros(pivots.nrows(), pivots.ncols()),
             pivots,
         }
+    }
+
+    pub(crate) fn pivot_range(&self, column: usize) -> Extremes {
+        Extremes::of(self.pivots.column(column).as_slice())
     }
 
     /// The mean of the centres of groups with these sizes.

@@ -1,8 +1,8 @@
-//! One array of `f64` or `f32`, with any strides.
+//! One array of numbers, with any strides.
 
 use std::ops::Range;
 
-use ndarray::{ArrayBase, CowRepr, Ix2, ViewRepr, s};
+use ndarray::{ArrayBase, CowRepr, Ix2, s};
 
 use super::row_source::{InMemory, Location, RowSource};
 use crate::exec::Simd;
@@ -10,9 +10,6 @@ use crate::linalg::kernels::{
     Block, Element, Lookahead, Picked, Placement, pack_rows, project_rows,
 };
 
-/// `ndarray`'s views. Its own aliases derive the element type from the lifetime, which makes a
-/// type that stores one invariant in that lifetime.
-pub(crate) type View<'a, A, D> = ArrayBase<ViewRepr<&'a A>, D, A>;
 /// An array that is borrowed or owned.
 pub(crate) type Dense<'a> = ArrayBase<CowRepr<'a, f64>, Ix2, f64>;
 
@@ -32,7 +29,7 @@ impl<T: Element, S: ndarray::Data<Elem = T> + Sync> RowSource for ArrayBase<S, I
 
 impl<T: Element, S: ndarray::Data<Elem = T> + Sync> InMemory for ArrayBase<S, Ix2, T> {
     fn value(&self, row: usize, column: usize) -> f64 {
-        self[(row, column)].into()
+        self[(row, column)].widen()
     }
 
     fn pack(

@@ -1,46 +1,77 @@
 //! A user's matrix, in whatever layout and precision it has.
 
+use std::fmt;
+use std::sync::Arc;
+
 use ndarray::{Array2, ArrayView2, Ix2, ShapeBuilder};
 
 use super::columns::ColumnView;
-use super::dense::{Dense, View};
+use super::compressed::{Compressed, Sparse};
+use super::numbers::{Numbers, with_view};
 use super::row_source::{Partitions, RowSource};
 use super::schema::Schema;
 use super::view::Source;
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 
-/// Rows of predictors, read where they lie: an `f64` or `f32` array with any strides, separate
-/// columns, or partitions. All sums are taken in `f64`.
-#[derive(Clone, Debug)]
+/// Rows of predictors, read where they lie: an array of floats, integers or booleans with any
+/// strides, separate columns, a sparse matrix, or partitions. NaN is a gap. All sums are taken in
+/// `f64`.
+///
+/// ```
+/// use suffice::source::Categories;
+/// use suffice::{Data, Matrix, Method, Sir};
+///
+/// let (mut x, y) = suffice::datasets::single_index(300, 2);
+/// x[(7, 1)] = f64::NAN;
+/// let colour: Categories = (0..300).map(|row| Some(["red", "red", "blue"][row % 3])).collect();
+/// let table = Matrix::from_columns(vec![x.column(0).into(), x.column(1).into(),
+/// (&colour).into()])?; let fit = Sir::default().fit(&Data::new(table.clone(), &y))?; let names =
+/// fit.reduction.encoding().map(|encoding| encoding.term_names(&[]));
+/// assert_eq!(names.unwrap_or_default(), ["x0", "x1", "x2=blue", "x2=red"]);
+/// assert_eq!(fit.reduction.transform(table)?.dim(), (300, 1));
+/// # Ok::<(), suffice::Error>(())
+/// ```
+#[derive(Clone)]
 pub struct Matrix<'a> {
     storage: Storage<'a>,
     pub(crate) schema: Schema<'a>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 enum Storage<'a> {
-    F64(Dense<'a>),
-    F32(View<'a, f32, Ix2>),
+    Array(Numbers<'a, Ix2>),
+    Owned(Array2<f64>),
     Columns(Vec<ColumnView<'a>>),
+    Sparse(Arc<Sparse<'a>>),
     Partitioned(&'a dyn Partitions),
+    Borrowed(&'a dyn RowSource),
 }
 
-impl<'a> From<ArrayView2<'a, f64>> for Matrix<'a> {
-    fn from(view: ArrayView2<'a, f64>) -> Self {
-        Self::of(Storage::F64(view.into()))
+impl fmt::Debug for Matrix<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Matrix").field("shape", &self.shape()).finish_non_exhaustive()
     }
 }
 
-impl<'a> From<ArrayView2<'a, f32>> for Matrix<'a> {
-    fn from(view: ArrayView2<'a, f32>) -> Self {
-        Self::of(Storage::F32(view))
+impl<'a> From<Numbers<'a, Ix2>> for Matrix<'a> {
+    fn from(numbers: Numbers<'a, Ix2>) -> Self {
+        Self::of(Storage::Array(numbers))
+    }
+}
+
+impl<'a, T> From<ArrayView2<'a, T>> for Matrix<'a>
+where
+    Numbers<'a, Ix2>: From<ArrayView2<'a, T>>,
+{
+    fn from(view: ArrayView2<'a, T>) -> Self {
+        Self::of(Storage::Array(view.into()))
     }
 }
 
 impl From<Array2<f64>> for Matrix<'_> {
     fn from(array: Array2<f64>) -> Self {
-        Self::of(Storage::F64(array.into()))
+        Self::of(Storage::Owned(array))
     }
 }
 
@@ -58,7 +89,7 @@ impl<'a> Matrix<'a> {
         Self { storage, schema: Schema::unnamed("X") }
     }
 
-    /// A matrix in a plain slice of `f64` or `f32`, as any linear algebra crate can give. Entry (i,
+    /// A matrix in a plain slice of numbers, as any linear algebra crate can give. Entry (i,
     /// j) is `values[i * strides.0 + j * strides.1]`, so rows that follow each other have
     /// `(columns, 1)`.
     ///
@@ -81,11 +112,43 @@ impl<'a> Matrix<'a> {
     /// A matrix whose columns are stored apart, as in a data frame.
     ///
     /// # Errors
-    /// If the columns differ in length.
+    /// If the columns differ in length, or a code has no label.
     pub fn from_columns(columns: Vec<ColumnView<'a>>) -> Result<Self> {
         let equal = columns.windows(2).all(|pair| pair[0].len() == pair[1].len());
         require(equal, "the length of the columns", "the same for all", "not")?;
+        require(
+            columns.iter().all(ColumnView::is_complete),
+            "a code",
+            "that of a label",
+            "larger",
+        )?;
         Ok(Self::of(Storage::Columns(columns)))
+    }
+
+    /// A matrix in compressed sparse rows. Row i has the entries from `starts[i]` up to `starts[i +
+    /// 1]` of `values`, in the columns that `indices` gives for them.
+    ///
+    /// # Errors
+    /// If the three do not belong together, or the columns of a row do not increase.
+    pub fn from_csr(
+        starts: &'a [usize],
+        indices: &'a [u32],
+        values: &'a [f64],
+        columns: usize,
+    ) -> Result<Self> {
+        let rows =
+            Compressed { starts: starts.into(), indices: indices.into(), values: values.into() };
+        require(
+            rows.is_valid(columns),
+            "a sparse matrix",
+            "in rows whose columns increase",
+            "not",
+        )?;
+        Ok(Self::of(Storage::Sparse(Sparse::new(rows, columns).into())))
+    }
+
+    pub(super) fn borrowed(source: &'a dyn RowSource, schema: Schema<'a>) -> Self {
+        Self { storage: Storage::Borrowed(source), schema }
     }
 
     /// A matrix whose rows are held by workers. Methods that need the rows in memory refuse it.
@@ -124,8 +187,10 @@ impl<'a> Matrix<'a> {
 
     fn row_source(&self) -> &dyn RowSource {
         match &self.storage {
-            Storage::F64(values) => values,
-            Storage::F32(values) => values,
+            Storage::Array(numbers) => with_view!(numbers, values => values),
+            Storage::Owned(values) => values,
+            Storage::Sparse(sparse) => &**sparse,
+            Storage::Borrowed(source) => *source,
             Storage::Columns(columns) => columns,
             Storage::Partitioned(partitions) => partitions,
         }
@@ -138,6 +203,22 @@ impl<'a> Matrix<'a> {
     pub(crate) fn called(mut self, argument: &'static str) -> Self {
         self.schema.argument = argument;
         self
+    }
+
+    /// The values one row after another, if they are stored so.
+    pub(crate) fn as_slice(&self) -> Option<&[f64]> {
+        match &self.storage {
+            Storage::Array(Numbers::F64(values)) => values.as_slice(),
+            Storage::Owned(values) => values.as_slice(),
+            _ => None,
+        }
+    }
+
+    /// Checks that no column is categorical.
+    pub(crate) fn check_numeric(&self) -> Result<()> {
+        let Some(column) = self.row_source().first_categorical() else { return Ok(()) };
+        let Schema { argument, .. } = self.schema;
+        Err(Error::NotNumeric { argument, column: self.schema.column(column) })
     }
 
     /// Checks that there is a column, and at least this many rows.

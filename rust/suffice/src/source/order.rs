@@ -7,13 +7,53 @@ use crate::linalg::kernels::{BLOCK_ROWS, fetch_following, vectorize};
 use crate::tolerances::SAME_SUM;
 
 /// The least and the greatest value of a column.
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Extremes {
     pub least: f64,
     pub greatest: f64,
 }
 
 impl Extremes {
+    /// Those of no value.
+    pub(crate) const NONE: Self = Self { least: f64::MAX, greatest: f64::MIN };
+    /// Those of all finite values.
+    pub(crate) const ALL: Self = Self { least: f64::MIN, greatest: f64::MAX };
+
+    pub(crate) fn contains(self, value: f64) -> bool {
+        self.least <= value && value <= self.greatest
+    }
+
+    /// The nearest value within them. It takes rounding out of the mean of a constant column.
+    pub(crate) fn nearest(self, value: f64) -> f64 {
+        value.max(self.least).min(self.greatest)
+    }
+
+    /// Those of the values that are not NaN.
+    pub(crate) fn of_numbers(values: &[f64], simd: Simd) -> Self {
+        // Separate lanes let the compiler use vectors.
+        let mut least = [Self::NONE.least; 8];
+        let mut greatest = [Self::NONE.greatest; 8];
+        let (runs, rest) = values.as_chunks::<8>();
+        vectorize(
+            simd,
+            #[inline(always)]
+            || {
+                for run in runs {
+                    for lane in 0..8 {
+                        let value = run[lane];
+                        least[lane] = if value < least[lane] { value } else { least[lane] };
+                        greatest[lane] =
+                            if value > greatest[lane] { value } else { greatest[lane] };
+                    }
+                }
+            },
+        );
+        Self {
+            least: least.iter().chain(rest).copied().fold(f64::MAX, f64::min),
+            greatest: greatest.iter().chain(rest).copied().fold(f64::MIN, f64::max),
+        }
+    }
+
     /// Those of at least one value.
     pub(crate) fn of(values: &[f64]) -> Self {
         let widen = |(low, high): (f64, f64), &value| (low.min(value), high.max(value));

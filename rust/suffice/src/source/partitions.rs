@@ -11,6 +11,10 @@ impl RowSource for &dyn Partitions {
         if self.single_precision()[column] { f32::EPSILON.into() } else { f64::EPSILON }
     }
 
+    fn first_categorical(&self) -> Option<usize> {
+        Partitions::first_categorical(*self)
+    }
+
     fn location(&self) -> Location<'_> {
         Location::Partitioned(*self)
     }

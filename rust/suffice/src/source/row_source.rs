@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::compressed::Sparse;
 use crate::error::Result;
 use crate::exec::Simd;
 use crate::linalg::kernels::{Block, Lookahead, Picked, Placement};
@@ -14,6 +15,11 @@ pub(crate) trait RowSource: Sync {
     /// The relative precision in which a column is stored.
     fn epsilon(&self, column: usize) -> f64;
 
+    /// The first column that holds labels.
+    fn first_categorical(&self) -> Option<usize> {
+        None
+    }
+
     fn location(&self) -> Location<'_>;
 }
 
@@ -25,7 +31,23 @@ pub(crate) enum Location<'a> {
 
 /// Rows that this process can read.
 pub(crate) trait InMemory: RowSource {
+    /// A number, or the code of a label.
     fn value(&self, row: usize, column: usize) -> f64;
+
+    /// The labels that a categorical column's codes stand for.
+    fn labels(&self, _column: usize) -> Option<&[String]> {
+        None
+    }
+
+    /// Whether a value stands in for a gap.
+    fn is_filled(&self, _row: usize, _column: usize) -> bool {
+        false
+    }
+
+    /// The entries, if only those that are not zero are stored.
+    fn sparse(&self) -> Option<&Sparse<'_>> {
+        None
+    }
 
     /// Copies some rows into a block. Each column is placed, and each row multiplied by its factor.
     fn pack(
@@ -38,7 +60,7 @@ pub(crate) trait InMemory: RowSource {
     );
 
     /// Notes where these rows lie, so that they can be prefetched.
-    fn locate(&self, rows: Range<usize>, places: &[Placement], ahead: &mut Lookahead);
+    fn locate(&self, _rows: Range<usize>, _: &[Placement], _: &mut Lookahead) {}
 
     /// Writes directions (x - centre) for each row, if that can be done without a copy. Says
     /// whether it was.
@@ -61,6 +83,11 @@ pub trait Partitions: std::fmt::Debug + Sync {
     /// For each column, whether it is stored in single precision.
     fn single_precision(&self) -> &[bool];
 
+    /// The first column that is categorical, if any is.
+    fn first_categorical(&self) -> Option<usize> {
+        None
+    }
+
     /// How many rows one call of `run` may cover, unless a single partition has more. A request has
     /// up to three numbers for each row.
     fn rows_per_call(&self) -> usize {
@@ -73,4 +100,28 @@ pub trait Partitions: std::fmt::Debug + Sync {
     /// # Errors
     /// Whatever stopped that; the fit ends with the same error.
     fn run(&self, requests: Vec<(usize, Vec<u8>)>) -> Result<Vec<u8>>;
+}
+
+/// Where each stored column is among some places, for a source that packs entry by entry.
+pub(super) struct Positions {
+    /// From the least source to the greatest.
+    pub sources: Range<usize>,
+    positions: Vec<Option<u32>>,
+}
+
+impl Positions {
+    /// `None` if there is no place.
+    pub(super) fn new(places: &[Placement]) -> Option<Self> {
+        let all = || places.iter().map(|place| place.source);
+        let sources = all().min()?..all().max()? + 1;
+        let mut positions = vec![None; sources.len()];
+        for (position, source) in all().enumerate() {
+            positions[source - sources.start] = Some(position as u32);
+        }
+        Some(Self { sources, positions })
+    }
+
+    pub(super) fn of(&self, source: usize) -> Option<usize> {
+        Some((*self.positions.get(source.wrapping_sub(self.sources.start))?)? as usize)
+    }
 }

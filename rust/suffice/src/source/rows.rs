@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use ndarray::ArrayView1;
 
 use super::matrix::Matrix;
+use super::order::Extremes;
 use super::view::Source;
 use crate::error::{Error, Result};
 use crate::tolerances::ROUNDED_WEIGHT;
@@ -15,12 +16,41 @@ pub(crate) struct Rows<'a> {
     frequencies: Option<Cow<'a, [f64]>>,
     count: usize,
     total: f64,
+    is_importance: bool,
 }
 
 impl<'a> Rows<'a> {
+    /// Whole weights are frequencies. Any others say only how much each row matters, and are scaled
+    /// to sum to the effective sample size (sum w)^2 / sum w^2. A weighted mean then has variance
+    /// sigma^2 / n.
     pub(crate) fn new(x: &Matrix<'_>, weights: Option<ArrayView1<'a, f64>>) -> Result<Self> {
+        let mut rows = Self::unscaled(x, weights)?;
+        if let Some(weights) = rows.frequencies.as_mut().filter(|_| rows.is_importance) {
+            let heaviest = Extremes::of(weights).greatest;
+            let relative = || weights.iter().map(|weight| weight / heaviest);
+            let factor = relative().sum::<f64>() / relative().map(|w| w * w).sum::<f64>();
+            *weights = relative().map(|weight| (weight * factor).max(f64::MIN_POSITIVE)).collect();
+            rows.total = weights.iter().sum();
+        }
+        Ok(rows)
+    }
+
+    /// So many rows, each of frequency 1.
+    pub(crate) fn unweighted(count: usize) -> Self {
+        Self {
+            selection: None,
+            frequencies: None,
+            count,
+            total: count as f64,
+            is_importance: false,
+        }
+    }
+
+    /// The rows with their weights as they are given, for a stream, whose chunks must share one
+    /// scale.
+    pub(crate) fn unscaled(x: &Matrix<'_>, weights: Option<ArrayView1<'a, f64>>) -> Result<Self> {
         let count = x.shape().0;
-        let mut rows = Self { selection: None, frequencies: None, count, total: count as f64 };
+        let mut rows = Self::unweighted(count);
         let Some(weights) = weights else {
             return Ok(rows);
         };
@@ -39,6 +69,7 @@ impl<'a> Rows<'a> {
         }
         let frequencies = rows.gather(weights);
         rows.total = frequencies.iter().sum();
+        rows.is_importance = frequencies.iter().any(|&weight| weight as u64 as f64 != weight);
         rows.frequencies = Some(frequencies);
         Ok(rows)
     }
@@ -55,6 +86,7 @@ impl<'a> Rows<'a> {
             count: frequencies.len(),
             total: frequencies.iter().sum(),
             frequencies: Some(frequencies.into()),
+            is_importance: false,
         }
     }
 
@@ -63,6 +95,11 @@ impl<'a> Rows<'a> {
         let enough = self.frequencies.is_none()
             || (least as f64 * ROUNDED_WEIGHT..=1e18).contains(&self.total);
         if enough { Ok(()) } else { Err(Error::WeightTotal { total: self.total, least }) }
+    }
+
+    /// Whether the weights are importance weights, and not frequencies.
+    pub(crate) fn is_importance(&self) -> bool {
+        self.is_importance
     }
 
     pub(crate) fn count(&self) -> usize {

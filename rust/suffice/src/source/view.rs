@@ -6,6 +6,7 @@ use std::ops::{Deref, Range};
 
 use super::centres::Centres;
 use super::chunks::weights_of;
+use super::compressed::Sparse;
 use super::row_source::{InMemory, Location, RowSource};
 use super::schema::Schema;
 use crate::error::{Error, Result};
@@ -110,6 +111,12 @@ impl<'a> LocalSource<'a> {
         value[0]
     }
 
+    /// The entries of each column, if the rows are sparse and are read as they are stored.
+    pub(crate) fn sparse_columns(&self) -> Option<SparseColumns<'a>> {
+        let sparse = self.values.sparse().filter(|_| self.centres.is_none())?;
+        Some(SparseColumns { source: self.source, sparse })
+    }
+
     /// All values, one row after another.
     pub(crate) fn to_rows(self) -> Vec<f64> {
         let columns = self.columns();
@@ -136,6 +143,13 @@ impl<'a> LocalSource<'a> {
 
     /// The order of two rows by their first column, then their second, and so on.
     pub(crate) fn compare(&self, a: usize, b: usize) -> Ordering {
+        if let Some(SparseColumns { sparse, .. }) = self.sparse_columns() {
+            // The first entry that differs is in the first column that does.
+            let [of_a, of_b] =
+                [a, b].map(|row| sparse.nonzeros(self.original(row)).chain([(usize::MAX, 0.0)]));
+            let first = of_a.zip(of_b).find(|(a, b)| a != b).map(|(a, b)| a.0.min(b.0));
+            return first.map_or(Ordering::Equal, |j| self.get(a, j).total_cmp(&self.get(b, j)));
+        }
         let mut columns = (0..self.columns()).map(|j| self.get(a, j).total_cmp(&self.get(b, j)));
         columns.find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
     }
@@ -145,9 +159,16 @@ impl<'a> LocalSource<'a> {
         (0..self.columns()).map(|j| (self.get(row, j) + 0.0).to_bits()).collect()
     }
 
-    /// A hash of every `step`-th value of a row.
+    /// A hash of every `step`-th value of a row, or of all entries of a sparse one.
     pub(crate) fn row_hash(&self, row: usize, step: usize) -> u64 {
         let mut hasher = DefaultHasher::new();
+        if let Some(SparseColumns { sparse, .. }) = self.sparse_columns() {
+            for (column, value) in sparse.nonzeros(self.original(row)) {
+                hasher.write_usize(column);
+                hasher.write_u64(value.to_bits());
+            }
+            return hasher.finish();
+        }
         for j in (0..self.columns()).step_by(step) {
             hasher.write_u64((self.get(row, j) + 0.0).to_bits());
         }
@@ -196,5 +217,23 @@ impl<'a> LocalSource<'a> {
                 ahead,
             );
         }
+    }
+}
+
+/// The rows of a sparse source, by column.
+#[derive(Clone, Copy)]
+pub(crate) struct SparseColumns<'a> {
+    pub source: Source<'a>,
+    pub sparse: &'a Sparse<'a>,
+}
+
+impl SparseColumns<'_> {
+    /// The row and the value of each entry of a column.
+    pub(crate) fn entries(&self, column: usize) -> impl Iterator<Item = (usize, f64)> {
+        let selection = self.source.selection;
+        self.sparse.by_column().line(column).filter_map(move |(original, value)| {
+            let row = selection.map_or(Ok(original), |rows| rows.binary_search(&original));
+            Some((row.ok()?, value))
+        })
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::balance::Balance;
 use super::cells::{CellPlan, cell_key};
 use super::read::read_cell;
+use super::table::{StreamTable, filling_of};
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
 use crate::memory;
@@ -16,7 +17,8 @@ use crate::response::{
     Groups, MOST_AUTOMATIC_CLASSES, Needs, Plan, Treatment, distinct, few_distinct,
 };
 use crate::sample::{Cell, Data, SummedRows};
-use crate::source::{LocalSource, Rows};
+use crate::source::{Encoded, Encoding, Extremes, LocalSource, Rows, Source};
+use crate::table::{Table, are_class_codes};
 
 /// Slices and knots wait for this many distinct values of y, however small the first chunks are.
 const LEAST_PLANNED_VALUES: usize = 100;
@@ -24,10 +26,11 @@ const LEAST_PLANNED_VALUES: usize = 100;
 /// The moments of all chunks so far. [`Streaming::accumulator`](super::Streaming::accumulator)
 /// makes one.
 ///
-/// A class may first appear in any chunk. For a continuous y, the edges of slices or the knots come
-/// from the method's settings, or else from the first chunks that together have 100 values of y.
-/// Accumulators that are to merge need given edges or knots, or must start as
-/// [`emptied`](Self::emptied) copies of one that has chosen them.
+/// The first chunk fixes the [`Encoding`](crate::source::Encoding) of X. A class may first appear
+/// in any chunk. For a continuous y, the edges of slices or the knots come from the method's
+/// settings, or else from the first chunks that together have 100 values of y. Accumulators that
+/// are to merge need given edges or knots, or must start as [`emptied`](Self::emptied) copies of
+/// one that has chosen them.
 ///
 /// ```
 /// use suffice::ndarray::s;
@@ -60,6 +63,11 @@ pub struct Accumulator {
     pub(super) noise: Vec<f64>,
     pub(super) column_names: Vec<String>,
     pub(super) class_names: Vec<String>,
+    /// Absent if the chunks are strict.
+    pub(super) table: Option<StreamTable>,
+    /// The root of the sum of the squared weights, and whether any is not a whole number.
+    pub(super) weight_norm: f64,
+    pub(super) is_importance: bool,
 }
 
 /// What every chunk must share.
@@ -83,10 +91,13 @@ impl Accumulator {
             noise: Vec::new(),
             column_names: Vec::new(),
             class_names: Vec::new(),
+            table: None,
+            weight_norm: 0.0,
+            is_importance: false,
         }
     }
 
-    /// An accumulator with no rows, and with this one's slices or knots.
+    /// An accumulator with no rows, and with this one's terms and its slices or knots.
     #[must_use]
     pub fn emptied(&self) -> Self {
         let mut balance = self.balance.clone();
@@ -97,13 +108,29 @@ impl Accumulator {
             layout: self.layout,
             plan: self.plan.clone(),
             balance,
+            table: self.table.as_ref().map(|table| StreamTable::new(table.encoding.clone())),
             ..Self::new(self.needs.clone())
         }
     }
 
-    /// The number of rows so far, or the sum of their weights.
+    /// The number of rows so far, the sum of their frequencies, or the effective size of importance
+    /// weights.
     pub fn sample_size(&self) -> f64 {
-        self.cells.iter().map(|(_, cell)| cell.weight).sum()
+        self.cells.iter().map(|(_, cell)| cell.weight).sum::<f64>() * self.weight_factor()
+    }
+
+    /// What takes importance weights to the scale on which they sum to (sum w)^2 / sum w^2.
+    fn weight_factor(&self) -> f64 {
+        let total: f64 = self.cells.iter().map(|(_, cell)| cell.weight).sum();
+        if self.is_importance { total / self.weight_norm / self.weight_norm } else { 1.0 }
+    }
+
+    fn counted<'a>(&self, cell: &'a Cell) -> Cow<'a, Cell> {
+        let mut cell = Cow::Borrowed(cell);
+        if self.is_importance {
+            cell.to_mut().weight *= self.weight_factor();
+        }
+        cell
     }
 
     /// Adds a chunk, which may be empty.
@@ -117,11 +144,11 @@ impl Accumulator {
             return Err(Error::NeedsRows("a fit within groups or covariates"));
         }
         data.check(&self.needs, 0)?;
-        let rows = match Rows::new(&data.x, data.weights) {
+        let rows = match Rows::unscaled(&data.x, data.weights) {
             Err(Error::ZeroWeights) => return Ok(()),
             rows => rows?,
         };
-        let x = rows.of(&data.x).in_memory("adding a chunk")?;
+        rows.of(&data.x).in_memory("adding a chunk")?;
         let (given, scalar) = match self.needs {
             Needs::Nothing => (None, None),
             _ => (data.given_functions(), data.y.scalar(&data.x, &rows)?),
@@ -136,12 +163,25 @@ impl Accumulator {
         let y = y.unwrap_or_default();
 
         let mut next = self.clone();
+        let encoding = next.encoding_for(data, &rows, execution)?;
+        let encoded = encoding
+            .as_ref()
+            .map(|encoding| Encoded::new(&data.x, encoding, execution))
+            .transpose()?;
+        let terms = encoded.as_ref().map_or_else(|| data.x.clone(), Encoded::matrix);
+        let x = rows.of(&terms).in_memory("adding a chunk")?;
+        let treatment = treatment
+            .map(|given| next.treatment_for(given, x.source, &y, execution))
+            .transpose()?;
         next.agree(Layout {
             columns: x.columns(),
             functions: given.map(|f| f.columns()),
-            treatment: treatment.map(|treatment| treatment.under(&self.needs)),
+            treatment,
         })?;
         next.count(&y, rows.count())?;
+        let norm = rows.frequencies().map_or((rows.count() as f64).sqrt(), norm_of);
+        next.weight_norm = next.weight_norm.hypot(norm);
+        next.is_importance |= rows.is_importance();
         next.name(x.schema.names, data.class_names);
         if given.is_some() || matches!(self.needs, Needs::Nothing | Needs::Numeric { .. }) {
             next.plan = Some(CellPlan::GIVEN);
@@ -185,6 +225,13 @@ impl Accumulator {
         next.few_values = next.few_values.filter(|_| other.few_values.is_some());
         next.name(&other.column_names, &other.class_names);
         next.allow_for(other.noise.clone());
+        next.weight_norm = next.weight_norm.hypot(other.weight_norm);
+        next.is_importance |= other.is_importance;
+        match (&mut next.table, &other.table) {
+            (Some(own), Some(theirs)) => own.join(theirs)?,
+            (None, theirs) => next.table.clone_from(theirs),
+            (Some(_), None) => {}
+        }
         if other.plan.is_none() {
             next.regroup(&other.cells)?;
             if !next.cells.is_empty() {
@@ -225,7 +272,8 @@ impl Accumulator {
             _ => y.is_none(),
         };
         Ok(SummedRows {
-            cells: self.cells.iter().map(|(_, cell)| Cow::Borrowed(cell)).collect(),
+            cells: self.cells.iter().map(|(_, cell)| self.counted(cell)).collect(),
+            encoding: self.table.as_ref().map(|table| (&table.encoding, table.encoding.terms())),
             functions: first.origin.len() - columns,
             y,
             plan: self.plan.as_ref().map(|plan| plan.chosen(self.sample_size(), columns)),
@@ -245,6 +293,7 @@ impl Accumulator {
         let agree = self.cells.first().is_none_or(|(_, first)| {
             (1..=first.origin.len()).contains(&columns)
                 && self.noise.len() == columns
+                && self.table.iter().all(|table| table.is_consistent(columns))
                 && self.cells.iter().all(|(_, cell)| cell.has_shape_of(first))
         });
         if agree { Ok(()) } else { Err(Error::Damaged("its shapes disagree".into())) }
@@ -260,6 +309,48 @@ impl Accumulator {
 
     fn is_categorical(&self) -> bool {
         matches!(self.treatment(), Some(Treatment::Classes | Treatment::Labels))
+    }
+
+    /// The encoding by which to read a chunk, unless it can be read as it is.
+    fn encoding_for(
+        &mut self,
+        data: &Data<'_>,
+        rows: &Rows<'_>,
+        execution: &Execution<'_>,
+    ) -> Result<Option<Encoding>> {
+        if data.strict && self.table.is_none() {
+            return data.x.check_numeric().map(|()| None);
+        }
+        let chunk = Table { matrix: &data.x, rows, execution };
+        let table = match (self.table.take(), self.layout) {
+            (Some(table), _) => table,
+            (None, Some(layout)) => StreamTable::new(Encoding::plain(layout.columns)),
+            (None, None) => StreamTable::of_first(chunk)?,
+        };
+        let n = self.sample_size();
+        self.table.insert(table).admit(chunk, |encoding| filling_of(&self.cells, encoding, n))
+    }
+
+    /// How to treat a chunk's y. Until there is a plan, a chunk can show that numbers are class
+    /// codes.
+    fn treatment_for(
+        &mut self,
+        given: Treatment,
+        x: Source<'_>,
+        y: &[f64],
+        execution: &Execution<'_>,
+    ) -> Result<Treatment> {
+        if given != Treatment::Auto || !self.needs.could_take_codes() {
+            return Ok(given.under(&self.needs));
+        }
+        let are_codes = self.treatment() == Some(Treatment::Classes)
+            || (self.plan.is_none() && are_class_codes(x, y, execution)?);
+        if let Some(layout) =
+            self.layout.as_mut().filter(|own| are_codes && own.treatment == Some(given))
+        {
+            layout.treatment = Some(Treatment::Classes);
+        }
+        Ok(if are_codes { Treatment::Classes } else { given })
     }
 
     /// Takes the first layout, and refuses any other.
@@ -323,8 +414,15 @@ impl Accumulator {
             return Ok(());
         }
         weights.extend((0..y.len()).map(|row| rows.frequency(row)));
-        // Small weights will add up to enough later, and only their proportions matter here.
-        let factor = (LEAST_PLANNED_VALUES as f64 / weights.iter().sum::<f64>()).max(1.0);
+        // Only the proportions of importance weights matter, and few rows will add up to enough
+        // later.
+        let factor = if self.is_importance {
+            let norm = norm_of(&weights);
+            (weights.iter().sum::<f64>() / norm / norm)
+                .max(LEAST_PLANNED_VALUES as f64 / weights.iter().sum::<f64>())
+        } else {
+            1.0
+        };
         let rows = Rows::of_frequencies(weights.iter().map(|weight| weight * factor).collect());
         let plan = CellPlan::new(&self.needs, &values, &rows)?;
         let chosen_breaks = plan.plan.breaks().filter(|_| !self.needs.has_breaks());
@@ -417,4 +515,10 @@ impl Accumulator {
         }
         Ok(self)
     }
+}
+
+/// The root of the sum of the squares of positive weights, whatever their scale.
+fn norm_of(weights: &[f64]) -> f64 {
+    let heaviest = Extremes::of(weights).greatest;
+    heaviest * weights.iter().map(|weight| (weight / heaviest).powi(2)).sum::<f64>().sqrt()
 }

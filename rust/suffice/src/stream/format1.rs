@@ -59,8 +59,19 @@ impl Accumulator {
         // Given edges and knots came with the data, and were no part of the saved needs.
         let needs = if needs.has_breaks() { needs } else { saved.needs };
         let Saved { layout, balance, cells, rows, few_values, noise, .. } = saved;
-        let sums =
-            Self { layout, plan, balance, cells, rows, few_values, noise, ..Self::new(needs) };
+        // These rows were counted by their weights, so each stands for that many of weight 1.
+        let weight_norm = cells.iter().map(|(_, cell)| cell.weight).sum::<f64>().sqrt();
+        let sums = Self {
+            layout,
+            plan,
+            balance,
+            cells,
+            rows,
+            few_values,
+            noise,
+            weight_norm,
+            ..Self::new(needs)
+        };
         sums.check_shapes().map(|()| sums)
     }
 }

@@ -9,6 +9,7 @@ mod cells;
 mod format1;
 mod read;
 mod streaming;
+mod table;
 
 pub use accumulator::Accumulator;
 pub use streaming::Streaming;

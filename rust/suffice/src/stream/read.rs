@@ -22,10 +22,8 @@ pub(super) fn read_cell(
     execution: &Execution<'_>,
 ) -> Result<Cell> {
     let r = f.map_or(0, |f| f.columns());
-    let total = weights.map_or(x.rows() as f64, |weights| weights.iter().sum());
-    let mut cell = Cell::zeros(total, r + x.columns());
-    let pass = Pass { x: x.source, design: &Design::Constant, weights, total, execution };
-
+    let pass = Pass::plain(x.source, weights, execution);
+    let mut cell = Cell::zeros(pass.total, r + x.columns());
     let mut design = Design::Constant;
     let mut parts = Vec::new();
     if let Some(f) = f

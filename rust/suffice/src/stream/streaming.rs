@@ -1,13 +1,15 @@
 //! Fitting an accumulator's moments.
 
 use super::accumulator::Accumulator;
+use super::table::filling_of;
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::model::Fit;
 use crate::response::{Needs, Plan};
 use crate::sample::{Cell, SummedRows};
-use crate::source::Schema;
-use crate::verbs::Method;
+use crate::source::Encoding;
+use crate::table::Reading;
+use crate::verbs::{Method, with_reading};
 use crate::warning::Warning;
 
 /// A loss of more digits than this gets a warning.
@@ -49,6 +51,14 @@ pub trait Streaming: Method {
                 "a polynomial basis on a y with outliers, or far from its first values,",
             ));
         }
+        if let Some(table) = &sums.table {
+            let filling = Some(filling_of(&sums.cells, &table.encoding, sums.sample_size())?);
+            let x = Some(Encoding { filling, ..table.encoding.clone() });
+            fit = with_reading(
+                fit,
+                Reading { x, covariates: None, warnings: table.warnings(rows.schema()) },
+            )?;
+        }
         fit.warnings.extend(dropped_warning(&rows, &fit.description.dropped_columns));
 
         // Third moments lose the cube of the condition number, where second ones lose its square.
@@ -66,12 +76,14 @@ pub trait Streaming: Method {
 
 /// The caveat for columns that were dropped although they vary.
 fn dropped_warning(rows: &SummedRows<'_>, dropped: &[usize]) -> Option<Warning> {
-    let varies = |&&column: &&usize| {
-        let j = rows.functions + column;
+    let varies = |&term: &usize| {
+        let j = rows.functions + term;
         let differs = |cell: &Cell| cell.origin[j] != rows.cells[0].origin[j];
         rows.cells.iter().any(|cell| cell.deviations[j] > 0.0 || differs(cell))
     };
-    let schema = Schema { names: rows.column_names, ..Schema::unnamed("X") };
-    let columns: Vec<_> = dropped.iter().filter(varies).map(|&j| schema.column(j)).collect();
+    let schema = rows.schema();
+    let varying = schema.owners((0..rows.columns()).filter(varies));
+    let both = dropped.iter().filter(|column| varying.binary_search(column).is_ok());
+    let columns: Vec<_> = both.map(|&column| schema.user_column(column)).collect();
     (!columns.is_empty()).then_some(Warning::DroppedInOnePass { columns })
 }

@@ -5,7 +5,8 @@ use crate::exec::Execution;
 use crate::model::Fit;
 use crate::moments::Regression;
 use crate::response::Needs;
-use crate::sample::{Capabilities, Demands, Input};
+use crate::sample::{Capabilities, Demands, Input, SliceSize};
+use crate::table::{Reading, read_table};
 
 /// The settings of a method. Each call that reads data fails, with an [`Error`](crate::Error) that
 /// names the cause, if a setting or the data are unusable.
@@ -20,6 +21,11 @@ pub trait Method: Clone + Sync {
     /// What it wants of y.
     fn needs(&self) -> Needs;
 
+    /// The fewest rows that it can do with in a slice.
+    fn slice_size(&self) -> SliceSize {
+        SliceSize::One
+    }
+
     /// The method's own work, once the data have been checked. Call [`fit`](Self::fit) instead.
     fn estimate(&self, regression: &Regression<'_>) -> Result<Fit<Self::Details>>;
 
@@ -30,18 +36,32 @@ pub trait Method: Clone + Sync {
 
     /// [`fit`](Self::fit), with control of threads and cancellation.
     fn fit_with(&self, data: &dyn Input, execution: &Execution<'_>) -> Result<Fit<Self::Details>> {
-        prepared(self, data, execution, |regression| self.estimate(regression))
+        let (fit, reading) =
+            prepared(self, data, execution, |regression| self.estimate(regression))?;
+        with_reading(fit, reading)
     }
 }
 
-/// Checks the data for a method, makes its functions of y, and does some work on those.
+/// Reads the data for a method, makes its functions of y, and does some work on those.
 pub(crate) fn prepared<M: Method, T>(
     method: &M,
     data: &dyn Input,
     execution: &Execution<'_>,
-    work: impl FnOnce(&Regression<'_>) -> Result<T>,
-) -> Result<T> {
-    let demands = Demands { method: M::NAME, needs: method.needs(), takes: M::TAKES };
-    let sample = data.sample(&demands, execution)?;
-    work(&Regression::new(&sample, execution)?)
+    work: impl Fn(&Regression<'_>) -> Result<T>,
+) -> Result<(T, Reading)> {
+    let slice_size = method.slice_size();
+    let demands = Demands { slice_size, ..Demands::new(M::NAME, method.needs(), M::TAKES) };
+    let work =
+        |data: &dyn Input| work(&Regression::new(&data.sample(&demands, execution)?, execution)?);
+    match data.rows() {
+        Some(rows) => read_table(rows, &demands, execution, |terms| work(terms)),
+        None => Ok((work(data)?, Reading::default())),
+    }
+}
+
+/// A fit to terms, made one of the table that they were read from.
+pub(crate) fn with_reading<Details>(fit: Fit<Details>, reading: Reading) -> Result<Fit<Details>> {
+    let Reading { x, covariates, mut warnings } = reading;
+    warnings.extend(fit.warnings);
+    Ok(Fit { reduction: fit.reduction.encoded(x, covariates)?, warnings, ..fit })
 }

@@ -7,7 +7,7 @@ mod reducer;
 mod testing;
 
 pub use method::Method;
-pub(crate) use method::prepared;
+pub(crate) use method::{prepared, with_reading};
 pub use predictors::{Classifier, Regressor};
 pub use reducer::Reducer;
 pub use testing::{CoordinateTesting, DimensionTesting};

@@ -2,7 +2,7 @@
 
 use ndarray::ArrayView1;
 
-use super::method::{Method, prepared};
+use super::method::{Method, prepared, with_reading};
 use crate::error::Result;
 use crate::exec::Execution;
 use crate::inference::{Bootstrap, Resampling, bootstrap};
@@ -46,7 +46,7 @@ pub trait Reducer: Method {
         confidence: f64,
         execution: &Execution<'_>,
     ) -> Result<Bootstrap> {
-        prepared(self, data, execution, |regression| {
+        let (mut spread, reading) = prepared(self, data, execution, |regression| {
             let fit = self.estimate(regression)?;
             let method = self.fixed_at(&fit);
             let estimate = (&fit.reduction, Self::FINDS_AXES);
@@ -55,7 +55,9 @@ pub trait Reducer: Method {
                     Ok(method.fit_with(data, execution)?.reduction)
                 })?;
             Ok(Bootstrap { warnings: fit.warnings, ..spread })
-        })
+        })?;
+        spread.warnings.extend(reading.warnings);
+        Ok(Bootstrap { encoding: reading.x, ..spread })
     }
 
     /// Fits the method, and gives what a rule of prediction should know of that fit.
@@ -64,7 +66,7 @@ pub trait Reducer: Method {
         data: &dyn Input,
         execution: &Execution<'_>,
     ) -> Result<(Fit<Self::Details>, Training)> {
-        prepared(self, data, execution, |regression| {
+        let ((fit, training), reading) = prepared(self, data, execution, |regression| {
             let mut fit = self.estimate(regression)?;
             let mut held_out = fit.held_out.take();
             if held_out.is_none() && overfits::<Self>(regression, &fit)? {
@@ -75,7 +77,12 @@ pub trait Reducer: Method {
             let components = fit.reduction.components();
             let is_fitted = |column: &ArrayView1<'_, f64>| column.iter().any(|&entry| entry != 0.0);
             let has_quadratic = matches!(fit.reduction.map(), Map::Quadratic { .. });
+            let x = &regression.sample.data()?.x;
+            let has_isolated =
+                x.schema.encoding.is_some_and(|(own, _)| !own.usual_ranges.is_empty());
+            let reduce = || fit.reduction.transform_adjusted(x, None, execution);
             let training = Training {
+                without_isolated: has_isolated.then(reduce).transpose()?,
                 held_out,
                 inverse: self.inverse_model(regression, &fit)?,
                 quadratic: self.quadratic_form().filter(|_| has_quadratic),
@@ -83,7 +90,8 @@ pub trait Reducer: Method {
                 fitted_columns: components.columns().into_iter().filter(is_fitted).count(),
             };
             Ok((fit, training))
-        })
+        })?;
+        Ok((with_reading(fit, reading)?, training))
     }
 }
 

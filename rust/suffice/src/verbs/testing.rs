@@ -29,9 +29,11 @@ pub trait DimensionTesting: Method {
         if !Self::DIMENSION_RULES.contains(&query.rule) {
             return Err(Error::Unsupported { feature: query.rule.name(), method: Self::NAME });
         }
-        prepared(self, data, execution, |regression| {
+        let (mut test, reading) = prepared(self, data, execution, |regression| {
             self.weigh(regression, Question::new(query, regression.total())?)
-        })
+        })?;
+        test.warnings.extend(reading.warnings);
+        Ok(test)
     }
 }
 
@@ -58,6 +60,8 @@ pub trait CoordinateTesting: Method {
         if !Self::COORDINATE_RULES.contains(&query.rule) {
             return Err(Error::Unsupported { feature: "this coordinate test", method: Self::NAME });
         }
-        prepared(self, data, execution, |regression| self.test_columns(regression, query))
+        let (test, reading) =
+            prepared(self, data, execution, |regression| self.test_columns(regression, query))?;
+        Ok(CoordinateTest { warnings: reading.warnings, ..test })
     }
 }

@@ -1,7 +1,9 @@
 //! Copying a user's values into a block: scaled, shifted, weighted and widened to `f64` on the way.
 
+use std::any::TypeId;
 use std::ops::Range;
 
+use half::f16;
 use ndarray::{ArrayView1, ArrayView2};
 use serde::{Deserialize, Serialize};
 
@@ -11,27 +13,49 @@ use super::lanes::{Kernel, Lanes, MAX_WIDTH};
 use super::vector::vectorize;
 use crate::exec::Simd;
 
-/// `f64` or `f32`.
-pub(crate) trait Element: Copy + Into<f64> + Sync {
+/// A type of number that is read in place.
+pub(crate) trait Element: Copy + Sync + 'static {
     /// The relative precision.
     const EPSILON: f64;
+
+    fn widen(self) -> f64;
 }
 
-impl Element for f64 {
-    const EPSILON: f64 = f64::EPSILON;
+macro_rules! elements {
+    ($($number:ty),* => $epsilon:expr, $widen:expr) => {$(
+        impl Element for $number {
+            const EPSILON: f64 = $epsilon;
+
+            #[inline(always)]
+            fn widen(self) -> f64 {
+                $widen(self)
+            }
+        }
+    )*};
 }
 
-impl Element for f32 {
-    const EPSILON: f64 = f32::EPSILON as f64;
-}
+elements!(f64, i32, i16, i8, u32, u16, u8, bool => f64::EPSILON, f64::from);
+elements!(i64, u64 => f64::EPSILON, |value| value as f64);
+elements!(f32 => f32::EPSILON as f64, f64::from);
+elements!(f16 => f16::EPSILON.to_f64_const(), f64::from);
 
 /// # Safety
 /// `L::WIDTH` values must be readable at `from`.
 #[inline(always)]
 pub(super) unsafe fn load<L: Lanes, T: Element>(lanes: L, from: *const T) -> L::Vector {
-    // SAFETY: the two elements differ in size, so each cast is to the type itself.
+    // SAFETY: each cast is to the type itself, and `widened` has room for the widest vector.
     unsafe {
-        if size_of::<T>() == 8 { lanes.load(from.cast()) } else { lanes.load_f32(from.cast()) }
+        if TypeId::of::<T>() == TypeId::of::<f64>() {
+            return lanes.load(from.cast());
+        }
+        if TypeId::of::<T>() == TypeId::of::<f32>() {
+            return lanes.load_f32(from.cast());
+        }
+        let mut widened = [0.0; MAX_WIDTH];
+        for i in 0..L::WIDTH {
+            widened[i] = from.add(i).read().widen();
+        }
+        lanes.load(widened.as_ptr())
     }
 }
 
@@ -44,7 +68,7 @@ pub(crate) enum Picked<'a> {
 
 impl Picked<'_> {
     #[inline(always)]
-    fn get(&self, position: usize) -> usize {
+    pub(crate) fn get(&self, position: usize) -> usize {
         match self {
             Self::Run(range) => range.start + position,
             Self::List(list) => list[position],
@@ -84,13 +108,13 @@ pub(crate) fn pack_column<T: Element>(
             || {
                 for ((to, &value), factor) in to.iter_mut().zip(&values[range.clone()]).zip(factors)
                 {
-                    *to = place.apply(value.into()) * factor;
+                    *to = place.apply(value.widen()) * factor;
                 }
             },
         );
     }
     for (position, (to, factor)) in to.iter_mut().zip(factors).enumerate() {
-        *to = place.apply(from[rows.get(position)].into()) * factor;
+        *to = place.apply(from[rows.get(position)].widen()) * factor;
     }
 }
 
@@ -175,7 +199,7 @@ impl<T: Element> Kernel for Transpose<'_, '_, T> {
         for row in whole..factors.len() {
             for (j, place) in places.iter().enumerate() {
                 to.column_mut(j)[row] =
-                    place.apply(from[(rows.get(row), place.source)].into()) * factors[row];
+                    place.apply(from[(rows.get(row), place.source)].widen()) * factors[row];
             }
         }
         true

@@ -129,7 +129,7 @@ fn check_packing<T: Element>(x: ArrayView2<'_, T>) {
             let places: Vec<_> = sources.iter().copied().map(place).collect();
             let factors: Vec<f64> = (0..rows.len()).map(|i| 1.0 + i as f64).collect();
             let expected = DMatrix::from_fn(rows.len(), places.len(), |i, j| {
-                (x[(rows[i], sources[j])].into() / 4.0 - sources[j] as f64) * factors[i]
+                (x[(rows[i], sources[j])].widen() / 4.0 - sources[j] as f64) * factors[i]
             });
             check_paths(&expected, 0.0, |simd| {
                 let mut block = Block::new(BLOCK_ROWS, places.len());
@@ -139,6 +139,15 @@ fn check_packing<T: Element>(x: ArrayView2<'_, T>) {
             });
         }
     }
+}
+
+#[test]
+fn packing_widens_every_type_exactly() {
+    let x = Array2::from_shape_fn((70, 19), |(i, j)| ((7 * i + 3 * j) % 101) as u8);
+    check_packing(x.view());
+    check_packing(x.mapv(|value| -i64::from(value)).view());
+    check_packing(x.mapv(|value| value > 50).view());
+    check_packing(x.mapv(half::f16::from).view());
 }
 
 #[test]

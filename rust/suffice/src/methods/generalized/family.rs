@@ -6,7 +6,7 @@ use statrs::function::gamma::ln_gamma;
 use crate::error::{Error, Result, require};
 use crate::exec::Simd;
 use crate::linalg::kernels::{exp, ln_1p, vectorize};
-use crate::source::{LocalSource, Matrix};
+use crate::source::{LocalSource, Matrix, Term, TermKind};
 
 /// An exponential family with its canonical link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,45 +43,66 @@ impl Family {
     }
 
     pub(super) fn check_rows(families: &[Self], x: LocalSource<'_>) -> Result<()> {
-        let counts = format_args!("{} names for {} columns", families.len(), x.columns());
-        require(
-            [1, x.columns()].contains(&families.len()),
-            "`families`",
-            "one name, or one for each column",
-            counts,
-        )?;
-        let columns: Vec<_> = (0..x.columns())
-            .zip(families.iter().cycle())
-            .filter(|(_, family)| **family != Self::Normal)
-            .collect();
-        for row in 0..x.rows() {
-            if let Some(&(j, family)) =
-                columns.iter().find(|(j, family)| !family.admits(x.get(row, *j)))
-            {
-                x.check_row(row)?;
-                let allowed = match family {
-                    Self::Bernoulli => "0 or 1",
-                    Self::Genotype => "0, 1 or 2",
-                    _ => "whole numbers from 0 to 1e15",
-                };
-                let value = x.get(row, j);
-                let column = x.schema.column(j);
-                return Err(Error::OutsideFamily {
-                    row: x.original(row),
-                    column,
-                    value,
-                    family: family.name(),
-                    allowed,
-                });
-            }
-        }
-        Ok(())
+        let families = Self::of_terms(families, x)?;
+        let strangers =
+            (0..x.columns()).filter_map(|j| Some((families[j].first_stranger(x, j)?, j)));
+        let Some((row, j)) = strangers.min() else { return Ok(()) };
+        let value = x.get(row, j);
+        x.schema
+            .check_finite(x.original(row), (0..=j).map(|k| if k == j { value } else { 0.0 }))?;
+        let allowed = match families[j] {
+            Self::Bernoulli => "0 or 1",
+            Self::Genotype => "0, 1 or 2",
+            _ => "whole numbers from 0 to 1e15",
+        };
+        let column = x.schema.column(j);
+        Err(Error::OutsideFamily {
+            row: x.original(row),
+            column,
+            value,
+            family: families[j].name(),
+            allowed,
+        })
+    }
+
+    /// The family of each term, from one for all columns or one for each. Levels and marks of gaps
+    /// are 0 or 1.
+    pub(super) fn of_terms(families: &[Self], x: LocalSource<'_>) -> Result<Vec<Self>> {
+        let columns = x.schema.user_columns(x.columns());
+        let counts = format_args!("{} names for {columns} columns", families.len());
+        let is_complete = [1, columns].contains(&families.len());
+        require(is_complete, "`families`", "one name, or one for each column", counts)?;
+        let of_term = |j: usize| match x.schema.term(j) {
+            Term { column, kind: TermKind::Value } => families[column % families.len()],
+            _ => Self::Bernoulli,
+        };
+        Ok((0..x.columns()).map(of_term).collect())
     }
 
     /// Whole numbers need not be Poisson counts, so that family is never guessed.
     pub(super) fn guess(x: LocalSource<'_>, column: usize) -> Self {
-        let fits = |family: &Self| (0..x.rows()).all(|row| family.admits(x.get(row, column)));
+        let fits = |family: &Self| family.first_stranger(x, column).is_none();
         [Self::Bernoulli, Self::Genotype].into_iter().find(fits).unwrap_or(Self::Normal)
+    }
+
+    /// The first row whose value does not belong. Gaps, what fills them, and labels are not judged.
+    fn first_stranger(self, x: LocalSource<'_>, column: usize) -> Option<usize> {
+        if self == Self::Normal || x.values.labels(column).is_some() {
+            return None;
+        }
+        let is_stranger = |&(row, value): &(usize, f64)| {
+            !(self.admits(value) || value.is_nan() || x.values.is_filled(x.original(row), column))
+        };
+        let found = match x.sparse_columns() {
+            Some(sparse) => sparse.entries(column).find(is_stranger),
+            None => (0..x.rows()).map(|row| (row, x.get(row, column))).find(is_stranger),
+        };
+        found.map(|(row, _)| row)
+    }
+
+    /// The nearest value to this one that is a possible mean.
+    pub(super) fn nearest(self, value: f64) -> f64 {
+        value.clamp(0.0, self.largest())
     }
 
     fn admits(self, value: f64) -> bool {

@@ -40,7 +40,8 @@ impl Reducer for GeneralizedPfc {
     const FITS_WIDE: bool = true;
 
     fn fixed_at(&self, fit: &Fit<GeneralizedDetails>) -> Self {
-        self.clone().dimension(fit.reduction.outputs()).families(fit.families.clone())
+        Self { of_terms: Some(fit.families.clone()), ..self.clone() }
+            .dimension(fit.reduction.outputs())
     }
 }
 

@@ -5,6 +5,7 @@ mod method;
 mod model;
 mod newton;
 mod settings;
+mod values;
 
 pub use family::Family;
 pub use model::GeneralizedDetails;

@@ -7,14 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::family::Family;
 use super::newton::{Estimate, Problem};
 use super::settings::GeneralizedPfc;
+use super::values::problem_of;
 use crate::error::{Error, Result};
 use crate::inference::{DimensionRule, DimensionTest, Question, compare_likelihoods};
-use crate::linalg::{
-    cross_product, left_singular, scale_rows, side_by_side, symmetric_eigen, weighted_products,
-};
+use crate::linalg::{left_singular, scale_rows, symmetric_eigen, weighted_products};
 use crate::memory;
 use crate::methods::rank_limited::mean_parameters;
-use crate::methods::shrinkage::rotation_test;
+use crate::methods::shrinkage::wide_dimension_test;
 use crate::model::{Fit, Likelihood, Reduction};
 use crate::moments::Standardised;
 use crate::tolerances::{EXACT_FIT, LEAST_SINGULAR_VALUE};
@@ -25,7 +24,7 @@ use crate::warning::Warning;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct GeneralizedDetails {
-    /// The family of every column.
+    /// The family of every term.
     pub families: Vec<Family>,
     /// The rounds used.
     pub iterations: usize,
@@ -50,55 +49,18 @@ impl<'a> GeneralizedModel<'a> {
         z: &'a Standardised<'a>,
         families: Vec<Family>,
     ) -> Result<Self> {
-        let regression = z.regression;
         let places = &z.summary.places;
-        let m = z.rows.count();
-        let dense = z.dense(if settings.ising {
-            4.0 + regression.execution.thread_count() as f64
-        } else {
-            1.0
-        })?;
         let (p, r) = (places.len() as f64, z.functions.ncols() as f64);
         memory::reserve(
             p * (r + if settings.ising { p } else { r }) * (r + 4.0) + r.powi(4) / 4.0,
             || format!("Newton steps in {p} columns and {r} functions of y"),
         )?;
-        let (sizes, starts) = left_singular(&cross_product(&z.functions, &dense))?;
+        let (sizes, starts) = left_singular(&z.cross(&z.functions)?.transpose())?;
         let rank =
             sizes.iter().filter(|&&size| size > LEAST_SINGULAR_VALUE * sizes[0]).count().max(1);
         let starts = starts.resize_horizontally(rank, 0.0);
-        let x = regression.sample.x_in_memory(regression.method())?;
-        let frequencies = DVector::from_column_slice(&z.rows.frequencies);
-        let mut values = scale_rows(dense, &z.roots.map(f64::recip));
-        let mut log_base = 0.0;
-        for (j, (mut column, place)) in values.column_iter_mut().zip(places).enumerate() {
-            let family = families[place.source];
-            if family == Family::Normal {
-                log_base -= regression.total() * (z.deviations[j].ln() - place.scale.ln());
-            } else {
-                for (value, &row) in column.iter_mut().zip(&z.rows.firsts) {
-                    *value = x.get(row, place.source);
-                }
-            }
-            log_base += column
-                .iter()
-                .zip(&frequencies)
-                .map(|(&value, frequency)| frequency * family.log_base(value))
-                .sum::<f64>();
-        }
-        let mut controls = DMatrix::from_element(m, 1, 1.0);
-        if settings.ising {
-            let means = frequencies.tr_mul(&values) / regression.total();
-            controls = side_by_side(&controls, &(&values - &controls * means));
-        }
-        let problem = Problem {
-            values,
-            families: places.iter().map(|place| families[place.source]).collect(),
-            frequencies,
-            functions: scale_rows(z.functions.clone(), &z.roots.map(f64::recip)),
-            controls,
-            simd: regression.execution.instructions(),
-        };
+        let used = places.iter().map(|place| families[place.source]).collect();
+        let (problem, log_base) = problem_of(z, used, settings.ising)?;
         Ok(Self { settings, z, families, problem, starts, log_base })
     }
 
@@ -148,8 +110,8 @@ impl<'a> GeneralizedModel<'a> {
         let largest = self.starts.ncols();
         let regression = z.regression;
         let p = z.columns();
-        if regression.is_wide(p, p)? {
-            let test = rotation_test(regression, &z.summary, question)?;
+        if regression.is_large_sparse() || regression.is_wide(p, p)? {
+            let test = wide_dimension_test(regression, &z.summary, question)?;
             return Ok(DimensionTest { dimension: test.dimension.min(largest), ..test });
         }
         // Counts that vary more than Poisson ones gain that much more likelihood by chance.

@@ -21,6 +21,8 @@ const MOST_HALVINGS: i32 = 30;
 pub(super) struct Problem {
     /// The columns: standardised if they are normal, and otherwise as they are.
     pub values: DMatrix<f64>,
+    /// The sum of squares of each normal column about those values, if they are means of rows.
+    pub within: Vec<f64>,
     pub families: Vec<Family>,
     pub frequencies: DVector<f64>,
     /// F.
@@ -160,7 +162,8 @@ impl Problem {
             terms.as_mut_slice(),
             dispersion,
         );
-        let loglik = dot(self.simd, terms.as_slice(), self.frequencies.as_slice());
+        let loglik = dot(self.simd, terms.as_slice(), self.frequencies.as_slice())
+            - 0.5 * self.within[j] / dispersion;
         let objective = loglik - 0.5 * self.ridge(j) * coefficients.rows_range(1..).norm_squared();
         Column { coefficients, dispersion, loglik, objective }
     }
@@ -233,8 +236,8 @@ impl Problem {
             return column;
         }
         let residuals = self.values.column(j) - self.natural(design, &column.coefficients);
-        let variance =
-            residuals.component_mul(&residuals).dot(&self.frequencies) / self.frequencies.sum();
+        let squares = self.within[j] + residuals.component_mul(&residuals).dot(&self.frequencies);
+        let variance = squares / self.frequencies.sum();
         self.evaluate(j, design, column.coefficients, variance.max(RESIDUAL_FLOOR))
     }
 

@@ -44,6 +44,10 @@ pub struct GeneralizedPfc {
     /// one of 0, 1 and 2 is a genotype, and any other is normal.
     #[setters(into)]
     pub(super) families: Option<Vec<Family>>,
+    /// The family of each term, in a refit that holds them fixed.
+    #[setters(skip)]
+    #[serde(skip)]
+    pub(super) of_terms: Option<Vec<Family>>,
     /// Lets binary columns depend on each other in pairs, and maximises their pseudo-likelihood.
     /// The dimension must then be given.
     pub(super) ising: bool,
@@ -68,6 +72,9 @@ impl GeneralizedPfc {
             self.tolerance,
         )?;
         require(self.max_iterations >= 1, "`max_iterations`", "at least 1", self.max_iterations)?;
+        if let Some(families) = &self.of_terms {
+            return Ok(families.clone());
+        }
         let x = regression.sample.x_in_memory(regression.method())?;
         let Some(declared) =
             self.families.as_deref().or(self.ising.then_some(&[Family::Bernoulli]))
@@ -77,6 +84,6 @@ impl GeneralizedPfc {
         let is_binary = declared.iter().all(|&family| family == Family::Bernoulli);
         require(is_binary || !self.ising, "`families`", "'bernoulli' in the Ising model", "not")?;
         Family::check_rows(declared, x)?;
-        Ok(declared.iter().copied().cycle().take(x.columns()).collect())
+        Family::of_terms(declared, x)
     }
 }

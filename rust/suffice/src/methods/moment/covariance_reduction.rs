@@ -13,7 +13,7 @@ use crate::model::Fit;
 use crate::moments::{FirstPass, Regression};
 use crate::optim::Convergence;
 use crate::response::{Basis, Needs};
-use crate::sample::Capabilities;
+use crate::sample::{Capabilities, SliceSize};
 use crate::setting::Dimension;
 use crate::stream::Streaming;
 use crate::tolerances::DEFAULT_RANK_TOLERANCE;
@@ -64,6 +64,10 @@ impl Method for Core {
 
     fn needs(&self) -> Needs {
         Needs::Basis(Basis::slices(self.slices, self.edges.as_ref()))
+    }
+
+    fn slice_size(&self) -> SliceSize {
+        if self.shrinkage > 0.0 { SliceSize::Two } else { SliceSize::AboveColumns }
     }
 
     fn estimate(&self, regression: &Regression<'_>) -> Result<Fit<Convergence>> {

@@ -10,7 +10,7 @@ use crate::inference::{DimensionRule, DimensionTest, Question, Spectrum, resampl
 use crate::model::Fit;
 use crate::moments::{FirstPass, Regression};
 use crate::response::{Basis, Needs};
-use crate::sample::Capabilities;
+use crate::sample::{Capabilities, SliceSize};
 use crate::setting::Dimension;
 use crate::stream::Streaming;
 use crate::tolerances::DEFAULT_RANK_TOLERANCE;
@@ -42,6 +42,10 @@ impl Method for Dr {
 
     fn needs(&self) -> Needs {
         Needs::Basis(Basis::slices(self.slices, self.edges.as_ref()))
+    }
+
+    fn slice_size(&self) -> SliceSize {
+        SliceSize::Two
     }
 
     fn estimate(&self, regression: &Regression<'_>) -> Result<Fit> {

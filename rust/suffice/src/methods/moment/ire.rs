@@ -18,6 +18,7 @@ use crate::methods::spectral::{choose_dimension, spectral_fit};
 use crate::model::Fit;
 use crate::moments::{FirstPass, Product, Regression};
 use crate::response::{Basis, Needs};
+use crate::sample::SliceSize;
 use crate::setting::Dimension;
 use crate::tolerances::DEFAULT_RANK_TOLERANCE;
 use crate::verbs::{CoordinateTesting, DimensionTesting, Method, Reducer};
@@ -54,6 +55,10 @@ impl Method for Ire {
 
     fn needs(&self) -> Needs {
         Needs::Basis(Basis::Slices(self.slices))
+    }
+
+    fn slice_size(&self) -> SliceSize {
+        SliceSize::AboveColumns
     }
 
     fn estimate(&self, regression: &Regression<'_>) -> Result<Fit> {

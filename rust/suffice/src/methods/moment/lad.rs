@@ -14,7 +14,7 @@ use crate::moments::{FirstPass, Regression};
 use crate::optim::Convergence;
 use crate::predict::{Mixture, Support};
 use crate::response::{Basis, Needs, large_slice_edges};
-use crate::sample::Capabilities;
+use crate::sample::{Capabilities, SliceSize};
 use crate::setting::{Count, Dimension};
 use crate::source::running_sums;
 use crate::stream::Streaming;
@@ -103,6 +103,10 @@ impl Method for Lad {
             (None, Count::Fixed(count)) => Needs::Basis(Basis::Slices(count)),
             (None, Count::Auto) => Needs::LargeSlices,
         }
+    }
+
+    fn slice_size(&self) -> SliceSize {
+        if self.shrinkage > 0.0 { SliceSize::Two } else { SliceSize::AboveColumns }
     }
 
     fn estimate(&self, regression: &Regression<'_>) -> Result<Fit<Convergence>> {

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::inference::{
     CoordinateQuery, CoordinateRule, CoordinateTest, DimensionRule, DimensionTest, Question,
 };
+use crate::methods::shrinkage::{Shrinkage, UnitOf};
 use crate::model::Fit;
 use crate::moments::{FirstPass, Regression};
 use crate::response::{Basis, Needs};
@@ -43,8 +44,14 @@ impl Method for Pir {
     }
 
     fn estimate(&self, regression: &Regression<'_>) -> Result<Fit> {
-        let first = FirstPass::new(regression, self.rank_tolerance)?;
-        InverseMeans(&first).fit(self.dimension)
+        let direct = |first: FirstPass<'_>| InverseMeans(&first).fit(self.dimension);
+        Shrinkage::NONE.fit(
+            regression,
+            (self.dimension, self.rank_tolerance),
+            UnitOf::Variance,
+            direct,
+            (),
+        )
     }
 }
 
@@ -58,8 +65,9 @@ impl DimensionTesting for Pir {
     const DIMENSION_RULES: &'static [DimensionRule] = DimensionRule::OF_INVERSE_MEANS;
 
     fn weigh(&self, regression: &Regression<'_>, question: Question) -> Result<DimensionTest> {
-        let first = FirstPass::new(regression, self.rank_tolerance)?;
-        InverseMeans(&first).dimension_test(question, Scaling::Residual)
+        Shrinkage::NONE.dimension_test(regression, (question, self.rank_tolerance), |first| {
+            InverseMeans(first).dimension_test(question, Scaling::Residual)
+        })
     }
 }
 

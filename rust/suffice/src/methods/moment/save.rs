@@ -15,7 +15,7 @@ use crate::linalg::congruent;
 use crate::model::Fit;
 use crate::moments::{FirstPass, Product, Regression, TermMoments};
 use crate::response::{Basis, Needs};
-use crate::sample::Capabilities;
+use crate::sample::{Capabilities, SliceSize};
 use crate::setting::Dimension;
 use crate::stream::Streaming;
 use crate::tolerances::DEFAULT_RANK_TOLERANCE;
@@ -49,6 +49,10 @@ impl Method for Save {
 
     fn needs(&self) -> Needs {
         Needs::Basis(Basis::slices(self.slices, self.edges.as_ref()))
+    }
+
+    fn slice_size(&self) -> SliceSize {
+        SliceSize::Two
     }
 
     fn estimate(&self, regression: &Regression<'_>) -> Result<Fit> {

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::inference::{
     CoordinateQuery, CoordinateRule, CoordinateTest, DimensionRule, DimensionTest, Question,
 };
-use crate::methods::shrinkage::{Prepared, Shrinkage, UnitOf};
+use crate::methods::shrinkage::{Shrinkage, UnitOf};
 use crate::model::Fit;
 use crate::moments::{FirstPass, Regression};
 use crate::response::{Basis, Needs};
@@ -84,12 +84,9 @@ impl DimensionTesting for Sir {
     const DIMENSION_RULES: &'static [DimensionRule] = DimensionRule::OF_INVERSE_MEANS;
 
     fn weigh(&self, regression: &Regression<'_>, question: Question) -> Result<DimensionTest> {
-        match self.shrinkage.prepare(regression, self.rank_tolerance)? {
-            Prepared::Unshrunk(first) => {
-                InverseMeans(&first).dimension_test(question, Scaling::Total)
-            }
-            Prepared::Shrunk(shrunk) => shrunk.dimension_test(question),
-        }
+        self.shrinkage.dimension_test(regression, (question, self.rank_tolerance), |first| {
+            InverseMeans(first).dimension_test(question, Scaling::Total)
+        })
     }
 }
 

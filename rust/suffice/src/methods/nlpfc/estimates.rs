@@ -74,7 +74,11 @@ impl NlpfcDetails {
         let warnings = state.warnings.iter().cloned().chain(dominance).collect();
         Ok(Fit::new(reduction, dimension, eigenvalues, description, warnings).with(Self {
             scatter: None,
-            discrete_columns: discrete.iter().map(|&j| problem.places[j].source).collect(),
+            discrete_columns: problem
+                .regression
+                .sample
+                .schema()
+                .owners(discrete.iter().map(|&j| problem.places[j].source)),
             errors: errors.family.errors,
             nu: (errors.family.errors != Errors::PerRow).then_some(errors.nu),
             scale: basis.coefficients(&errors.theta).into_iter().map(f64::exp).collect(),

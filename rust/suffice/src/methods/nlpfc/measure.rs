@@ -38,7 +38,9 @@ impl Job for Measure {
     type Sums = Spreads;
 
     fn run(&self, Part { pass, x, input: weights, output, .. }: Part<'_>) -> Result<Spreads> {
-        let Pass { design, weights: frequencies, execution, .. } = pass;
+        let Pass { design, weights: frequencies, is_importance, execution, .. } = pass;
+        // An importance weight is squared with w, where a frequency counts once.
+        let frequencies = frequencies.filter(|_| !is_importance);
         let simd = execution.instructions();
         let per_row = output.len() / x.rows();
         let has_discrete = per_row == 2;

@@ -47,14 +47,15 @@ impl Nlpfc {
     /// # Errors
     /// As for [`fit`](Method::fit).
     pub fn row_weights(&self, data: &dyn Input, execution: &Execution<'_>) -> Result<Array1<f64>> {
-        prepared(self, data, execution, |regression| {
+        let (answer, _) = prepared(self, data, execution, |regression| {
             let rows = &regression.sample.rows;
             let mut weights = Array1::zeros(regression.sample.data()?.x.shape().0);
             for (row, weight) in self.estimate(regression)?.weights.iter().enumerate() {
                 weights[rows.original(row)] = weight / rows.frequency(row);
             }
             Ok(weights)
-        })
+        })?;
+        Ok(answer)
     }
 
     /// Plain PFC, in which every w is 1.

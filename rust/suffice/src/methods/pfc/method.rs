@@ -13,7 +13,7 @@ use crate::inference::{
     Question, Test, test_mean_rank, test_quadratic,
 };
 use crate::methods::moment::{InverseMeans, Scaling, test_unless_shrunk};
-use crate::methods::shrinkage::{Prepared, Shrinkage, UnitOf};
+use crate::methods::shrinkage::{Shrinkage, UnitOf};
 use crate::methods::spectral::choose_dimension;
 use crate::model::Fit;
 use crate::moments::{FirstPass, Regression};
@@ -90,14 +90,15 @@ impl Pfc {
         data: &dyn Input,
         execution: &Execution<'_>,
     ) -> Result<QuadraticTest> {
-        prepared(self, data, execution, |regression| {
+        let (answer, _) = prepared(self, data, execution, |regression| {
             let first = FirstPass::new(regression, self.rank_tolerance)?;
             let limit = Some(regression.basis_limit());
             let dimension = choose_dimension(&first, self.dimension, limit, |question| {
                 test_mean_rank(&first, question)
             })?;
             test_quadratic(&first, dimension)
-        })
+        })?;
+        Ok(answer)
     }
 
     /// Tests each form of Delta within the larger ones, at this dimension. It assumes normal
@@ -110,7 +111,7 @@ impl Pfc {
         data: &dyn Input,
         execution: &Execution<'_>,
     ) -> Result<StructureTest> {
-        prepared(self, data, execution, |regression| {
+        let (answer, _) = prepared(self, data, execution, |regression| {
             let problem =
                 Problem::Whitened(FirstPass::new(regression, self.rank_tolerance)?.into());
             let dimension = problem.dimension(self.dimension, Covariance::Unstructured)?;
@@ -125,7 +126,8 @@ impl Pfc {
                 diagonal_in_unstructured: diagonal.test_within(&unstructured),
                 isotropic_in_unstructured: isotropic.test_within(&unstructured),
             })
-        })
+        })?;
+        Ok(answer)
     }
 
     fn structured<'a>(&self, regression: &'a Regression<'a>) -> Result<Problem<'a>> {
@@ -206,12 +208,9 @@ impl DimensionTesting for Pfc {
         if uses_form && self.covariance != Covariance::Unstructured {
             return self.structured(regression)?.dimension_test(question, self.covariance);
         }
-        match self.shrinkage.prepare(regression, self.rank_tolerance)? {
-            Prepared::Unshrunk(first) => {
-                InverseMeans(&first).dimension_test(question, Scaling::Residual)
-            }
-            Prepared::Shrunk(shrunk) => shrunk.dimension_test(question),
-        }
+        self.shrinkage.dimension_test(regression, (question, self.rank_tolerance), |first| {
+            InverseMeans(first).dimension_test(question, Scaling::Residual)
+        })
     }
 }
 

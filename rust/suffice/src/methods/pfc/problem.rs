@@ -8,7 +8,7 @@ use crate::inference::{
     DimensionRule, DimensionTest, Question, compare_likelihoods, test_mean_rank,
 };
 use crate::methods::rank_limited::{RankLimited, Scatter};
-use crate::methods::shrinkage::rotation_test;
+use crate::methods::shrinkage::wide_dimension_test;
 use crate::model::{Fit, Likelihood, Reduction};
 use crate::moments::{ColumnSummary, FirstPass, Regression};
 use crate::setting::{Count, Dimension};
@@ -92,7 +92,7 @@ impl<'a> Problem<'a> {
                 {
                     test_mean_rank(first, question)
                 }
-                _ => rotation_test(regression, summary, question),
+                _ => wide_dimension_test(regression, summary, question),
             };
         }
         let largest = rank.min(regression.design.size());

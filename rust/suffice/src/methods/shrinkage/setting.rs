@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::iterative::Iterative;
 use super::ridge::Ridge;
 use super::shrunk::{Shrunk, UnitOf};
 use super::summed::shrink_sums;
 use crate::error::{Error, Result, require};
+use crate::inference::{DimensionTest, Question};
 use crate::memory;
 use crate::model::Fit;
 use crate::moments::{FirstPass, Regression, Standardised, check_rank_tolerance};
@@ -48,6 +50,40 @@ impl Shrinkage {
         let Self::Fixed(amount) = self else { return Ok(None) };
         require((0.0..=1e12).contains(&amount), "shrinkage", "between 0 and 1e12", amount)?;
         Ok(Some(amount))
+    }
+
+    /// The iterative problem, if X is sparse and the matrix that a direct fit would factor is too
+    /// large.
+    pub(crate) fn iterative<'a>(
+        self,
+        regression: &'a Regression<'a>,
+    ) -> Result<Option<Iterative<'a>>> {
+        if !regression.has_too_many_rows() {
+            return Ok(None);
+        }
+        let p = regression.sample.columns();
+        let is_unshrunk =
+            self == Self::NONE || (self == Self::Auto && !regression.is_wide(p, p)?);
+        if is_unshrunk && !regression.has_too_many_columns() {
+            return Ok(None);
+        }
+        Iterative::new(Standardised::new(regression)?).map(Some)
+    }
+
+    /// The test of dimension that suits the shape of X. `unshrunk` gives that of a first pass.
+    pub(crate) fn dimension_test(
+        self,
+        regression: &Regression<'_>,
+        (question, tolerance): (Question, f64),
+        unshrunk: impl FnOnce(&FirstPass<'_>) -> Result<DimensionTest>,
+    ) -> Result<DimensionTest> {
+        if let Some(iterative) = self.iterative(regression)? {
+            return iterative.dimension_test(question);
+        }
+        match self.prepare(regression, tolerance)? {
+            Prepared::Unshrunk(first) => unshrunk(&first),
+            Prepared::Shrunk(shrunk) => shrunk.dimension_test(question),
+        }
     }
 
     /// Whitens X, or shrinks it instead.
@@ -104,6 +140,9 @@ impl Shrinkage {
             && amount > 0.0
         {
             return Ok(shrink_sums(regression, dimension, amount, unit)?.with(details));
+        }
+        if let Some(iterative) = self.iterative(regression)? {
+            return Ok(iterative.fit(dimension, self.amount()?, unit)?.with(details));
         }
         match self.prepare(regression, tolerance)? {
             Prepared::Unshrunk(first) => unshrunk(*first),

@@ -4,7 +4,7 @@ use nalgebra::{DMatrix, DVector};
 use ndarray::Array2;
 
 use super::ridge::Ridge;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::inference::{DimensionTest, Question, Rotations};
 use crate::linalg::{
     column_norms, cross_product, left_singular, orthonormal_columns, outer_eigen, row_squares,
@@ -130,9 +130,7 @@ impl<'a> Shrunk<'a> {
         let dual = scale_rows(overlap * self.rotation.columns(0, count), &inverses);
         let lengths = match unit {
             UnitOf::Variance => column_norms(&scale_rows(dual.clone(), values)),
-            UnitOf::Errors => DVector::from_fn(count, |j, _| {
-                (self.explained[j] * if j < dimension { self.unexplained[j] } else { 1.0 }).sqrt()
-            }),
+            UnitOf::Errors => error_lengths(&self.explained, &self.unexplained, dimension),
         };
         let factors = lengths.map(f64::recip);
         z.regression.execution.enter("forming the directions", 0);
@@ -205,14 +203,14 @@ pub(crate) fn exact_column_warning(
     Ok((share > 1.0 - EXACT_FIT).then_some(Warning::ExactFit { column }))
 }
 
-/// The rotation test, for methods that do not shrink but cannot compare dimensions on few rows.
-pub(crate) fn rotation_test(
-    regression: &Regression<'_>,
-    summary: &ColumnSummary,
-    question: Question,
-) -> Result<DimensionTest> {
-    if regression.sample.sums().is_some() {
-        return Err(Error::NeedsRows("choosing `dimension` from few rows"));
-    }
-    Shrunk::of(Standardised::of(regression, summary.clone())?, None)?.dimension_test(question)
+/// The lengths of the ridge regressions in the metric of the shrunk error covariance. There is one
+/// even at dimension 0, where the errors are all of X.
+pub(super) fn error_lengths(
+    explained: &DVector<f64>,
+    unexplained: &DVector<f64>,
+    dimension: usize,
+) -> DVector<f64> {
+    DVector::from_fn(dimension.max(1), |j, _| {
+        (explained[j] * if j < dimension { unexplained[j] } else { 1.0 }).sqrt()
+    })
 }

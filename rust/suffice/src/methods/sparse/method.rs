@@ -8,8 +8,8 @@ use ndarray::{Array1, Array2};
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
-use super::folds::Fold;
 use super::path::LassoPath;
+use super::search::{Search, on_all_columns};
 use crate::error::{Error, Result, require};
 use crate::inference::{f_statistic, f_tail};
 use crate::linalg::{scale_columns, to_array};
@@ -127,10 +127,10 @@ impl Method for SparsePfc {
             LassoPath { tolerance: self.tolerance, rank_tolerance: self.rank_tolerance };
         let z = Standardised::new(regression)?;
         let asked = regression.checked(self.dimension, z.columns().min(z.freedom()))?;
-        let dense = z.dense(2.0 + execution.thread_count().min(self.folds) as f64)?;
-        let folds = Fold::deal(&z, &dense, self.folds)?;
-        let rows: usize = folds.iter().map(|fold| fold.count).sum();
-        let lasso = GroupLasso::new(dense, &z.functions);
+        let search = Search::new(&z, lasso_path, self.folds)?;
+        let rows = search.observations;
+        let most = search.most_chosen(rows);
+        let lasso = search.lasso()?;
         let largest = lasso.largest_penalty();
         if largest < NO_CORRELATION {
             return Err(Error::NoCorrelation);
@@ -146,7 +146,7 @@ impl Method for SparsePfc {
         let errors = if fixed.is_some() && asked.is_some() {
             DMatrix::zeros(0, z.functions.ncols())
         } else {
-            lasso_path.cross_validate(&z, &folds, &penalties[..tried.min(penalties.len())])?
+            search.cross_validate(&penalties[..tried.min(penalties.len())])?
         };
 
         let candidates = match fixed {
@@ -161,10 +161,10 @@ impl Method for SparsePfc {
 
         execution.enter("choosing columns", 0);
         let mut refits = Vec::new();
-        lasso_path.walk((lasso, rows), &penalties, execution, |refit| {
+        lasso_path.walk((lasso, most), &penalties, execution, |refit| {
             let enough = refits.len() >= step && refit.columns.len() >= least;
             refits.push(refit);
-            !enough
+            Ok(!enough)
         })?;
         // Twice the log of the held-out likelihood ratio against no columns. On noise, some penalty
         // often gains a little.
@@ -180,7 +180,7 @@ impl Method for SparsePfc {
             refits.pop().filter(|_| size >= least && (fixed.is_none() || reached == step))
         else {
             return Err(match fixed {
-                Some(penalty) => Error::UnusablePenalty { penalty, least, most: rows / 2 },
+                Some(penalty) => Error::UnusablePenalty { penalty, least, most },
                 None => Error::DimensionTooLarge {
                     name: "`dimension`",
                     asked: least,
@@ -196,10 +196,7 @@ impl Method for SparsePfc {
             if j < dimension { unexplained[j].sqrt().recip() } else { 1.0 }
         });
         let chosen = scale_columns(refit.directions.columns(0, lengths.len()).into(), &lengths);
-        let mut loadings = DMatrix::zeros(z.columns(), lengths.len());
-        for (&j, row) in refit.columns.iter().zip(chosen.row_iter()) {
-            loadings.set_row(j, &row);
-        }
+        let loadings = on_all_columns(z.columns(), &refit.columns, &chosen);
         let source = |j: usize| z.summary.places[j].source;
         let mut warnings = regression.warnings_at(dimension, &z.summary)?;
         warnings.extend(
@@ -215,7 +212,10 @@ impl Method for SparsePfc {
         let description = regression.describe(&z.summary.places, None);
         Ok(Fit::new(reduction, dimension, &eigenvalues, description, warnings).with(
             SparseDetails {
-                support: refit.columns.iter().map(|&j| source(j)).collect(),
+                support: regression
+                    .sample
+                    .schema()
+                    .owners(refit.columns.iter().map(|&j| source(j))),
                 penalty: penalties[reached],
                 penalties: penalties[..errors.nrows()].iter().copied().collect(),
                 errors: to_array(&errors),

@@ -3,5 +3,6 @@
 mod folds;
 mod method;
 mod path;
+mod search;
 
 pub use method::{SparseDetails, SparsePfc};
