@@ -1,5 +1,6 @@
 """Plots of the rows."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,8 +25,8 @@ from suffice.errors import DataError, InputTypeError, SettingError
 FEWEST_OF_CLASS = 20
 MOST_PANELS = 12
 MOST_LEVELS = 5
-# A legend stands beside its panel, and longer names would take the panel's room.
-LONGEST_LEVEL = 14
+# A legend stands beside its panel, and longer lines would take the panel's room.
+LEGEND_WIDTH = 18
 
 
 def reducer_of(estimator: Any) -> Reducer:
@@ -201,9 +202,7 @@ def _level_shares(axes: Any, column: Labels, groups: tuple[list[str], Array]) ->
     ]
     canvas.name_ticks(axes.xaxis, names)
     placing = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "handlelength": 0.8}
-    shown = [
-        name if len(name) <= LONGEST_LEVEL else name[: LONGEST_LEVEL - 1] + "…" for name, _ in parts
-    ]
+    shown = [textwrap.fill(name, LEGEND_WIDTH, max_lines=2, placeholder="…") for name, _ in parts]
     legend = axes.legend(bars[::-1], shown[::-1], fontsize=6, **placing)
     for text in legend.get_texts():
         text.set_parse_math(False)
