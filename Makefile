@@ -12,7 +12,7 @@ demo: build
 
 test: lint docs
 	cargo test --locked --package suffice --all-features
-	$(VENV)/bin/pytest $(addprefix --ignore=,$(LONG_SIMULATIONS))
+	$(VENV)/bin/pytest --numprocesses 2 $(addprefix --ignore=,$(LONG_SIMULATIONS))
 
 lint: $(VENV)/installed
 	cargo fmt --check
@@ -56,7 +56,7 @@ test-install: $(VENV)/installed
 test-oldest: build
 	$(PYTHON) -m venv target/oldest
 	target/oldest/bin/pip install --quiet --requirement requirements-oldest.txt
-	PYTHONPATH=$(CURDIR)/python target/oldest/bin/pytest
+	PYTHONPATH=$(CURDIR)/python target/oldest/bin/pytest --numprocesses 2 $(addprefix --ignore=,$(LONG_SIMULATIONS))
 
 format: $(VENV)/installed
 	cargo fmt

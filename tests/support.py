@@ -6,11 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+import sklearn
 from scipy.linalg import subspace_angles
 from scipy.special import expit
 from sklearn.base import clone
 
 import suffice
+
+# It finds no names in a frame of polars 2, and its cross-validation routes nothing to `score`.
+IS_OLDEST_SKLEARN = sklearn.__version__.startswith("1.6.")
 
 
 @dataclass(frozen=True)

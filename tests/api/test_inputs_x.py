@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from support import assert_close, assert_same, cases, quietly, two_signals
+from support import IS_OLDEST_SKLEARN, assert_close, assert_same, cases, quietly, two_signals
 
 NAMES = list("abcdef")
 needs_rows = cases(lambda case: case.shrinks or not case.fits_wide)
@@ -223,6 +223,8 @@ def test_changed_columns_at_transform(case, X, y, library):
 
     model = case.make().fit(frame("abcdef"), y)
     for names, message in [("bacdef", "same order"), ("abcdeg", "unseen.*\n- g"), ("abcde", "- f")]:
+        if library is pl and IS_OLDEST_SKLEARN:
+            message = "but the fit had|expecting 6 features"
         with pytest.raises(ValueError, match=message):
             model.transform(frame(names))
 

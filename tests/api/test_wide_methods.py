@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 
 import suffice
 from suffice import PFC, SIR, GeneralizedPFC, Screen, SparsePFC
-from support import assert_close, cases, quietly, two_signals
+from support import IS_OLDEST_SKLEARN, assert_close, cases, quietly, two_signals
 
 adjusting = pytest.mark.parametrize(
     "model", [PFC(2), PFC(2, shrinkage=0.3), PFC(2, covariance="factor"), SIR(2), Screen()], ids=str
@@ -177,9 +177,10 @@ def test_covariates_are_routed_through_a_pipeline(X, y, g):
     with sklearn.config_context(enable_metadata_routing=True):
         pipeline = make_pipeline(Screen(), PFC(1), LinearRegression())
         predicted = pipeline.fit(X, y, covariates=g).predict(X, covariates=g)
-        scores = cross_val_score(pipeline, X, y, params={"covariates": g}, error_score="raise")
+        if not IS_OLDEST_SKLEARN:
+            scores = cross_val_score(pipeline, X, y, params={"covariates": g}, error_score="raise")
+            assert scores.min() > 0.5
     assert_close(predicted, LinearRegression().fit(reduced, y).predict(reduced), 1e-12)
-    assert scores.min() > 0.5
 
 
 def test_screening_that_keeps_nothing_says_so(y):

@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xarray as xr
 from samples import every, fitted, output, table
 
 from suffice import PC, PFC, SIR
@@ -241,6 +242,17 @@ def test_strict_takes_x_as_it_is(name):
     np.testing.assert_array_equal(output(strict, X), output(fitted(name, X, y), X))
     with pytest.raises(DataError, match="NaN"):
         output(strict, X * np.nan)
+
+
+@every
+def test_xarrays_keep_their_names(name):
+    X, y = two_signals()
+    frame = pd.DataFrame(X).add_prefix("band ")
+    model = fitted(name, xr.DataArray(frame), y)
+    assert list(model.term_names_) == list(frame)
+    assert_close(output(model, xr.DataArray(frame)), output(fitted(name, X, y), X), 1e-12)
+    with pytest.raises(TypeError, match=r"X.to_dataframe\(\)"):
+        fitted(name, xr.Dataset(frame), y)
 
 
 class Tensor:

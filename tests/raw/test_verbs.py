@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 import suffice
 from suffice import NLPFC, PFC, SIR, GeneralizedPFC, Screen, SparsePFC, plot
 from suffice.errors import DataError
-from support import assert_close, quietly, two_signals
+from support import IS_OLDEST_SKLEARN, assert_close, quietly, two_signals
 
 
 def with_one_active_level(n=600, seed=0):
@@ -41,7 +41,8 @@ def test_a_categorical_column_is_tested_whole(method):
 def test_screening_keeps_whole_columns(hold):
     frame, y = with_one_active_level()
     model = Screen(0.01).fit(hold(frame), y)
-    assert list(model.get_feature_names_out()) == ["kind", "dose"]
+    names = list(frame) if IS_OLDEST_SKLEARN else None
+    assert list(model.get_feature_names_out(names)) == ["kind", "dose"]
     assert list(model.get_support()) == [False, False, True, True]
     kept = model.transform(hold(frame))
     assert list(kept["kind"]) == list(frame["kind"])

@@ -70,6 +70,8 @@ def as_array(values: Any, name: str) -> Array:
         raise InputTypeError(
             f"{name} is sparse, but dense input is needed. Convert it with {name}.toarray()"
         )
+    if hasattr(type(values), "data_vars"):
+        raise InputTypeError(f"{name} is an xarray Dataset. Convert it with {name}.to_dataframe()")
     if hasattr(values, "detach"):
         return _of_tensor(values, name)
     if isinstance(values, list | tuple) and np.ma.MaskedArray in map(type, values):
