@@ -116,10 +116,12 @@ CASES = [
 ]
 
 
-# These have no linear coordinates to compare, so they join only the tests that need none.
+# These have no exact linear coordinates to compare, so they join only the tests that need none.
 OTHERS = {
     "KernelSIR": suffice.KernelSIR(),
     "PSVM-kernel": suffice.PSVM(kernel="rbf"),
+    "AdditivePursuit": suffice.AdditivePursuit(),
+    "ProjectionPursuit": suffice.ProjectionPursuit(),
     "Screen": suffice.Screen(),
     "PredictorEnvelope": suffice.PredictorEnvelope(),
     "ResponseEnvelope": suffice.ResponseEnvelope(),

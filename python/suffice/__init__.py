@@ -20,6 +20,7 @@ from suffice._methods.local import MAVE, OPG, ContourRegression, FourierSDR
 from suffice._methods.nlpfc import NLPFC
 from suffice._methods.pc import PC
 from suffice._methods.pfc import PFC
+from suffice._methods.pursuit import AdditivePursuit, ProjectionPursuit
 from suffice._methods.selection import Screen, SparsePFC
 from suffice._predict import SufficientClassifier, SufficientRegressor
 from suffice._results import Bootstrap, CoordinateTest, DimensionTest, QuadraticTest, StructureTest
@@ -41,6 +42,7 @@ __all__ = [
     "PSVM",
     "SAVE",
     "SIR",
+    "AdditivePursuit",
     "Bootstrap",
     "CommonPC",
     "ContourRegression",
@@ -51,6 +53,7 @@ __all__ = [
     "GeneralizedPFC",
     "KernelSIR",
     "PredictorEnvelope",
+    "ProjectionPursuit",
     "QuadraticTest",
     "ResponseEnvelope",
     "Screen",

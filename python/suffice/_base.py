@@ -272,13 +272,16 @@ class Estimator(Saved):
 
     def _fit(self, X: Any, y: Any, data: Data) -> Self:
         """Fit, and change the estimator only once nothing more can fail."""
-        attributes = _sklearn_attributes(X, data)
         with self._call(data) as call:
-            fit, caveats = self._estimate(call, X, y)
-        self._replace_model(
-            attributes, self._model_of(y, data) | {"fit": _presented(fit, caveats, data)}
-        )
+            answer = self._estimate(call, X, y)
+        self._keep(X, y, data, answer)
         return self
+
+    def _keep(self, X: Any, y: Any, data: Data, answer: tuple[dict[str, Any], Caveats]) -> None:
+        """Take the crate's fit to these data as this estimator's own."""
+        attributes = _sklearn_attributes(X, data)
+        fit = _presented(*answer, data)
+        self._replace_model(attributes, self._model_of(y, data) | {"fit": fit})
 
     def _estimate(self, call: Call, X: Any, y: Any) -> tuple[dict[str, Any], Caveats]:
         return self._method.fit(call)

@@ -27,6 +27,8 @@ def declare_arguments(cls: type[Any], defaults: dict[str, Any]) -> None:
             keyword_only |= kind is dataclasses.KW_ONLY
             if name.startswith("_") or name.endswith("_"):
                 continue
+            if getattr(cls, name) is CRATE_DEFAULT and name not in defaults:
+                continue  # A base class offers it, but this method has no such setting.
             default = defaults[name] if getattr(cls, name) is CRATE_DEFAULT else getattr(cls, name)
             setattr(cls, name, default)
             if all(name != field[0] for field in fields):

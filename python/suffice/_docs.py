@@ -43,6 +43,11 @@ verbose : bool, default=False
     Show progress, with tqdm.
 components_ : ndarray of shape (n_components_, n_terms)
     The directions, in the units of X. The reduced coordinates have identity covariance.
+skill_ : ndarray of shape (n_components_,)
+    The R^2 on held-out rows, or for classes the Brier skill score, with the first 1, 2, ...
+    coordinates.
+feature_importances_ : ndarray of shape (n_features_in_,)
+    Each column's share in the coordinates. They sum to 1, and are free of units.
 mean_ : ndarray of shape (n_terms,)
     The centre of X.
 dimension_ : int

@@ -24,13 +24,22 @@ def upgrade_format_1(estimator: Any) -> None:
     """Move the attributes that have just been loaded into ``model_``."""
     state = vars(estimator)
     if "_rule" in state:
-        rule = state.pop("_rule")
-        state["model_"] = {"rule": {rule.pop("kind"): rule}}
+        state.pop("rule_", None)
+        state["model_"] = {"predictor": _predictor(state), "reads_terms": False}
     else:
         names = {*state.pop("_fitted_names"), "_response_names", "_flat"} - {*_SKLEARN_NAMES}
         old = {name: state.pop(name) for name in names if name in state}
         state["model_"] = _model(estimator, old)
     state["format_version_"] = _core.FORMAT_VERSION
+
+
+def _predictor(state: dict[str, Any]) -> dict[str, Any]:
+    rule = state.pop("_rule")
+    kind = rule.pop("kind")
+    if "classes_" not in state:
+        return {"rule": {kind: rule}, "classes": [], "shares": []}
+    shares = rule["masses"] / rule["masses"].sum()
+    return {"rule": {state["rule"]: rule}, "classes": rule["values"], "shares": shares}
 
 
 def _model(estimator: Any, old: dict[str, Any]) -> dict[str, Any]:

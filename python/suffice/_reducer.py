@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import get_config
@@ -14,11 +14,21 @@ from suffice._call import Call, Caveats
 from suffice._declare import CRATE_DEFAULT
 from suffice._fitted import Fitted
 from suffice._input.dask import to_frame
-from suffice._input.data import check_indexes
+from suffice._input.data import Data, check_indexes
 from suffice._input.matrix import Matrix
 from suffice._input.values import Array, Floats, is_dask
 from suffice._table import Facts, Section, by_column, listed
 from suffice.errors import DataError
+
+
+class Predicting(NamedTuple):
+    """What a predictor leaves on its reducer, so that `fit` learns the rule in the same call."""
+
+    task: dict[str, str]
+    data: Data
+    """It has y, which the reducer itself may ignore."""
+    answers: list[tuple[Any, Any, dict[str, Any]]]
+    """The X and y of each fit, and the crate's `Predictor`."""
 
 
 class Transformer(TransformerMixin, Estimator):  # type: ignore[misc]
@@ -66,7 +76,7 @@ class Reducer(Transformer):
     @property
     def n_components_(self) -> int:
         """The number of columns of `transform`, not counting a quadratic one."""
-        return len(self.components_) if hasattr(self, "components_") else self.dimension_
+        return len(self.components_) if hasattr(self, "components_") else max(self.dimension_, 1)
 
     def transform(self, X: Any, covariates: Any = None) -> Floats:
         """Reduce each row of X to ``(X - mean_) @ components_.T``, and any quadratic column.
@@ -106,11 +116,14 @@ class Reducer(Transformer):
         return self.n_components_ + bool(self._map_part("quadratic"))
 
     def _estimate(self, call: Call, X: Any, y: Any) -> tuple[dict[str, Any], Caveats]:
-        # A predictor leaves this list on its reducer, to hear what `fit` alone can tell a rule.
-        if "_training" not in vars(self):
+        request: Predicting | None = vars(self).get("_predicting")
+        if request is None:
             return super()._estimate(call, X, y)
-        (fit, training), caveats = self._method.fit_for_prediction(call)
-        vars(self)["_training"].append((X, y, training))
+        if call.data.y is None:
+            given = {name: getattr(request.data, name) for name in ("y", "treatment", "labels")}
+            call = call._replace(data=call.data._replace(**given))
+        (fit, predictor), caveats = self._method.fit_for_prediction(call, request.task)
+        request.answers.append((X, y, predictor))
         return fit, caveats
 
     def _facts(self) -> Facts:

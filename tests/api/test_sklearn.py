@@ -18,8 +18,10 @@ from support import CASES, ESTIMATORS, IS_OLDEST_SKLEARN, OTHERS, cases, quietly
 
 REDUCERS = [kind() for kind in dict.fromkeys(type(case.estimator) for case in CASES)]
 FIT_WIDE = {type(case.estimator).__name__ for case in CASES if case.fits_wide}
-FIT_WIDE |= {"Screen", "SufficientRegressor", "SufficientClassifier"}
+FIT_WIDE |= {"AdditivePursuit", "ProjectionPursuit", "Screen"}
+FIT_WIDE |= {"SufficientRegressor", "SufficientClassifier"}
 DEFAULTS = [*REDUCERS, *OTHERS.values()]
+TRANSFORMERS = [model for model in DEFAULTS if hasattr(model, "transform")]
 
 
 def expected_failures(estimator):
@@ -51,7 +53,7 @@ def test_common_checks(estimator, check, monkeypatch):
         check(estimator)
 
 
-@pytest.mark.parametrize("estimator", [*REDUCERS, suffice.Screen(), suffice.KernelSIR()], ids=str)
+@pytest.mark.parametrize("estimator", TRANSFORMERS, ids=str)
 @pytest.mark.parametrize(
     "check",
     [

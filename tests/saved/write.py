@@ -35,7 +35,10 @@ def models(X, y):
     yield "ResponseEnvelope", suffice.ResponseEnvelope(1).fit(X, np.c_[y, y**2])
     yield "PredictorEnvelope", suffice.PredictorEnvelope(2).fit(X, y)
     yield "SufficientClassifier", suffice.SufficientClassifier().fit(X, labels)
-    for rule in ("forward", "inverse"):
+    yield "SufficientClassifier-qda", suffice.SufficientClassifier(rule="qda").fit(X, labels)
+    yield "AdditivePursuit", suffice.AdditivePursuit().fit(X, y)
+    yield "ProjectionPursuit", suffice.ProjectionPursuit().fit(X, y)
+    for rule in ("forward", "inverse", "link"):
         yield f"SufficientRegressor-{rule}", suffice.SufficientRegressor(rule=rule).fit(X, y)
 
 

@@ -18,7 +18,7 @@ MARKERS = "o^sDv"
 MOST_POINTS = 4000
 
 
-def panels(ax: Any, count: int, size: tuple[float, float] = (3.6, 3.2)) -> Array:
+def panels(ax: Any, count: int, size: tuple[float, float] = (3.6, 3.2), across: int = 4) -> Array:
     if ax is not None:
         given = np.ravel(np.asarray(ax, dtype=object))
         if given.size != count:
@@ -28,7 +28,7 @@ def panels(ax: Any, count: int, size: tuple[float, float] = (3.6, 3.2)) -> Array
         from matplotlib import pyplot
     except ImportError as error:
         raise ImportError("suffice.plot needs matplotlib: pip install matplotlib") from error
-    rows = math.ceil(count / 4)
+    rows = math.ceil(count / across)
     columns = math.ceil(count / rows)
     figure = pyplot.figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
     return np.array([figure.add_subplot(rows, columns, k + 1) for k in range(count)], dtype=object)
@@ -58,9 +58,13 @@ def scatter(axes: Any, x: Array, y: Array) -> None:
     note_sample(axes, len(x))
 
 
+def note(axes: Any, text: str) -> None:
+    axes.set_title(text, loc="right", size="small", color=GREY)
+
+
 def note_sample(axes: Any, count: int) -> None:
     if count > MOST_POINTS:
-        axes.set_title(f"thinned from {count:,} rows", loc="right", size="small", color=GREY)
+        note(axes, f"thinned from {count:,} rows")
 
 
 def smooth(axes: Any, x: Array, y: Array) -> None:

@@ -1,15 +1,13 @@
 //! What is not a verb of every method: applying models, and the calls that only one method has.
 
-use ndarray::Axis;
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 use suffice::exec::Simd;
-use suffice::methods::Family;
-use suffice::predict::{ClassifierRule, Predictor, RegressorRule, Training};
+use suffice::methods::{Family, Probe};
 use suffice::source::Encoding;
 use suffice::{Execution, Model, Nlpfc, Pfc, Reduction};
 
-use crate::arrays::{DataArgument, MatrixArgument};
+use crate::arrays::MatrixArgument;
 use crate::call::Call;
 use crate::errors::to_exception;
 use crate::from_python::Plain;
@@ -50,52 +48,6 @@ pub fn to_json(model: Plain<Model>) -> String {
 }
 
 #[pyfunction]
-pub fn fit_regressor<'py>(
-    py: Python<'py>,
-    training: Plain<Training>,
-    rule: Plain<RegressorRule>,
-    reduced: DataArgument<'py>,
-    run: Run,
-) -> Object<'py> {
-    let reduced = reduced.rows()?;
-    to_python(py, &run.detached(py, |run| training.0.regressor(rule.0, &reduced, run))?)
-}
-
-#[pyfunction]
-pub fn fit_classifier<'py>(
-    py: Python<'py>,
-    training: Plain<Training>,
-    rule: Plain<ClassifierRule>,
-    reduced: DataArgument<'py>,
-    run: Run,
-) -> Object<'py> {
-    let reduced = reduced.rows()?;
-    let mixture = run.detached(py, |run| training.0.classifier(rule.0, &reduced, run))?;
-    to_python(py, &Predictor::Inverse(mixture.into()))
-}
-
-/// For each reduced row: the mean of y, or its quantiles if `probabilities` are given, or with
-/// `classes` the probability of each.
-#[pyfunction]
-pub fn predict<'py>(
-    py: Python<'py>,
-    rule: Plain<Predictor>,
-    reduced: Table<'py>,
-    probabilities: Option<Vec<f64>>,
-    classes: bool,
-    run: Run,
-) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let Plain(rule) = rule;
-    let reduced = reduced.as_array();
-    let predictions = run.detached(py, |execution| match (&rule, probabilities) {
-        (Predictor::Inverse(mixture), _) if classes => mixture.probabilities(reduced, execution),
-        (_, Some(probabilities)) => rule.quantiles(reduced, &probabilities, execution),
-        _ => Ok(rule.predict(reduced, execution)?.insert_axis(Axis(1))),
-    })?;
-    Ok(predictions.into_pyarray(py))
-}
-
-#[pyfunction]
 pub fn pfc_structure_test(call: Call<'_>) -> Object<'_> {
     to_python(call.py(), &call.work(|pfc: Pfc, data, run| pfc.structure_test(data, run))?)
 }
@@ -113,6 +65,12 @@ pub fn nlpfc_quadratic_test(call: Call<'_>) -> Object<'_> {
 #[pyfunction]
 pub fn nlpfc_row_weights(call: Call<'_>) -> PyResult<Bound<'_, PyArray1<f64>>> {
     Ok(call.work(|nlpfc: Nlpfc, data, run| nlpfc.row_weights(data, run))?.into_pyarray(call.py()))
+}
+
+/// The settings of the call are a point of a pursuit's search.
+#[pyfunction]
+pub fn probe_pursuit(call: Call<'_>) -> Object<'_> {
+    to_python(call.py(), &call.work(|probe: Probe, data, run| probe.evaluate(data, run))?)
 }
 
 /// The settings of the call are a basis.

@@ -7,6 +7,7 @@ mod from_python;
 mod functions;
 mod method;
 mod partitions;
+mod prediction;
 mod registry;
 mod run;
 mod to_python;
@@ -16,12 +17,14 @@ mod workers;
 mod _core {
     #[pymodule_export]
     use crate::functions::{
-        check_families, default_threads, fit_classifier, fit_regressor, inverse_response,
-        minimise_log_determinants, nlpfc_quadratic_test, nlpfc_row_weights, pfc_quadratic_test,
-        pfc_structure_test, predict, simd_paths, subspace_angle, terms, to_json, transform,
+        check_families, default_threads, inverse_response, minimise_log_determinants,
+        nlpfc_quadratic_test, nlpfc_row_weights, pfc_quadratic_test, pfc_structure_test,
+        probe_pursuit, simd_paths, subspace_angle, terms, to_json, transform,
     };
     #[pymodule_export]
     use crate::method::MethodHandle;
+    #[pymodule_export]
+    use crate::prediction::{choose_reducer, fold_weights, learn_rule, predict, with_priors};
     #[pymodule_export]
     use crate::workers::{merge_replies, serve};
 

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use suffice::inference::{
     CoordinateQuery, CoordinateRule, DimensionQuery, DimensionRule, Resampling,
 };
+use suffice::predict::Task;
 use suffice::sample::Capabilities;
 use suffice::verbs::{CoordinateTesting, DimensionTesting, Reducer};
 use suffice::{Accumulator, Fit, Method, Streaming};
@@ -29,7 +30,7 @@ pub struct MethodHandle {
     about: About,
     defaults: fn(Python<'_>) -> PyResult<Object<'_>>,
     fit: Verb<()>,
-    fit_for_prediction: Option<Verb<()>>,
+    fit_for_prediction: Option<Verb<Task>>,
     bootstrap: Option<Verb<(Resampling, f64)>>,
     dimension_test: Option<Verb<DimensionQuery>>,
     coordinate_test: Option<Verb<CoordinateQuery>>,
@@ -60,8 +61,8 @@ impl MethodHandle {
         (self.fit)(&call, ())
     }
 
-    fn fit_for_prediction<'py>(&self, call: Call<'py>) -> Answer<'py> {
-        self.has(self.fit_for_prediction, "rule of prediction")?(&call, ())
+    fn fit_for_prediction<'py>(&self, call: Call<'py>, task: Plain<Task>) -> Answer<'py> {
+        self.has(self.fit_for_prediction, "rule of prediction")?(&call, task.0)
     }
 
     fn bootstrap<'py>(&self, call: Call<'py>, draws: Plain<Resampling>, level: f64) -> Answer<'py> {
@@ -136,9 +137,10 @@ where
     where
         M: Reducer,
     {
-        self.0.fit_for_prediction = Some(|call, ()| {
+        self.0.fit_for_prediction = Some(|call, task| {
+            let (method, data) = (call.method::<M>()?, call.data.rows()?);
             let mut both =
-                call.work(|method: M, data, run| method.fit_for_prediction(data, run))?;
+                call.run.detached(call.py(), |run| method.fit_for_prediction(&data, task, run))?;
             answer(call, take_caveats(&mut both.0.warnings), &both)
         });
         self.0.bootstrap = Some(|call, (draws, level)| {

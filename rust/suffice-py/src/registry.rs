@@ -6,6 +6,7 @@ use crate::method::{Entry, MethodHandle};
 
 pub fn methods() -> Vec<MethodHandle> {
     vec![
+        Entry::<AdditivePursuit>::new().reduces().into(),
         Entry::<CommonPc>::new().reduces().into(),
         Entry::<Contour>::new().reduces().tests_dimension().into(),
         Entry::<Core>::new().reduces().streams().tests_dimension().into(),
@@ -25,6 +26,7 @@ pub fn methods() -> Vec<MethodHandle> {
         Entry::<Phd>::new().reduces().streams().tests_dimension().into(),
         Entry::<Pir>::new().reduces().streams().tests_dimension().tests_columns().into(),
         Entry::<PredictorEnvelope>::new().streams().tests_dimension().into(),
+        Entry::<ProjectionPursuit>::new().reduces().into(),
         Entry::<Psvm>::new().reduces().tests_dimension().into(),
         Entry::<ResponseEnvelope>::new().streams().tests_dimension().into(),
         Entry::<Save>::new().reduces().streams().tests_dimension().tests_columns().into(),

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::inference::{ScoreSums, SpreadSums};
-use crate::methods::Measure;
+use crate::methods::{LinkDerivatives, LinkProducts, Measure};
 use crate::moments::{CountValues, FindFarthest, GroupSums, ProductSums};
 use crate::pass::{
     Fetch, Find, FindExtremes, Hashes, Header, Job, Origins, SecondSums, merge_job, serve_job,
@@ -37,6 +37,8 @@ static JOBS: &[Handler] = &[
     handler::<ScoreSums>(),
     handler::<SpreadSums>(),
     handler::<Measure>(),
+    handler::<LinkProducts>(),
+    handler::<LinkDerivatives>(),
     handler::<SampleColumns>(),
     handler::<Tally>(),
     handler::<CollectOutside>(),

@@ -59,6 +59,8 @@ pub mod optim;
 
 pub mod model;
 
+mod link;
+
 pub mod inference;
 
 pub mod predict;

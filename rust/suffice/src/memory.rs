@@ -23,6 +23,13 @@ pub(crate) fn reserve(values: f64, purpose: impl FnOnce() -> String) -> Result<(
     Ok(())
 }
 
+/// The same for a table of results.
+pub(crate) fn reserve_result(rows: usize, columns: usize) -> Result<()> {
+    reserve(rows as f64 * columns as f64, || {
+        format!("a result of {rows} rows by {columns} columns")
+    })
+}
+
 /// What the system has free, or less if a container or a job scheduler limits this process.
 fn free_bytes() -> f64 {
     let mut system = System::new();

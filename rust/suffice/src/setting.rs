@@ -72,3 +72,14 @@ impl Tuning {
         if let Self::Fixed(value) = self { Some(value) } else { None }
     }
 }
+
+/// What a method estimates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subspace {
+    /// The directions that carry all that X says about y.
+    #[default]
+    Central,
+    /// Those that carry its mean. y must be numeric, or have two classes.
+    Mean,
+}

@@ -128,7 +128,7 @@ pub enum Warning {
     /// Some values lie so far from the rest of their column that the fit took them for gaps.
     #[error(
         "{column} of {argument} has {count} isolated value(s), such as {value:?}, far from all its others. \
-         The fit took them for gaps, but transform does not: replace them by NaN, or keep them with `strict(true)`"
+         The fit took them for gaps, but a linear transform does not: replace them by NaN, or keep them with `strict(true)`"
     )]
     Isolated { argument: String, column: Column, value: f64, count: f64 },
     /// A stream's first chunk did not show what a column holds.

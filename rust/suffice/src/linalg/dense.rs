@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use faer::linalg::solvers::Solve;
 use faer::linalg::triangular_inverse::invert_upper_triangular;
 use faer::{Accum, MatMut, MatRef, Par, Side};
 use nalgebra::{DMatrix, DVector};
@@ -109,6 +110,24 @@ pub(crate) fn weighted_products(matrix: &DMatrix<f64>, weights: &DVector<f64>) -
     cross_product(matrix, &scale_rows(matrix.clone(), weights))
 }
 
+/// Each column less its mean, under shares that sum to 1.
+pub(crate) fn centred(mut matrix: DMatrix<f64>, shares: &DVector<f64>) -> DMatrix<f64> {
+    for mut column in matrix.column_iter_mut() {
+        let mean = column.dot(shares);
+        column.add_scalar_mut(-mean);
+    }
+    matrix
+}
+
+/// Each column, held within the range of the same column of another matrix.
+pub(crate) fn clamp_to_range_of(mut matrix: DMatrix<f64>, other: &DMatrix<f64>) -> DMatrix<f64> {
+    for (mut column, other) in matrix.column_iter_mut().zip(other.column_iter()) {
+        let (least, greatest) = (other.min(), other.max());
+        column.apply(|value| *value = value.max(least).min(greatest));
+    }
+    matrix
+}
+
 /// diag(factors) A.
 pub(crate) fn scale_rows(mut matrix: DMatrix<f64>, factors: &DVector<f64>) -> DMatrix<f64> {
     for mut column in matrix.column_iter_mut() {
@@ -155,6 +174,15 @@ pub(crate) fn decreasing_order(values: &DVector<f64>) -> Vec<usize> {
 /// The upper triangular R with R'R = A, if A is positive definite.
 pub(crate) fn cholesky(matrix: &DMatrix<f64>) -> Option<DMatrix<f64>> {
     Some(owned(finite_view(matrix).ok()?.llt(Side::Lower).ok()?.L().transpose()))
+}
+
+/// A^-1 B, if A is positive definite.
+pub(crate) fn solve_positive(
+    matrix: &DMatrix<f64>,
+    mut right: DMatrix<f64>,
+) -> Option<DMatrix<f64>> {
+    finite_view(matrix).ok()?.llt(Side::Lower).ok()?.solve_in_place(view_mut(&mut right));
+    Some(right)
 }
 
 pub(crate) fn invert_upper(triangle: &DMatrix<f64>) -> DMatrix<f64> {

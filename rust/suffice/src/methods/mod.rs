@@ -1,5 +1,6 @@
 //! The estimators, named as in the literature.
 
+mod automatic;
 mod common_pc;
 mod envelope;
 mod factors;
@@ -9,6 +10,7 @@ mod moment;
 mod nlpfc;
 mod pc;
 mod pfc;
+mod pursuit;
 mod rank_limited;
 mod screen;
 mod shrinkage;
@@ -16,6 +18,7 @@ mod sparse;
 mod spectral;
 mod starts;
 
+pub use automatic::{Chosen, choose_reducer};
 pub use common_pc::{CommonPc, CommonPcDetails};
 pub use envelope::{
     EnvelopeDetails, EnvelopePfc, EnvelopePfcDetails, PredictorEnvelope, ResponseEnvelope,
@@ -23,13 +26,15 @@ pub use envelope::{
 pub use generalized::{Family, GeneralizedDetails, GeneralizedPfc};
 pub use local::{
     Contour, Fourier, FourierForm, Kernel, KernelDetails, KernelSir, Loss, Mave, Opg, Psvm,
-    Refinement, Subspace,
+    Refinement,
 };
 pub use moment::{Core, Dr, Hessians, Iht, Ire, Lad, Phd, Pir, Save, Sir};
 pub(crate) use nlpfc::Measure;
 pub use nlpfc::{Errors, Nlpfc, NlpfcDetails, Scale};
 pub use pc::Pc;
 pub use pfc::{Covariance, Pfc, PfcDetails, StructureTest};
+pub use pursuit::{AdditivePursuit, Probe, Probed, ProjectionPursuit, PursuitDetails};
+pub(crate) use pursuit::{LinkDerivatives, LinkProducts};
 pub use rank_limited::Scatter;
 pub use screen::{Screen, ScreenDetails};
 pub use shrinkage::Shrinkage;

@@ -12,7 +12,7 @@ use crate::linalg::kernels::{
     BLOCK_ROWS, Block, Lookahead, Placement, Projector, ln, sum, vectorize,
 };
 use crate::linalg::{Cloud, KernelCentres, cross_product, from_array};
-use crate::memory;
+use crate::memory::reserve_result;
 use crate::source::{Chunks, Frame, FrameReader, Matrix, blocks};
 
 /// The quadratic form is raised to this before its logarithm is taken. Its typical size is p - d.
@@ -34,15 +34,14 @@ pub(super) fn apply(
         return Err(Error::Width { found: p, expected: mean.len() });
     }
     let outputs = map.outputs();
-    memory::reserve(count as f64 * outputs as f64, || {
-        format!("a result of {count} rows by {outputs} columns")
-    })?;
+    reserve_result(count, outputs)?;
     execution.enter("transforming", 0);
     let simd = execution.instructions();
     let (kind, work) = match map {
         Map::Linear { components, .. } => (Kind::linear(components, None), p),
         Map::Quadratic { components, quadratic } => (Kind::linear(components, Some(quadratic)), p),
         Map::Kernel(expansion) => (Kind::kernel(expansion), p + expansion.landmarks.nrows()),
+        Map::Additive(curves) => return curves.apply(x, execution),
         Map::Selection(columns) => {
             matrix.check_finite(execution)?;
             let value = |(row, k): (usize, usize)| x.get(row, columns[k]) - mean[columns[k]];

@@ -64,6 +64,13 @@ impl Fit {
 
     /// The same fit, with the results that are particular to its method.
     pub(crate) fn with<Details>(self, details: Details) -> Fit<Details> {
+        self.map(|()| details)
+    }
+}
+
+impl<Details> Fit<Details> {
+    /// The same fit, with its own results in another form.
+    pub(crate) fn map<Other>(self, convert: impl FnOnce(Details) -> Other) -> Fit<Other> {
         Fit {
             reduction: self.reduction,
             dimension: self.dimension,
@@ -72,7 +79,7 @@ impl Fit {
             likelihood: self.likelihood,
             description: self.description,
             warnings: self.warnings,
-            details,
+            details: convert(self.details),
             held_out: self.held_out,
         }
     }

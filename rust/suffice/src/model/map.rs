@@ -3,6 +3,8 @@
 use ndarray::{Array1, Array2};
 use serde::{Deserialize, Serialize};
 
+use super::curves::Curves;
+
 /// The last column of NLPFC's reduction: |factor u|^2 plus any diagonal part, or the logarithm of
 /// that. Here u = x - mean - offset.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,6 +89,8 @@ pub enum Map {
     Kernel(Expansion),
     /// These columns of x.
     Selection(Vec<usize>),
+    /// Sums of one curve for each term.
+    Additive(Curves),
 }
 
 impl Map {
@@ -97,6 +101,7 @@ impl Map {
             Self::Quadratic { components, .. } => components.nrows() + 1,
             Self::Kernel(expansion) => expansion.offset.len(),
             Self::Selection(columns) => columns.len(),
+            Self::Additive(curves) => curves.values.ncols(),
         }
     }
 
@@ -133,6 +138,7 @@ impl Map {
                     && !coefficients.is_empty()
             }
             Self::Selection(columns) => columns.iter().all(|&column| column < p),
+            Self::Additive(curves) => curves.is_consistent(p),
         }
     }
 }

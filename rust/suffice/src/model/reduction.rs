@@ -7,7 +7,7 @@ use super::apply::apply;
 use super::map::{Adjustment, Map};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
-use crate::source::{Encoding, Matrix, with_terms};
+use crate::source::{Encoding, Extremes, Matrix, TermKind, with_terms};
 
 /// The [`Encoding`] that makes terms of a row, their centre, and a [`Map`] of their difference from
 /// it.
@@ -60,13 +60,16 @@ impl Reduction {
         Self::fitted(mean, Map::Linear { components, adjustment: None })
     }
 
-    /// The same map of terms, for tables that these encodings read. New rows keep their isolated
-    /// values.
+    /// The same map of terms, for tables that these encodings read. A linear map must stay linear,
+    /// so new rows keep their isolated values. Curves are flat beyond their knots and could not tell
+    /// such values from others, so for them those stay gaps.
     pub(crate) fn encoded(self, x: Option<Encoding>, covariates: Option<Encoding>) -> Result<Self> {
         let for_new_rows = |encoding: Option<Encoding>, terms: usize| match encoding {
             None => Ok(None),
             Some(encoding) if encoding.is_consistent(terms) => {
-                Ok(Some(Encoding { usual_ranges: Vec::new(), ..encoding }))
+                let kept =
+                    encoding.usual_ranges.iter().filter(|_| matches!(self.map, Map::Additive(_)));
+                Ok(Some(Encoding { usual_ranges: kept.copied().collect(), ..encoding }))
             }
             Some(_) => Err(Error::InconsistentReduction),
         };
@@ -76,6 +79,16 @@ impl Reduction {
             None => None,
         };
         Ok(Self { encoding, covariate_encoding, ..self })
+    }
+
+    /// The same reduction, but one that takes a value for a gap if it is outside the range of its term.
+    /// A strict one cannot.
+    pub(crate) fn taming(&self, range: impl Fn(usize) -> Extremes) -> Option<Self> {
+        let encoding = self.encoding.clone()?;
+        let terms = encoding.terms().into_iter().enumerate();
+        let values = terms.filter(|(_, term)| term.kind == TermKind::Value);
+        let usual_ranges = values.map(|(position, term)| (term.column, range(position))).collect();
+        Some(Self { encoding: Some(Encoding { usual_ranges, ..encoding }), ..self.clone() })
     }
 
     /// How columns become terms. After a strict fit there is none, and the terms are the columns.

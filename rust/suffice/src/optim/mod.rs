@@ -1,14 +1,16 @@
-//! Solvers that know no statistics: log determinants over subspaces, and the group lasso.
+//! Solvers that know no statistics: log determinants over subspaces, the group lasso, and L-BFGS.
 
 mod descend;
 mod group_lasso;
 mod objective;
+mod quasi_newton;
 mod search;
 mod trust_region;
 
 pub use descend::{LocalMinimum, minimise_log_determinants};
 pub(crate) use group_lasso::{GroupLasso, LassoColumns};
 pub(crate) use objective::{LogDeterminants, Preconditioning};
+pub(crate) use quasi_newton::{Effort, Evaluation, QuasiNewton};
 pub(crate) use search::{Candidates, Starts, best_optima};
 pub(crate) use trust_region::Optimum;
 pub use trust_region::{Convergence, Stop};

@@ -53,7 +53,15 @@ impl<'a> Lookup<'a> {
         self.cells(rows, &Vec::from_iter(0..self.0.x.columns()))
     }
 
-    /// Some columns of those.
+    /// The same, for distinct rows in any order.
+    pub(crate) fn rows_in_any_order(self, rows: &[usize]) -> Result<DMatrix<f64>> {
+        let mut sorted = rows.to_vec();
+        sorted.sort_unstable();
+        let position = |row: &usize| sorted.partition_point(|other| other < row);
+        Ok(self.rows(&sorted)?.select_rows(&rows.iter().map(position).collect::<Vec<_>>()))
+    }
+
+    /// Some columns of a few rows, whose numbers increase.
     pub(crate) fn cells(self, rows: &[usize], columns: &[usize]) -> Result<DMatrix<f64>> {
         let values = self.0.run(&Fetch { rows: rows.to_vec(), columns: columns.to_vec() })?;
         Ok(DMatrix::from_row_slice(rows.len(), columns.len(), &values.0))

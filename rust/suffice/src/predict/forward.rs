@@ -4,20 +4,14 @@ use nalgebra::{DMatrix, DVector};
 use ndarray::{Array1, Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
-use super::reduced::{check_probabilities, map_rows, split};
+use super::reduced::{map_rows, split};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
-use crate::linalg::{
-    independent_root, invert_upper, power_of_two_scale, row_squares, scale_both, scale_rows,
-};
+use crate::linalg::{independent_root, invert_upper, power_of_two_scale, scale_both, scale_rows};
 use crate::model::QuadraticForm;
 use crate::sample::Sample;
 use crate::source::{median, quantile_brackets};
 use crate::tolerances::{EXACT_FIT, LEAST_PIVOT};
-
-/// One less a row's leverage is raised to this, so that a row that is fitted exactly has a finite
-/// error.
-const LEAST_FREEDOM: f64 = 1e-6;
 
 /// The quantiles of the errors are stored at this many intervals, even in the arcsine of the
 /// probability.
@@ -53,8 +47,7 @@ fn distance(linear: &[f64], q: f64, is_shrunk: bool) -> f64 {
 
 impl Forward {
     /// Alternates weighted least squares with a scoring step for the variance. `reduced` has one
-    /// row per row of the sample. The errors are the residuals times `inflation`. Also returns each
-    /// row's leave-one-out residual.
+    /// row per row of the sample. The errors are the residuals times `inflation`.
     pub(super) fn fit(
         sample: &Sample<'_>,
         reduced: &[&[f64]],
@@ -62,7 +55,7 @@ impl Forward {
         is_shrunk: bool,
         inflation: f64,
         execution: &Execution<'_>,
-    ) -> Result<(Self, Vec<f64>)> {
+    ) -> Result<Self> {
         let (rows, n) = (&sample.rows, sample.rows.total());
         let (linear, distances): (Vec<&[f64]>, Vec<f64>) = reduced
             .iter()
@@ -103,7 +96,7 @@ impl Forward {
 
         let mut power = 0.0_f64;
         let mut round = 0;
-        let (coefficients, root, precisions, residuals) = loop {
+        let (coefficients, residuals) = loop {
             execution.checkpoint(round, ROUNDS)?;
             let precisions = sizes.map(|size| (-2.0 * power * size).exp());
             let weighted = scale_rows(design.clone(), &precisions.component_mul(&frequencies));
@@ -119,7 +112,7 @@ impl Forward {
             let spread = squares.component_mul(&sizes).dot(&sizes) / squares.sum() - tilt * tilt;
             round += 1;
             if round == ROUNDS || !(spread > EXACT_FIT && squares.sum() > EXACT_FIT.powi(2) * n) {
-                break (coefficients, root, precisions, residuals);
+                break (coefficients, residuals);
             }
             power = (power + (tilt / (2.0 * spread)).clamp(-0.25, 0.25)).clamp(-1.0, 1.0);
         };
@@ -138,21 +131,13 @@ impl Forward {
             .into_iter()
             .map(|bracket| bracket.value())
             .collect();
-        let leverages = row_squares(&(&design * root)).component_mul(&precisions);
-        let held_out = (0..y.len())
-            .map(|i| {
-                residuals[i]
-                    / unit
-                    / (1.0 - leverages[i] * frequencies[i].min(1.0)).max(LEAST_FREEDOM)
-            })
-            .collect();
         let size_slope = if has_size_slope { coefficients[d + 1] / unit } else { 0.0 };
         let mut coefficients: Array1<f64> =
             coefficients.iter().take(d + 1).map(|coefficient| coefficient / unit).collect();
         let at_origins: f64 = coefficients.iter().skip(1).zip(origins).map(|(b, x)| b * x).sum();
         coefficients[0] += origin - size_slope * mean_size - at_origins;
         let size_slope = is_shrunk.then_some(size_slope);
-        Ok((Self { coefficients, size_slope, typical, power, errors, quadratic }, held_out))
+        Ok(Self { coefficients, size_slope, typical, power, errors, quadratic })
     }
 
     pub(super) fn means(
@@ -169,7 +154,6 @@ impl Forward {
         probabilities: &[f64],
         execution: &Execution<'_>,
     ) -> Result<Array2<f64>> {
-        check_probabilities(probabilities)?;
         let intervals = self
             .errors
             .len()

@@ -4,7 +4,7 @@ use nalgebra::{DMatrix, DVector};
 use ndarray::{Array1, Array2, Array3, ArrayView1, ArrayView2};
 use serde::{Deserialize, Serialize};
 
-use super::reduced::{check_probabilities, map_rows, split};
+use super::reduced::{map_rows, split};
 use super::support::Support;
 use crate::error::{Error, Result};
 use crate::exec::{Execution, Simd};
@@ -38,7 +38,8 @@ pub struct Mixture {
     pub log_constants: Array1<f64>,
     /// F for each component, or `None` if all are I.
     pub factors: Option<Array3<f64>>,
-    /// For quantiles, |L - centre|^2 is divided by this, which widens them. It is 1 in Cook's rule.
+    /// For quantiles, |L - centre|^2 is divided by this, which widens them. It is 1 in Cook's rule,
+    /// and more only in some models of format 1.
     pub widening: f64,
     /// The degrees of freedom.
     #[serde(with = "crate::unbounded")]
@@ -49,10 +50,10 @@ pub struct Mixture {
     pub quadratic: Option<QuadraticForm>,
 }
 
-pub(super) struct Scratch {
+struct Scratch {
     logs: Vec<f64>,
     /// Proportional to the posterior probability of each point.
-    pub weights: Vec<f64>,
+    weights: Vec<f64>,
 }
 
 impl Mixture {
@@ -182,7 +183,6 @@ impl Mixture {
         probabilities: &[f64],
         execution: &Execution<'_>,
     ) -> Result<Array2<f64>> {
-        check_probabilities(probabilities)?;
         self.map(reduced, probabilities.len(), self.widening, execution, |weights, _, to| {
             let total = weights.iter_mut().fold(0.0, |below, weight| {
                 *weight += below;
@@ -232,11 +232,11 @@ impl Mixture {
         )
     }
 
-    pub(super) fn scratch(&self) -> Scratch {
+    fn scratch(&self) -> Scratch {
         Scratch { logs: vec![0.0; self.precisions.len()], weights: vec![0.0; self.values.len()] }
     }
 
-    pub(super) fn weigh(
+    fn weigh(
         &self,
         simd: Simd,
         row: &[f64],

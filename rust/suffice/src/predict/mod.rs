@@ -1,15 +1,36 @@
-//! Rules that predict y from reduced rows. They work after any reducer, and know none.
+//! Rules that predict y from reduced rows, and their calibration. They work after any reducer, and
+//! know none.
 
+mod domain;
 mod forward;
+mod goal;
 mod held_out;
+mod intervals;
+mod learn;
 mod mixture;
+mod predictor;
 mod reduced;
+mod rehearsal;
 mod rule;
+mod sharpness;
 mod support;
+mod task;
+mod training;
 
+pub use domain::Domain;
 pub use forward::Forward;
+pub(crate) use goal::{Goal, demands};
 pub(crate) use held_out::cross_fitted;
+pub use intervals::{Intervals, Scores};
 pub use mixture::Mixture;
-pub use rule::{ClassifierRule, Predictor, RegressorRule, Training};
+pub use predictor::{Calibration, NewRows, NumberCalibration, Predictor};
+pub(crate) use rehearsal::Rehearsal;
+pub use rule::Rule;
+pub use sharpness::Sharpness;
 pub(crate) use support::Support;
 pub use support::inverse_response;
+pub(crate) use task::Kind;
+pub use task::{ClassifierRule, RegressorRule, Task};
+pub(crate) use training::Training;
+
+pub use crate::link::{Kriging, Metric};

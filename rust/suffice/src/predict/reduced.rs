@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2};
 
 use crate::error::{Error, Result, require};
 use crate::exec::Execution;
-use crate::memory;
+use crate::memory::reserve_result;
 use crate::model::QuadraticForm;
 use crate::source::Chunks;
 
@@ -45,9 +45,7 @@ pub(super) fn map_rows<S>(
     if reduced.ncols() != width || reduced.is_empty() {
         return Err(Error::InconsistentReduction);
     }
-    memory::reserve(count as f64 * outputs as f64, || {
-        format!("a result of {count} rows by {outputs} columns")
-    })?;
+    reserve_result(count, outputs)?;
     execution.enter("predicting", 0);
     let reduced = reduced.as_standard_layout();
     let mut results = vec![0.0; count * outputs];
@@ -61,8 +59,15 @@ pub(super) fn map_rows<S>(
             }
         },
     )?;
-    if let Some(position) = results.iter().position(|value| !value.is_finite()) {
-        return Err(Error::Overflow { row: position / outputs });
+    check_finite(
+        Array2::from_shape_vec((count, outputs), results).expect("the length is the product"),
+    )
+}
+
+/// The results, unless those of some row have overflowed.
+pub(super) fn check_finite(results: Array2<f64>) -> Result<Array2<f64>> {
+    match results.iter().position(|value| !value.is_finite()) {
+        Some(position) => Err(Error::Overflow { row: position / results.ncols() }),
+        None => Ok(results),
     }
-    Ok(Array2::from_shape_vec((count, outputs), results).expect("the length is the product"))
 }

@@ -10,6 +10,7 @@ mod folds;
 mod profile;
 mod scale_basis;
 mod strata;
+mod subsample;
 mod summed;
 
 pub use capabilities::Capabilities;
@@ -22,4 +23,5 @@ pub(crate) use folds::{Member, deal_folds};
 pub(crate) use profile::Profile;
 pub(crate) use scale_basis::ScaleBasis;
 pub(crate) use strata::slices_within;
+pub(crate) use subsample::{Subsample, positive};
 pub(crate) use summed::SummedRows;

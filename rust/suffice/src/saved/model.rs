@@ -8,7 +8,7 @@ use super::format1::upgrade_format_1;
 use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::model::Reduction;
-use crate::predict::{Mixture, Predictor};
+use crate::predict::{NewRows, Predictor};
 use crate::source::Matrix;
 
 /// All that is needed to apply a fit. Python's `to_json` writes one.
@@ -46,8 +46,8 @@ pub enum Rule {
     Regressor(Predictor),
     /// The probability of each class.
     Classifier {
-        /// The model of the reduced row in each class.
-        mixture: Box<Mixture>,
+        /// The rule.
+        predictor: Predictor,
         /// Their labels, as text.
         classes: Vec<String>,
     },
@@ -105,17 +105,17 @@ impl Model {
         x: impl Into<Matrix<'a>>,
         execution: &Execution<'_>,
     ) -> Result<Array2<f64>> {
-        let reduced = self.reduction.transform_with(x, execution)?;
+        let rows = NewRows { reduction: Some(&self.reduction), x: &x.into() };
         match &self.rule {
             None => Err(Error::Unsupported { feature: "prediction", method: "a reducer alone" }),
-            Some(Rule::Means(means)) if means.len() == reduced.ncols() => Ok(reduced + means),
+            Some(Rule::Means(means)) if means.len() == self.reduction.outputs() => {
+                Ok(self.reduction.transform_adjusted(rows.x, None, execution)? + means)
+            }
             Some(Rule::Means(_)) => Err(Error::InconsistentReduction),
             Some(Rule::Regressor(predictor)) => {
-                Ok(predictor.predict(reduced.view(), execution)?.insert_axis(Axis(1)))
+                Ok(predictor.predict(rows, execution)?.insert_axis(Axis(1)))
             }
-            Some(Rule::Classifier { mixture, .. }) => {
-                mixture.probabilities(reduced.view(), execution)
-            }
+            Some(Rule::Classifier { predictor, .. }) => predictor.probabilities(rows, execution),
         }
     }
 }

@@ -133,7 +133,7 @@ impl<'a> Sparse<'a> {
     }
 
     /// The entries of a row that are not zero.
-    pub(super) fn nonzeros(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
+    pub(crate) fn nonzeros(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + Clone {
         self.by_row.line(row).filter(|&(_, value)| value != 0.0)
     }
 }

@@ -17,7 +17,7 @@ pub struct Encoding {
     pub(crate) categorical: Vec<Categorical>,
     /// The columns that have a term for their gaps, in increasing order.
     pub(crate) flagged: Vec<usize>,
-    /// For some columns, the range outside which a value is a gap. Only a fit reads rows so.
+    /// For some columns, the range outside which a value is a gap.
     pub(crate) usual_ranges: Vec<(usize, Extremes)>,
     /// Without it, a gap is read as NaN.
     pub(crate) filling: Option<Filling>,
@@ -123,6 +123,12 @@ impl Encoding {
     /// Whether the terms of a complete row are its values.
     pub(crate) fn is_plain(&self) -> bool {
         self.categorical.is_empty() && self.flagged.is_empty() && self.usual_ranges.is_empty()
+    }
+
+    /// The same, for new rows. Their values may go some way beyond those that the fit met.
+    pub(crate) fn with_tame_ranges(mut self) -> Self {
+        self.usual_ranges.iter_mut().for_each(|(_, range)| *range = range.tame());
+        self
     }
 
     /// Whether the other has the same terms.

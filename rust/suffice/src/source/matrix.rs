@@ -205,15 +205,6 @@ impl<'a> Matrix<'a> {
         self
     }
 
-    /// The values one row after another, if they are stored so.
-    pub(crate) fn as_slice(&self) -> Option<&[f64]> {
-        match &self.storage {
-            Storage::Array(Numbers::F64(values)) => values.as_slice(),
-            Storage::Owned(values) => values.as_slice(),
-            _ => None,
-        }
-    }
-
     /// Checks that no column is categorical.
     pub(crate) fn check_numeric(&self) -> Result<()> {
         let Some(column) = self.row_source().first_categorical() else { return Ok(()) };

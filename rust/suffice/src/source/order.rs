@@ -23,6 +23,15 @@ impl Extremes {
         self.least <= value && value <= self.greatest
     }
 
+    /// The range outside which a new value is wild: three times their width beyond either. Values
+    /// that are all equal set no bounds.
+    pub(crate) fn tame(self) -> Self {
+        let reach = 3.0 * (self.greatest - self.least);
+        let least = (self.least - reach).max(f64::MIN);
+        let greatest = (self.greatest + reach).min(f64::MAX);
+        if reach > 0.0 { Self { least, greatest } } else { Self::ALL }
+    }
+
     /// The nearest value within them. It takes rounding out of the mean of a constant column.
     pub(crate) fn nearest(self, value: f64) -> f64 {
         value.max(self.least).min(self.greatest)

@@ -6,6 +6,7 @@ use crate::model::Fit;
 use crate::moments::Regression;
 use crate::response::Needs;
 use crate::sample::{Capabilities, Demands, Input, SliceSize};
+use crate::source::Encoding;
 use crate::table::{Reading, read_table};
 
 /// The settings of a method. Each call that reads data fails, with an [`Error`](crate::Error) that
@@ -63,5 +64,6 @@ pub(crate) fn prepared<M: Method, T>(
 pub(crate) fn with_reading<Details>(fit: Fit<Details>, reading: Reading) -> Result<Fit<Details>> {
     let Reading { x, covariates, mut warnings } = reading;
     warnings.extend(fit.warnings);
+    let x = x.map(Encoding::with_tame_ranges);
     Ok(Fit { reduction: fit.reduction.encoded(x, covariates)?, warnings, ..fit })
 }

@@ -9,5 +9,5 @@ mod testing;
 pub use method::Method;
 pub(crate) use method::{prepared, with_reading};
 pub use predictors::{Classifier, Regressor};
-pub use reducer::Reducer;
+pub use reducer::{Reducer, Refits, Rehearsing};
 pub use testing::{CoordinateTesting, DimensionTesting};

@@ -7,7 +7,7 @@ use super::reducer::Reducer;
 use crate::error::Result;
 use crate::exec::Execution;
 use crate::model::Fit;
-use crate::predict::{ClassifierRule, Mixture, Predictor, RegressorRule, Training};
+use crate::predict::{ClassifierRule, NewRows, Predictor, RegressorRule, Task};
 use crate::sample::Data;
 use crate::source::Matrix;
 
@@ -42,8 +42,8 @@ impl<Details> Regressor<Details> {
         rule: RegressorRule,
         data: &Data<'_>,
     ) -> Result<Self> {
-        let (reducer, training, reduced) = reduce(method, data)?;
-        let rule = training.regressor(rule, &reduced, &Execution::default())?;
+        let (reducer, rule) =
+            method.fit_for_prediction(data, Task::Regress(rule), &Execution::default())?;
         Ok(Self { reducer, rule })
     }
 
@@ -52,7 +52,10 @@ impl<Details> Regressor<Details> {
     /// # Errors
     /// As for [`Reduction::transform`](crate::Reduction::transform).
     pub fn predict<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Array1<f64>> {
-        self.rule.predict(self.reducer.reduction.transform(x)?.view(), &Execution::default())
+        self.rule.predict(
+            NewRows { reduction: Some(&self.reducer.reduction), x: &x.into() },
+            &Execution::default(),
+        )
     }
 
     /// The quantiles of y, in a row for each row of X and a column for each probability.
@@ -64,8 +67,11 @@ impl<Details> Regressor<Details> {
         x: impl Into<Matrix<'a>>,
         probabilities: &[f64],
     ) -> Result<Array2<f64>> {
-        let reduced = self.reducer.reduction.transform(x)?;
-        self.rule.quantiles(reduced.view(), probabilities, &Execution::default())
+        self.rule.quantiles(
+            NewRows { reduction: Some(&self.reducer.reduction), x: &x.into() },
+            probabilities,
+            &Execution::default(),
+        )
     }
 }
 
@@ -74,8 +80,8 @@ impl<Details> Regressor<Details> {
 pub struct Classifier<Details> {
     /// The fit of the reducer.
     pub reducer: Fit<Details>,
-    /// The rule on its output. Its `values` are the classes.
-    pub rule: Mixture,
+    /// The rule on its output. It lists the classes, and takes priors.
+    pub rule: Predictor,
 }
 
 impl<Details> Classifier<Details> {
@@ -88,8 +94,11 @@ impl<Details> Classifier<Details> {
         rule: ClassifierRule,
         data: &Data<'_>,
     ) -> Result<Self> {
-        let (reducer, training, reduced) = reduce(method, &data.with_classes())?;
-        let rule = training.classifier(rule, &reduced, &Execution::default())?;
+        let (reducer, rule) = method.fit_for_prediction(
+            &data.with_classes(),
+            Task::Classify(rule),
+            &Execution::default(),
+        )?;
         Ok(Self { reducer, rule })
     }
 
@@ -98,7 +107,10 @@ impl<Details> Classifier<Details> {
     /// # Errors
     /// As for [`Reduction::transform`](crate::Reduction::transform).
     pub fn probabilities<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Array2<f64>> {
-        self.rule.probabilities(self.reducer.reduction.transform(x)?.view(), &Execution::default())
+        self.rule.probabilities(
+            NewRows { reduction: Some(&self.reducer.reduction), x: &x.into() },
+            &Execution::default(),
+        )
     }
 
     /// The value or code of each row's most probable class.
@@ -108,17 +120,7 @@ impl<Details> Classifier<Details> {
     pub fn predict<'a>(&self, x: impl Into<Matrix<'a>>) -> Result<Array1<f64>> {
         Ok(self.probabilities(x)?.map_axis(Axis(1), |row| {
             let best = (0..row.len()).min_by(|&a, &b| row[b].total_cmp(&row[a]));
-            self.rule.values[best.unwrap_or(0)]
+            self.rule.classes[best.unwrap_or(0)]
         }))
     }
-}
-
-/// The fit, and the data with its output in place of X.
-fn reduce<'a, M: Reducer>(
-    method: &M,
-    data: &Data<'a>,
-) -> Result<(Fit<M::Details>, Training, Data<'a>)> {
-    let (fit, training) = method.fit_for_prediction(data, &Execution::default())?;
-    let x = fit.reduction.transform(data.x.clone())?.into();
-    Ok((fit, training, Data { x, basis_values: None, groups: None, ..data.clone() }))
 }

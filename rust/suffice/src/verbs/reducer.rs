@@ -3,12 +3,12 @@
 use ndarray::ArrayView1;
 
 use super::method::{Method, prepared, with_reading};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exec::Execution;
 use crate::inference::{Bootstrap, Resampling, bootstrap};
 use crate::model::{Fit, Map, QuadraticForm};
 use crate::moments::Regression;
-use crate::predict::{Mixture, Training, cross_fitted};
+use crate::predict::{Goal, Kind, Mixture, Predictor, Task, Training, cross_fitted};
 use crate::sample::{Data, Input, Sample};
 
 /// A kernel fit follows its own rows too closely if it has fewer than this many for each landmark.
@@ -60,39 +60,108 @@ pub trait Reducer: Method {
         Ok(Bootstrap { encoding: reading.x, ..spread })
     }
 
-    /// Fits the method, and gives what a rule of prediction should know of that fit.
+    /// Fits the method, and a rule that predicts y from its output.
     fn fit_for_prediction(
         &self,
-        data: &dyn Input,
+        data: &Data<'_>,
+        task: Task,
         execution: &Execution<'_>,
-    ) -> Result<(Fit<Self::Details>, Training)> {
-        let ((fit, training), reading) = prepared(self, data, execution, |regression| {
-            let mut fit = self.estimate(regression)?;
-            let mut held_out = fit.held_out.take();
-            if held_out.is_none() && overfits::<Self>(regression, &fit)? {
-                let method = self.fixed_at(&fit);
-                let refit = |data: &Data<'_>| Ok(method.fit_with(data, execution)?.reduction);
-                held_out = Some(cross_fitted(regression, &fit.reduction, refit)?);
-            }
-            let components = fit.reduction.components();
-            let is_fitted = |column: &ArrayView1<'_, f64>| column.iter().any(|&entry| entry != 0.0);
-            let has_quadratic = matches!(fit.reduction.map(), Map::Quadratic { .. });
-            let x = &regression.sample.data()?.x;
-            let has_isolated =
-                x.schema.encoding.is_some_and(|(own, _)| !own.usual_ranges.is_empty());
-            let reduce = || fit.reduction.transform_adjusted(x, None, execution);
-            let training = Training {
-                without_isolated: has_isolated.then(reduce).transpose()?,
-                held_out,
-                inverse: self.inverse_model(regression, &fit)?,
-                quadratic: self.quadratic_form().filter(|_| has_quadratic),
-                is_shrunk: has_quadratic && fit.shrinkage > 0.0,
-                fitted_columns: components.columns().into_iter().filter(is_fitted).count(),
-            };
-            Ok((fit, training))
+    ) -> Result<(Fit<Self::Details>, Predictor)> {
+        let ((fit, predictor), reading) = prepared(self, data, execution, |regression| {
+            task.with_goal(regression.sample.data()?, execution, |goal| {
+                let Refits { fit, whole, folds } = self.refits(regression, Rehearsing(goal))?;
+                let rehearse = || goal.rehearse(&folds, task.kinds(), execution);
+                let rehearsal = task.is_calibrated().then(rehearse).transpose()?;
+                let rehearsed = rehearsal.map(|rehearsal| (&folds[..], rehearsal));
+                Ok((fit, goal.predictor(&whole, rehearsed, true, execution)?))
+            })
         })?;
-        Ok((with_reading(fit, reading)?, training))
+        Ok((with_reading(fit, reading)?, predictor))
     }
+
+    /// The method's own work for prediction: its fit to all rows, and to those that each fold leaves.
+    /// A method that holds out folds itself can spare the second.
+    #[doc(hidden)]
+    fn refits(
+        &self,
+        regression: &Regression<'_>,
+        Rehearsing(goal): Rehearsing<'_>,
+    ) -> Result<Refits<Self::Details>> {
+        let execution = regression.execution;
+        let mut fit = self.estimate(regression)?;
+        let method = self.fixed_at(&fit);
+        if !goal.task.is_calibrated()
+            && fit.held_out.is_none()
+            && overfits::<Self>(regression, &fit)?
+        {
+            let refit = |data: &Data<'_>| Ok(method.fit_with(data, execution)?.reduction);
+            fit.held_out = Some(cross_fitted(regression, &fit.reduction, refit)?);
+        }
+        let whole = training_of(self, regression, &mut fit, goal.task)?;
+        let data = regression.sample.data_to_resample()?;
+        let rows = goal.original_rows();
+        let refit = |fold: usize, execution: &Execution<'_>| {
+            let weights = goal.fold_weights(fold)?;
+            let refitted =
+                prepared(&method, &data.clone().weights(&weights), execution, |regression| {
+                    training_of(&method, regression, &mut method.estimate(regression)?, goal.task)
+                });
+            match refitted {
+                Ok((training, _)) => Ok(training.of_rows(&rows)),
+                Err(Error::Interrupted) => Err(Error::Interrupted),
+                // The fold may hold all of a small class. Its rows then keep their own reduction.
+                Err(_) => Ok(whole.of_rows(&rows)),
+            }
+        };
+        let count = if goal.task.is_calibrated() { goal.subsample.folds.len() } else { 0 };
+        let folds = (0..count).map(|fold| refit(fold, execution)).collect::<Result<_>>()?;
+        Ok(Refits { fit, whole, folds })
+    }
+}
+
+/// What a prediction is to be rehearsed for.
+#[doc(hidden)]
+#[derive(Clone, Copy)]
+pub struct Rehearsing<'a>(pub(crate) &'a Goal<'a>);
+
+/// A fit to all rows, with its output and that of the fits to the folds.
+#[doc(hidden)]
+pub struct Refits<Details> {
+    pub(crate) fit: Fit<Details>,
+    /// It has all the user's rows.
+    pub(crate) whole: Training,
+    /// Each has the rows of the subsample.
+    pub(crate) folds: Vec<Training>,
+}
+
+/// The output of a fit, and what else it can tell a rule.
+fn training_of<M: Reducer>(
+    method: &M,
+    regression: &Regression<'_>,
+    fit: &mut Fit<M::Details>,
+    task: Task,
+) -> Result<Training> {
+    let Regression { sample, execution, .. } = *regression;
+    let mut reduced = fit.reduction.transform_adjusted(&sample.data()?.x, None, execution)?;
+    let held_out = fit.held_out.take();
+    if let Some(held_out) = &held_out {
+        for row in (0..sample.rows.count()).map(|row| sample.rows.original(row)) {
+            reduced.row_mut(row).assign(&held_out.row(row));
+        }
+    }
+    let components = fit.reduction.components();
+    let is_fitted = |column: &ArrayView1<'_, f64>| column.iter().any(|&entry| entry != 0.0);
+    let has_quadratic = matches!(fit.reduction.map(), Map::Quadratic { .. });
+    let wants_inverse = task.kinds().contains(&Kind::Inverse);
+    Ok(Training {
+        reduced,
+        is_held_out: held_out.is_some(),
+        inverse: if wants_inverse { method.inverse_model(regression, fit)? } else { None },
+        quadratic: method.quadratic_form().filter(|_| has_quadratic),
+        is_shrunk: has_quadratic && fit.shrinkage > 0.0,
+        fitted_columns: components.columns().into_iter().filter(is_fitted).count(),
+        scaling: None,
+    })
 }
 
 fn overfits<M: Reducer>(regression: &Regression<'_>, fit: &Fit<M::Details>) -> Result<bool> {

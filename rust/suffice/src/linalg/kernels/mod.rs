@@ -9,6 +9,7 @@
 #![allow(clippy::needless_range_loop)]
 
 mod block;
+mod cross;
 mod direct;
 mod dispatch;
 mod gram;
@@ -23,6 +24,7 @@ mod vector;
 mod x86;
 
 pub(crate) use block::{BLOCK_ROWS, Block, ROW_MULTIPLE};
+pub(crate) use cross::add_cross_products;
 pub(crate) use direct::project_rows;
 pub(crate) use gram::Gram;
 pub(crate) use lookahead::{Lookahead, fetch_following, stream};

@@ -58,6 +58,19 @@ fn gram_sums_products_of_columns() {
 }
 
 #[test]
+fn blocks_are_multiplied_by_each_other() {
+    for (rows, columns) in SHAPES {
+        let a = DMatrix::from_fn(rows, columns, |i, j| wavy(i + 1, j));
+        let b = DMatrix::from_fn(rows, 6, |i, j| wavy(i + 2, j + 1));
+        check_paths(&a.tr_mul(&b.columns(0, 5)).add_scalar(1.0), 1e-14, |simd| {
+            let mut sums = DMatrix::from_element(columns, 5, 1.0);
+            add_cross_products(simd, &block_of(&a), &block_of(&b), &mut sums);
+            sums
+        });
+    }
+}
+
+#[test]
 fn rows_are_projected_where_they_lie() {
     for (rows, columns) in SHAPES.into_iter().filter(|&(_, columns)| columns >= 8) {
         let x = DMatrix::from_fn(columns, rows, |j, i| wavy(i, j) as f32);

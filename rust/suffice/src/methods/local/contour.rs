@@ -5,14 +5,14 @@ use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
-use super::problem::{DEFAULT_ANCHORS, DEFAULT_MAX_DIMENSION, Local, Subspace};
+use super::problem::{DEFAULT_ANCHORS, DEFAULT_MAX_DIMENSION, Local};
 use crate::error::{Result, require};
 use crate::inference::{DimensionTest, Question, Spectrum};
 use crate::linalg::cross_product;
 use crate::model::Fit;
 use crate::moments::Regression;
 use crate::response::Needs;
-use crate::setting::Dimension;
+use crate::setting::{Dimension, Subspace};
 use crate::source::running_sums;
 use crate::tolerances::{DEFAULT_RANK_TOLERANCE, ROUNDED_WEIGHT, SAME_RESULT};
 use crate::verbs::{DimensionTesting, Method, Reducer};

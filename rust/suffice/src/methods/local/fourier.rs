@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
 use super::points::Points;
-use super::problem::{DEFAULT_ANCHORS, DEFAULT_MAX_DIMENSION, Local, Subspace};
+use super::problem::{DEFAULT_ANCHORS, DEFAULT_MAX_DIMENSION, Local};
 use crate::error::{Error, Result};
 use crate::inference::{DimensionTest, Question, Spectrum};
 use crate::linalg::kernels::BLOCK_ROWS;
@@ -16,7 +16,7 @@ use crate::linalg::{Cloud, add_product, cross_product, scale_rows, side_by_side}
 use crate::model::Fit;
 use crate::moments::Regression;
 use crate::response::Needs;
-use crate::setting::Dimension;
+use crate::setting::{Dimension, Subspace};
 use crate::source::blocks;
 use crate::tolerances::DEFAULT_RANK_TOLERANCE;
 use crate::verbs::{DimensionTesting, Method, Reducer};

@@ -24,6 +24,5 @@ pub use kernel_sir::KernelSir;
 pub use mave::Mave;
 pub use nystrom::KernelDetails;
 pub use opg::Opg;
-pub use problem::Subspace;
 pub use psvm::{Kernel, Psvm};
 pub use refinement::Refinement;

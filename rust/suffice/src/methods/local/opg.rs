@@ -4,14 +4,14 @@ use derive_setters::Setters;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
-use super::problem::{DEFAULT_ANCHORS, DEFAULT_MAX_DIMENSION, Local, Subspace};
+use super::problem::{DEFAULT_ANCHORS, DEFAULT_MAX_DIMENSION, Local};
 use super::refinement::{Gradients, Refinement, Step};
 use crate::error::Result;
 use crate::inference::{DimensionTest, Question};
 use crate::model::Fit;
 use crate::moments::Regression;
 use crate::response::Needs;
-use crate::setting::Dimension;
+use crate::setting::{Dimension, Subspace};
 use crate::tolerances::DEFAULT_RANK_TOLERANCE;
 use crate::verbs::{DimensionTesting, Method, Reducer};
 

@@ -1,7 +1,6 @@
 //! What the linear methods here share: the whitened rows in memory, and the choice of dimension.
 
 use nalgebra::DMatrix;
-use serde::{Deserialize, Serialize};
 
 use super::dimension::choose_by_prediction;
 use super::points::{Anchors, Points};
@@ -14,23 +13,12 @@ use crate::model::Fit;
 use crate::moments::{FirstPass, Regression};
 use crate::response::{Basis, Needs};
 use crate::sample::DistinctRows;
-use crate::setting::{Count, Dimension, Limit};
+use crate::setting::{Count, Dimension, Limit, Subspace};
 
 pub(super) const DEFAULT_ANCHORS: usize = 400;
 pub(super) const DEFAULT_MAX_DIMENSION: usize = 4;
 /// The slices of a continuous y, unless a method has a setting for them.
 pub(super) const DEFAULT_SLICES: usize = 10;
-
-/// What a method estimates.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Subspace {
-    /// The directions that carry all that X says about y.
-    #[default]
-    Central,
-    /// Those that carry its mean. y must be numeric, or have two classes.
-    Mean,
-}
 
 impl Subspace {
     pub(super) fn needs(self) -> Needs {

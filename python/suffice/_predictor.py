@@ -1,0 +1,224 @@
+"""What the regressor and the classifier share: a reducer, followed by a rule that predicts y."""
+
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+from typing import Any
+from warnings import catch_warnings
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted
+
+from suffice import _core
+from suffice._base import Estimator
+from suffice._input.arguments import flag, is_word
+from suffice._input.dask import map_rows
+from suffice._input.data import Data, read_weights
+from suffice._input.matrix import Matrix, as_matrix
+from suffice._input.values import Array, Floats, is_dask
+from suffice._methods.nlpfc import NLPFC
+from suffice._methods.pfc import PFC
+from suffice._methods.pursuit import AdditivePursuit, ProjectionPursuit
+from suffice._methods.selection import Screen
+from suffice._reducer import Predicting, Reducer
+from suffice._run import Run, running
+from suffice._saved import Saved
+from suffice._table import Facts, Section, Table, summary_table
+from suffice.basis import Polynomial
+from suffice.errors import DataError, InputTypeError, SettingError
+
+_CANDIDATES = {kind.__name__: kind for kind in (NLPFC, PFC, ProjectionPursuit, AdditivePursuit)}
+
+
+class Predictor(Saved):
+    reducer: Any
+    rule: str
+    # A model of format 1 lacks these arguments.
+    strict: bool = False
+    n_threads: int | None = None
+    verbose: bool = False
+
+    reducer_: Any
+
+    @property
+    def rule_(self) -> str:
+        """The rule in use."""
+        check_is_fitted(self)
+        return str(next(iter(self.model_["predictor"]["rule"])))
+
+    @property
+    def term_names_(self) -> Array:
+        """Those of the reducer."""
+        return np.asarray(self.reducer_.term_names_)
+
+    @property
+    def n_missing_(self) -> Array:
+        """Those of the reducer."""
+        return np.asarray(self.reducer_.n_missing_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        is_ours = self.reducer is None or isinstance(self.reducer, Estimator)
+        tags.input_tags.sparse = is_ours
+        is_strict = self.strict or getattr(self.reducer, "strict", False)
+        tags.input_tags.allow_nan = is_ours and not is_strict
+        return tags
+
+    def novelty(self, X: Any) -> Floats:
+        """For each row, the share of the training rows that are less unusual, from 0 to 1.
+
+        A value of 1 means that the row is farther from the centre of X than any of them. After a
+        reducer from another library, it is that reducer's output that is judged.
+        """
+        shares: Floats = self._predict(X, "novelty", 1)[:, 0]
+        return shares
+
+    def summary(self, *, show: bool = True) -> Table:
+        """The reducer's summary, with the rule of prediction. It is printed if `show` is true."""
+        check_is_fitted(self)
+        reducer, title = self.reducer_, type(self).__name__
+        name = reducer._method.name if isinstance(reducer, Estimator) else type(reducer).__name__
+        facts: Facts = [("reducer", name), ("rule", self.rule_)]
+        if isinstance(reducer, Estimator):
+            return reducer._summary(title, facts, show)
+        return summary_table(title, [Section([], facts)], [], show)
+
+    def to_json(self) -> str:
+        """The fitted model as JSON, which the Rust crate's ``Model::from_json`` reads."""
+        check_is_fitted(self)
+        if type(self.reducer_).transform not in (Reducer.transform, Screen.transform):
+            raise SettingError(f"the transform of {self.reducer_!r} is not one that Rust can apply")
+        return _core.to_json(self.reducer_._exported() | {"rule": self._exported_rule()})
+
+    def _exported_rule(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _learn(self, X: Any, data: Data, sample_weight: Any, task: dict[str, str]) -> Any:
+        """The fitted reducer, and the model that follows it. `data` has y."""
+        if is_dask(X):
+            raise DataError("prediction is learnt from X in memory, but it is a Dask collection")
+        data = data._replace(weights=read_weights(sample_weight))
+        if self.reducer is None and self.rule in ("auto", "link"):
+            return self._choose_reducer(X, data, task)
+        unfitted = self._new_reducer(data)
+        reducer, y = clone(unfitted), _labelled(data)
+        request = Predicting(task, data, [])
+        if isinstance(reducer, Reducer) and _has_own_map(reducer):
+            reducer.__dict__["_predicting"] = request
+        reducer.fit(X, y, **({} if sample_weight is None else {"sample_weight": sample_weight}))
+        vars(reducer).pop("_predicting", None)
+        # A subclass may have fitted other data.
+        if len(request.answers) == 1 and request.answers[0][0] is X and request.answers[0][1] is y:
+            return reducer, {"predictor": request.answers[0][2], "reads_terms": True}
+
+        data = data._replace(x=_output_matrix(reducer, X))
+        with self._running(reducer) as run:
+            folds = _core.fold_weights(task, data, run)
+        outputs = [_refitted_output(unfitted, X, data, weights) for weights in folds]
+        with self._running(reducer) as run:
+            predictor = _core.learn_rule(task, data, outputs, run)
+        return reducer, {"predictor": predictor, "reads_terms": False}
+
+    def _choose_reducer(self, X: Any, data: Data, task: dict[str, str]) -> Any:
+        strict = flag("strict", self.strict)
+        data = data._replace(x=as_matrix(X, "X", () if strict else None), strict=strict)
+        with self._running(None) as run:
+            (fit, predictor), caveats = _core.choose_reducer(task, data, run)
+        ((name, (settings, details)),) = fit["details"].items()
+        reducer = _CANDIDATES[name](settings["dimension"])
+        reducer.set_params(response=data.treatment, strict=strict)
+        if name == "PFC":
+            basis = "auto" if settings["basis"] == "auto" else Polynomial(1)
+            reducer.set_params(basis=basis, shrinkage=settings["shrinkage"])
+        reducer._keep(X, None, data, (fit | {"details": details}, caveats))
+        return reducer, {"predictor": predictor, "reads_terms": True}
+
+    def _new_reducer(self, data: Data) -> Any:
+        reducer = NLPFC() if self.reducer is None else self.reducer
+        if not (hasattr(reducer, "fit") and hasattr(reducer, "transform")) or isinstance(
+            reducer, type
+        ):
+            raise InputTypeError(
+                f"reducer must have fit and transform, as NLPFC() does, but is {reducer!r}"
+            )
+        if is_word(getattr(reducer, "basis", None), "precomputed"):
+            raise SettingError("prediction needs y itself; pass the basis as a callable")
+        reducer = clone(reducer)
+        if flag("strict", self.strict) and isinstance(reducer, Estimator):
+            reducer.strict = True
+        is_classes = data.treatment == "categorical"
+        if is_classes and isinstance(reducer, Estimator) and hasattr(reducer, "response"):
+            reducer.response = "categorical"
+        return reducer
+
+    def _keep(self, reducer: Any, model: dict[str, Any]) -> None:
+        names = [name for name in ("n_features_in_", "feature_names_in_") if hasattr(reducer, name)]
+        attributes = {name: getattr(reducer, name) for name in names}
+        self._replace_model(attributes | {"reducer_": reducer}, model)
+
+    def _how(self, reducer: Any) -> tuple[str, object, object]:
+        """The title, threads and progress of a call. Those of the reducer fill in."""
+        source = reducer if isinstance(reducer, Estimator) else self
+        n_threads = source.n_threads if self.n_threads is None else self.n_threads
+        return type(self).__name__, n_threads, self.verbose or source.verbose
+
+    def _running(self, reducer: Any) -> AbstractContextManager[Run]:
+        return running(*self._how(reducer))
+
+    def _predict(self, X: Any, wanted: object, width: int) -> Any:
+        check_is_fitted(self)
+        reducer = self.reducer_
+        predict = partial(_predict, self.model_["predictor"], wanted, self._how(reducer))
+        if self.model_["reads_terms"]:
+            reduction = reducer._fit_result()["reduction"]
+            return reducer._for_rows(X, partial(predict, reduction), width)
+        reduced = _output(reducer, X)
+        if is_dask(reduced):
+            return map_rows(reduced, partial(predict, None), np.empty((0, width)))
+        return predict(None, as_matrix(reduced, "the reducer's output"))
+
+
+def _labelled(data: Data) -> Array:
+    return data.y_values if data.labels is None else data.labels[data.y_values]
+
+
+def _has_own_map(reducer: Reducer) -> bool:
+    """Whether its output is that of the crate's reduction."""
+    return type(reducer).transform is Reducer.transform
+
+
+def _output(reducer: Any, X: Any) -> Any:
+    """The reducer's output. A rule needs numbers, so a screen gives the terms that it keeps."""
+    is_screen = type(reducer).transform is Screen.transform
+    return reducer._kept_terms(X) if is_screen else reducer.transform(X)
+
+
+def _output_matrix(reducer: Any, X: Any) -> Matrix:
+    return as_matrix(_output(reducer, X), "the reducer's output")
+
+
+def _refitted_output(unfitted: Any, X: Any, data: Data, weights: Floats) -> Matrix:
+    """The output on all rows of a fit to those that have weight."""
+    rows = np.flatnonzero(weights)
+    options = {} if data.weights is None else {"sample_weight": weights[rows]}
+    # A fold may hold all of a small class, or all that a screen would find. Its rows then keep
+    # their own output.
+    with suppress(ValueError), catch_warnings(action="ignore"):
+        indexable = X if hasattr(X, "shape") or isinstance(X, list) else np.asarray(X)
+        part = _safe_indexing(indexable, rows)
+        output = _output_matrix(clone(unfitted).fit(part, _labelled(data)[rows], **options), X)
+        if output.width:
+            return output
+    return data.x
+
+
+def _predict(
+    predictor: dict[str, Any],
+    wanted: object,
+    how: tuple[str, object, object],
+    reduction: dict[str, Any] | None,
+    x: Matrix,
+) -> Floats:
+    with running(*how) as run:
+        return _core.predict(predictor, reduction, x, wanted, run)

@@ -1,0 +1,158 @@
+"""Plots of what each of the user's columns does in a fit."""
+
+from typing import Any
+
+import numpy as np
+
+import suffice.plot._canvas as canvas
+from suffice._input.arguments import integer
+from suffice._input.columns import find_columns
+from suffice._input.values import Array, Floats
+from suffice._methods.pursuit import AdditivePursuit
+from suffice._reducer import Reducer
+from suffice.errors import DataError, InputTypeError
+from suffice.plot._data import reducer_of
+
+MOST_EFFECTS = 5
+# A column with a smaller share of the importance gets no panel unless it is asked for.
+LEAST_IMPORTANCE = 0.01
+MOST_LEVELS = 12
+MOST_RUG_MARKS = 300
+NAME_WIDTH = 28
+
+Curve = tuple[Floats, Floats]
+
+
+def importances(estimator: Any, *, n_columns: int = 20, ax: Any = None) -> Any:
+    """Plot ``feature_importances_`` as bars, with the most important column at the top.
+
+    Parameters
+    ----------
+    estimator : fitted reducer, `SufficientRegressor` or `SufficientClassifier`
+    n_columns : int, default=20
+        The most columns to show. A note says what the others add up to.
+    ax : Axes, optional
+    """
+    reducer = reducer_of(estimator)
+    shares, names = _importances(reducer), reducer._terms().columns
+    order = np.argsort(-shares, kind="stable")
+    shown, others = np.split(order, [integer("n_columns", n_columns, 1)])
+    (axes,) = canvas.panels(ax, 1, (5.2, 1.0 + 0.24 * len(shown)))
+    axes.barh(range(len(shown)), shares[shown], color=canvas.BLUE)
+    canvas.name_ticks(axes.yaxis, (_shortened(names[j]) for j in shown))
+    axes.set_ylim(len(shown) - 0.5, -0.5)
+    axes.locator_params(axis="x", nbins=5)
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+    canvas.label(axes, "share of the importance")
+    if len(others):
+        canvas.note(axes, f"{len(others):,} more columns share {shares[others].sum():.0%}")
+    return axes
+
+
+def effects(
+    estimator: Any, X: Any = None, *, columns: Any = None, n_components: int = 3, ax: Any = None
+) -> Array:
+    """Plot what each important column adds to each coordinate.
+
+    Each coordinate has a row of panels on one scale, on which its standard deviation is 1. A
+    numeric column has a curve, which is a line for `ProjectionPursuit`. A categorical one has a
+    mark for each level.
+
+    Parameters
+    ----------
+    estimator : fitted pursuit, or a predictor whose reducer is one
+    X : optional
+        Rows whose values are marked along the foot of each panel.
+    columns : names or positions, optional
+        By default the 5 most important, less any with under 1% of the importance.
+    n_components : int, default=3
+        The most coordinates to draw.
+    ax : Axes or sequence of Axes, optional
+        One for each panel, row by row.
+    """
+    reducer = reducer_of(estimator)
+    shares, terms = _importances(reducer), reducer._terms()
+    if columns is None:
+        first = np.argsort(-shares, kind="stable")[:MOST_EFFECTS]
+        chosen = [int(j) for j in first if j == first[0] or shares[j] >= LEAST_IMPORTANCE]
+    elif not (chosen := find_columns(columns, terms.columns)):
+        raise DataError("columns must name at least one column")
+    count = min(integer("n_components", n_components, 1), reducer.n_components_)
+    rows = None if X is None else reducer._check_columns(X)
+    owners, names = terms.owners(), terms.names()
+
+    panels = canvas.panels(ax, count * len(chosen), (2.7, 2.6), len(chosen))
+    for coordinate, row in enumerate(panels.reshape(count, -1)):
+        curves = _curves(reducer, coordinate)
+        for axes, column in zip(row, chosen, strict=True):
+            own, name = np.flatnonzero(owners == column).tolist(), terms.columns[column]
+            axes.axhline(0, color=canvas.GREY, linewidth=0.6)
+            if column in reducer.model_["categorical"]["X"]:
+                labels = [names[term].removeprefix(name)[1:] for term in own]
+                _draw_levels(axes, labels, reducer.mean_[own], [curves[term] for term in own])
+            else:
+                _draw_curve(axes, *(curves[term] for term in own))
+                if rows is not None:
+                    _draw_rug(axes, rows.column(column))
+            canvas.label(axes, f"{_shortened(name)} ({shares[column]:.0%})")
+            if coordinate < count - 1:
+                axes.tick_params(labelbottom=False)
+                axes.set_xlabel("")
+        limits = np.array([axes.get_ylim() for axes in row])
+        for axes in row:
+            axes.set_ylim(limits.min(), limits.max())
+        of_all = "" if count == reducer.n_components_ else f" (of {reducer.n_components_})"
+        row[0].set_ylabel(f"added to coordinate {coordinate}{of_all}")
+    return panels
+
+
+def _importances(reducer: Reducer) -> Floats:
+    if not hasattr(reducer, "feature_importances_"):
+        raise InputTypeError(
+            f"this plot is for AdditivePursuit or ProjectionPursuit, but the reducer is {reducer!r}"
+        )
+    shares: Floats = reducer.feature_importances_
+    return shares
+
+
+def _curves(reducer: Reducer, coordinate: int) -> list[Curve]:
+    """The curve of each term over its range, as knots and heights. All of them have mean 0."""
+    ranges = reducer._fit_result()["details"]["ranges"]
+    if not isinstance(reducer, AdditivePursuit):
+        lines = zip(ranges, reducer.mean_, reducer.components_[coordinate], strict=True)
+        return [(ends, slope * (ends - mean)) for ends, mean, slope in lines]
+    curves = [(ends, np.zeros(2)) for ends in ranges]
+    for term, (knots, values) in reducer._curves().items():
+        grid = np.union1d(knots, ranges[term])
+        curves[term] = grid, np.interp(grid, knots, values[:, coordinate])
+    return curves
+
+
+def _draw_curve(axes: Any, curve: Curve, gap: Curve | None = None) -> None:
+    axes.plot(*curve, color=canvas.BLUE, linewidth=2)
+    axes.locator_params(axis="x", nbins=4)
+    if gap is not None:
+        axes.axhline(gap[1][-1] - gap[1][0], color=canvas.ORANGE, linestyle=":")
+        canvas.note(axes, "dotted: what a gap adds")
+
+
+def _draw_levels(axes: Any, labels: list[str], shares: Floats, curves: list[Curve]) -> None:
+    """A row of one level has that level's term at 1, and all the others at 0."""
+    at_zero, at_one = (np.array([heights[end] for _, heights in curves]) for end in (0, -1))
+    heights = at_zero.sum() - at_zero + at_one
+    shown = np.argsort(-shares, kind="stable")[:MOST_LEVELS]
+    axes.plot(heights[shown], "o", color=canvas.BLUE)
+    canvas.name_ticks(axes.xaxis, (_shortened(labels[level], 14) for level in shown))
+    axes.set_xlim(-0.5, len(shown) - 0.5)
+    if len(shown) < len(labels):
+        canvas.note(axes, f"the {len(shown)} commonest of {len(labels)} levels")
+
+
+def _draw_rug(axes: Any, values: Array) -> None:
+    marks = values[:: -(-len(values) // MOST_RUG_MARKS)].astype(float)
+    style = {"color": canvas.GREY, "alpha": 0.4, "transform": axes.get_xaxis_transform()}
+    axes.plot(marks, np.full(len(marks), 0.02), "|", scalex=False, scaley=False, **style)
+
+
+def _shortened(name: str, width: int = NAME_WIDTH) -> str:
+    return name if len(name) <= width else name[: width - 1] + "…"

@@ -1,0 +1,225 @@
+//! The link that predicts: a plane plus many peaked bumps, exp(-|u - c| / 2).
+//!
+//! It is kriging with an exponential covariance, on a bounded number of centres. Such a surface
+//! follows detail where rows are dense and stays smooth where they are not, so its accuracy hardly
+//! depends on its width.
+
+use std::ops::Range;
+
+use nalgebra::{DMatrix, DVector};
+use ndarray::{Array1, Array2};
+use serde::{Deserialize, Serialize};
+
+use super::centres::cluster_centres;
+use crate::error::{Error, Result};
+use crate::exec::{Execution, InOrder, Simd};
+use crate::linalg::kernels::{exp, vectorize};
+use crate::linalg::{
+    Cloud, KernelCentres, add_outer_products, cross_product, from_array, product, scale_columns,
+    solve_positive, to_array,
+};
+use crate::source::blocks;
+
+/// A bump falls by a factor of e over this distance.
+const WIDTH: f64 = 2.0;
+/// Rows whose bumps stay in cache together.
+const BLOCK_ROWS: usize = 128;
+/// Rows that a thread takes at a time.
+const CHUNK_ROWS: usize = 1024;
+/// Keeps centres that coincide from making the penalty singular.
+const JITTER: f64 = 1e-6;
+
+/// The map from coordinates z to the space in which distances are taken: z is held within the range
+/// that training had, and then u = (z - origin) `matrix`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Metric {
+    /// The least value of each coordinate.
+    pub least: Array1<f64>,
+    /// The greatest.
+    pub greatest: Array1<f64>,
+    /// Near the centre of z.
+    pub origin: Array1<f64>,
+    /// A row for each coordinate.
+    pub matrix: Array2<f64>,
+}
+
+/// A fitted surface over some coordinates.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Kriging {
+    /// From the coordinates to u.
+    pub metric: Metric,
+    /// Values of u, in rows.
+    pub centres: Array2<f64>,
+    /// A row for each bump, each entry of u and the constant, and a column for each output.
+    pub weights: Array2<f64>,
+}
+
+impl Metric {
+    /// The one with this matrix, for these training rows.
+    pub(crate) fn new(z: &DMatrix<f64>, matrix: &DMatrix<f64>) -> Self {
+        Self {
+            least: z.column_iter().map(|column| column.min()).collect(),
+            greatest: z.column_iter().map(|column| column.max()).collect(),
+            origin: z.column_iter().map(|column| (column / z.nrows() as f64).sum()).collect(),
+            matrix: to_array(matrix),
+        }
+    }
+
+    fn apply(&self, z: &DMatrix<f64>, rows: &Range<usize>) -> DMatrix<f64> {
+        let held =
+            |i: usize, j: usize| z[(rows.start + i, j)].max(self.least[j]).min(self.greatest[j]);
+        let centred = DMatrix::from_fn(rows.len(), z.ncols(), |i, j| held(i, j) - self.origin[j]);
+        product(&centred, &from_array(self.matrix.view()))
+    }
+}
+
+/// The bumps, the plane and the constant.
+struct Functions {
+    centres: KernelCentres,
+    count: usize,
+}
+
+impl Functions {
+    fn new(centres: &DMatrix<f64>) -> Self {
+        let count = centres.nrows();
+        Self { centres: Cloud::new(centres.clone()).centres(&Vec::from_iter(0..count)), count }
+    }
+
+    /// A column for each row of u, with so many spare rows below.
+    fn at(&self, simd: Simd, u: &DMatrix<f64>, spare: usize) -> DMatrix<f64> {
+        let (m, (n, d)) = (self.count, u.shape());
+        let exponents = self.centres.exponents(&Cloud::new(u.clone()), &(0..n));
+        let height = m + d + 1 + spare;
+        let mut values = DMatrix::zeros(height, n);
+        let rate = -std::f64::consts::SQRT_2 / WIDTH;
+        vectorize(
+            simd,
+            #[inline(always)]
+            || {
+                for (i, column) in values.as_mut_slice().chunks_exact_mut(height).enumerate() {
+                    for (to, exponent) in column.iter_mut().zip(&exponents.as_slice()[i * m..][..m])
+                    {
+                        *to = exp(rate * exponent.abs().sqrt());
+                    }
+                    for j in 0..d {
+                        column[m + j] = u[(i, j)];
+                    }
+                    column[m + d] = 1.0;
+                }
+            },
+        );
+        values
+    }
+}
+
+/// The normal equations of a surface, which serve every ridge.
+pub(crate) struct KrigingProblem {
+    metric: Metric,
+    centres: DMatrix<f64>,
+    /// The lower triangle of the products of the functions and the targets.
+    products: DMatrix<f64>,
+    /// The covariance of the surface between the centres, which is the penalty's matrix.
+    covariance: DMatrix<f64>,
+}
+
+impl KrigingProblem {
+    /// The rows of z have these targets and positive weights. There are at most `most` centres.
+    pub(crate) fn new(
+        metric: Metric,
+        (z, targets, weights): (&DMatrix<f64>, &DMatrix<f64>, &[f64]),
+        most: usize,
+        execution: &Execution<'_>,
+    ) -> Result<Self> {
+        let (simd, n) = (execution.instructions(), z.nrows());
+        let u = metric.apply(z, &(0..n));
+        let centres = if most < n { cluster_centres(&u, most, 0).transpose() } else { u.clone() };
+        let functions = Functions::new(&centres);
+        let count = centres.nrows() + u.ncols() + 1;
+        let sum = |(): &mut (), start: usize| {
+            let mut products = DMatrix::zeros(count + targets.ncols(), count + targets.ncols());
+            for rows in blocks(&(start..(start + CHUNK_ROWS).min(n)), BLOCK_ROWS) {
+                let mut design =
+                    functions.at(simd, &u.rows_range(rows.clone()).into_owned(), targets.ncols());
+                design.rows_range_mut(count..).tr_copy_from(&targets.rows_range(rows.clone()));
+                let roots = DVector::from_column_slice(&weights[rows]).map(f64::sqrt);
+                add_outer_products(&mut products, &scale_columns(design, &roots));
+            }
+            products
+        };
+        let products = execution.fold((0..n).step_by(CHUNK_ROWS), || (), sum)?;
+        let covariance = functions.at(simd, &centres, 0).rows(0, centres.nrows()).into_owned();
+        Ok(Self { metric, centres, products, covariance })
+    }
+
+    /// The lower triangle of the penalised products of the functions.
+    fn normal_matrix(&self, ridge: f64) -> DMatrix<f64> {
+        let (m, d) = self.centres.shape();
+        let mut normal = self.products.view((0, 0), (m + d + 1, m + d + 1)).into_owned();
+        normal.view_mut((0, 0), (m, m)).zip_apply(&self.covariance, |sum, own| *sum += ridge * own);
+        for j in 0..m + d {
+            normal[(j, j)] += if j < m { JITTER * ridge.max(1.0) } else { ridge.min(1.0) };
+        }
+        normal
+    }
+
+    /// The weights that minimise the squared errors plus `ridge` times the surface's roughness. The
+    /// plane is hardly shrunk, so it is what a large ridge leaves.
+    pub(crate) fn weights(&self, ridge: f64) -> Result<DMatrix<f64>> {
+        let normal = self.normal_matrix(ridge);
+        let cross = self.products.view_range(normal.nrows().., ..normal.nrows()).transpose();
+        solve_positive(&normal, cross).ok_or(Error::NotPositiveDefinite)
+    }
+
+    /// The surface with these weights, which may be those of several ridges side by side.
+    pub(crate) fn surface(&self, weights: &DMatrix<f64>) -> Kriging {
+        Kriging {
+            metric: self.metric.clone(),
+            centres: to_array(&self.centres),
+            weights: to_array(weights),
+        }
+    }
+
+    /// The leverage of each training row, for each unit of its weight.
+    pub(crate) fn leverages(
+        &self,
+        simd: Simd,
+        z: &DMatrix<f64>,
+        ridge: f64,
+    ) -> Result<DVector<f64>> {
+        let design =
+            Functions::new(&self.centres).at(simd, &self.metric.apply(z, &(0..z.nrows())), 0);
+        let solved = solve_positive(&self.normal_matrix(ridge), design.clone());
+        Ok(solved.ok_or(Error::NotPositiveDefinite)?.component_mul(&design).row_sum_tr())
+    }
+}
+
+impl Kriging {
+    /// The outputs for each row of z.
+    pub(crate) fn values(
+        &self,
+        z: &DMatrix<f64>,
+        execution: &Execution<'_>,
+    ) -> Result<DMatrix<f64>> {
+        let Metric { least, greatest, origin, matrix } = &self.metric;
+        let (m, d) = self.centres.dim();
+        let is_consistent = [least.len(), greatest.len(), origin.len(), matrix.nrows()]
+            == [z.ncols(); 4]
+            && (matrix.ncols(), self.weights.nrows()) == (d, m + d + 1);
+        if !is_consistent {
+            return Err(Error::InconsistentReduction);
+        }
+        let (simd, n) = (execution.instructions(), z.nrows());
+        let functions = Functions::new(&from_array(self.centres.view()));
+        let weights = from_array(self.weights.view());
+        let evaluate = |(): &mut (), start: usize| {
+            let mut values = Vec::new();
+            for rows in blocks(&(start..(start + CHUNK_ROWS).min(n)), BLOCK_ROWS) {
+                let design = functions.at(simd, &self.metric.apply(z, &rows), 0);
+                values.extend(cross_product(&weights, &design).iter());
+            }
+            InOrder(values)
+        };
+        let InOrder(values) = execution.fold((0..n).step_by(CHUNK_ROWS), || (), evaluate)?;
+        Ok(DMatrix::from_row_slice(n, weights.ncols(), &values))
+    }
+}

@@ -1,0 +1,29 @@
+//! Losses on held-out rows, and comparing two fits by them.
+
+/// The loss of each held-out row, and its weight.
+#[derive(Clone, Default)]
+pub(crate) struct Losses {
+    pub values: Vec<f64>,
+    pub weights: Vec<f64>,
+}
+
+impl Losses {
+    pub(crate) fn mean(&self) -> f64 {
+        let sum: f64 = self.values.iter().zip(&self.weights).map(|(loss, w)| loss * w).sum();
+        sum / self.weights.iter().sum::<f64>()
+    }
+
+    /// The share of another fit's loss that this one avoids. Against the mean, it is R^2.
+    pub(crate) fn skill(&self, baseline: &Self) -> f64 {
+        1.0 - self.mean() / baseline.mean()
+    }
+
+    /// The standard error of the difference between this mean and that of another fit on the same
+    /// rows. Weights are taken as frequencies if `repeats_count`.
+    pub(crate) fn standard_error(&self, other: &Self, repeats_count: bool) -> f64 {
+        let mean = self.mean() - other.mean();
+        let gaps = self.values.iter().zip(&other.values).map(|(own, other)| own - other - mean);
+        let square = |(gap, &w): (f64, &f64)| gap * gap * if repeats_count { w } else { w * w };
+        gaps.zip(&self.weights).map(square).sum::<f64>().sqrt() / self.weights.iter().sum::<f64>()
+    }
+}

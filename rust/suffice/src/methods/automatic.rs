@@ -1,0 +1,196 @@
+//! The predictor that chooses its own reducer, by the loss on held-out rows.
+
+use serde::{Deserialize, Serialize};
+
+use super::nlpfc::{Nlpfc, NlpfcDetails};
+use super::pfc::{Pfc, PfcDetails};
+use super::pursuit::{AdditivePursuit, ProjectionPursuit, PursuitDetails, Search};
+use super::shrinkage::Shrinkage;
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+use crate::model::Fit;
+use crate::moments::Regression;
+use crate::predict::{
+    ClassifierRule, Goal, Kind, Predictor, RegressorRule, Rehearsal, Task, Training, demands,
+};
+use crate::response::{Basis, Response};
+use crate::sample::Data;
+use crate::table::read_table;
+use crate::verbs::{Classifier, Reducer, Refits, Regressor, Rehearsing, prepared, with_reading};
+
+/// Shrunk PFC is tried if there are fewer rows than this for each term. With more, the linear
+/// pursuit does all that it can.
+const MOST_ROWS_PER_TERM: usize = 20;
+/// NLPFC's cost grows as the square of the number of terms. It is tried if there are at most so
+/// many.
+const MOST_NLPFC_TERMS: usize = 50;
+/// Curves are not tried on data that are wider than this.
+const MOST_TERMS_PER_ROW: usize = 2;
+
+/// The reducer that a predictor chose: its settings, and its own results.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each is the method of that name")]
+pub enum Chosen {
+    #[serde(rename = "NLPFC")]
+    Nlpfc(Box<(Nlpfc, NlpfcDetails)>),
+    #[serde(rename = "PFC")]
+    Pfc(Box<(Pfc, PfcDetails)>),
+    ProjectionPursuit(Box<(ProjectionPursuit, PursuitDetails)>),
+    AdditivePursuit(Box<(AdditivePursuit, PursuitDetails)>),
+}
+
+/// Fits the reducer that suits the data best, and a rule after it. A classical rule that is asked
+/// for by name follows NLPFC.
+///
+/// # Errors
+/// If the data are unusable.
+pub fn choose_reducer(
+    data: &Data<'_>,
+    task: Task,
+    execution: &Execution<'_>,
+) -> Result<(Fit<Chosen>, Predictor)> {
+    if !task.is_calibrated() {
+        let data = if task.has_classes() { data.with_classes() } else { data.clone() };
+        let (fit, predictor) = Nlpfc::default().fit_for_prediction(&data, task, execution)?;
+        return Ok((
+            fit.map(|details| Chosen::Nlpfc((Nlpfc::default(), details).into())),
+            predictor,
+        ));
+    }
+    let ((fit, predictor), reading) =
+        read_table(&task.view(data)?, &demands(), execution, |data| {
+            task.with_goal(data, execution, |goal| compare(goal, execution))
+        })?;
+    Ok((with_reading(fit, reading)?, predictor))
+}
+
+/// A reducer that has been rehearsed.
+struct Candidate<'a> {
+    rehearsal: Rehearsal,
+    /// Fits it to all rows, if that is yet to be done.
+    finish: Box<dyn FnOnce() -> Result<Refits<Chosen>> + 'a>,
+}
+
+fn compare(goal: &Goal<'_>, execution: &Execution<'_>) -> Result<(Fit<Chosen>, Predictor)> {
+    let regression = Regression::new(goal.sample, execution)?;
+    let (rows, terms) = (goal.subsample.rows.len(), goal.sample.columns());
+    // The pursuit comes first, since it takes any data and so its errors are about the data.
+    let linear = ProjectionPursuit::default();
+    let search = linear.pursuit().search_widely(&regression, &goal.subsample)?;
+    let linear = of_pursuit(goal, search, execution, |d, details| {
+        Chosen::ProjectionPursuit((linear.dimension(d), details).into())
+    })?;
+
+    // The simplest comes first, and a later one must do clearly better.
+    let mut candidates = Vec::new();
+    if rows < MOST_ROWS_PER_TERM * terms {
+        // With y as its one function, this is ridge regression.
+        let basis = if goal.task.has_classes() { Basis::Auto } else { Basis::Polynomial(1) };
+        let dimension = goal.classes.len().saturating_sub(1).clamp(1, terms);
+        let method = Pfc::default().dimension(dimension).basis(basis).shrinkage(Shrinkage::Always);
+        candidates.extend(of_method(goal, &method, execution, |details| {
+            Chosen::Pfc((method.clone(), details).into())
+        })?);
+    }
+    if terms <= MOST_NLPFC_TERMS {
+        let method = Nlpfc::default();
+        candidates.extend(of_method(goal, &method, execution, |details| {
+            Chosen::Nlpfc((method.clone(), details).into())
+        })?);
+    }
+    candidates.push(linear);
+    if terms <= MOST_TERMS_PER_ROW * rows {
+        let method = AdditivePursuit::default();
+        let search = method.pursuit().search_widely(&regression, &goal.subsample)?;
+        candidates.push(of_pursuit(goal, search, execution, |d, details| {
+            Chosen::AdditivePursuit((method.dimension(d), details).into())
+        })?);
+    }
+    let mut candidates = candidates.into_iter();
+    let mut best = candidates.next().expect("the linear pursuit is one");
+    for next in candidates {
+        if goal.is_clearly_better(&next.rehearsal.losses, &best.rehearsal.losses) {
+            best = next;
+        }
+    }
+    let Refits { fit, whole, folds } = (best.finish)()?;
+    Ok((fit, goal.predictor(&whole, Some((&folds, best.rehearsal)), true, execution)?))
+}
+
+fn of_pursuit<'a>(
+    goal: &Goal<'_>,
+    search: Search<'a>,
+    execution: &Execution<'_>,
+    chosen: impl FnOnce(usize, PursuitDetails) -> Chosen + 'a,
+) -> Result<Candidate<'a>> {
+    let folds: Vec<Training> = search.folds()?;
+    let rehearsal = goal.rehearse(&folds, &[Kind::Link], execution)?;
+    let finish = move || {
+        let Refits { fit, whole, folds } = search.refits(folds)?;
+        let dimension = fit.dimension;
+        Ok(Refits { fit: fit.map(|details| chosen(dimension, details)), whole, folds })
+    };
+    Ok(Candidate { rehearsal, finish: Box::new(finish) })
+}
+
+/// `None` if the method refuses these data.
+fn of_method<M: Reducer>(
+    goal: &Goal<'_>,
+    method: &M,
+    execution: &Execution<'_>,
+    chosen: impl FnOnce(M::Details) -> Chosen,
+) -> Result<Option<Candidate<'static>>> {
+    let data = goal.sample.data()?;
+    let tamed = match data.y {
+        Response::Continuous(y) => Some(y.mapv(|y| goal.tamed(y))),
+        _ => None,
+    };
+    let y = tamed.as_ref().map_or(data.y.clone(), |y| Response::Continuous(y.view()));
+    let outcome = prepared(method, &Data { y, ..data.clone() }, execution, |regression| {
+        let refits = method.refits(regression, Rehearsing(goal))?;
+        Ok((goal.rehearse(&refits.folds, goal.task.kinds(), execution)?, refits))
+    });
+    match outcome {
+        Ok(((rehearsal, Refits { fit, whole, folds }), _)) => {
+            let refits = Refits { fit: fit.map(chosen), whole, folds };
+            Ok(Some(Candidate { rehearsal, finish: Box::new(|| Ok(refits)) }))
+        }
+        Err(Error::Interrupted) => Err(Error::Interrupted),
+        Err(_) => Ok(None),
+    }
+}
+
+impl Regressor<Chosen> {
+    /// Chooses both the reducer and the rule.
+    ///
+    /// ```
+    /// use suffice::Data;
+    /// use suffice::verbs::Regressor;
+    ///
+    /// let (x, y) = suffice::datasets::single_index(300, 5);
+    /// let model = Regressor::automatic(&Data::new(&x, &y))?;
+    /// assert_eq!(model.predict(&x)?.len(), 300);
+    /// # Ok::<(), suffice::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the data are unusable, or y is not numeric.
+    pub fn automatic(data: &Data<'_>) -> Result<Self> {
+        let (reducer, rule) =
+            choose_reducer(data, Task::Regress(RegressorRule::Auto), &Execution::default())?;
+        Ok(Self { reducer, rule })
+    }
+}
+
+impl Classifier<Chosen> {
+    /// Chooses both the reducer and the rule, with each distinct y as a class.
+    ///
+    /// # Errors
+    /// If the data are unusable.
+    pub fn automatic(data: &Data<'_>) -> Result<Self> {
+        let (reducer, rule) =
+            choose_reducer(data, Task::Classify(ClassifierRule::Auto), &Execution::default())?;
+        Ok(Self { reducer, rule })
+    }
+}

@@ -1,0 +1,124 @@
+//! From the end of a search to a map in the user's units, and each column's share in it.
+
+use nalgebra::{DMatrix, DVector};
+use ndarray::{Array1, Array2};
+
+use super::knots::Shape;
+use super::problem::Problem;
+use crate::error::Result;
+use crate::model::{Curves, Map, Reduction, Units};
+
+/// The coordinates, as the sum of one part for each of the user's columns.
+pub(super) struct Parts {
+    /// The variance of each part, in a row for each column and a column for each coordinate.
+    variances: DMatrix<f64>,
+    /// Its covariance with the whole coordinate.
+    covariances: DMatrix<f64>,
+}
+
+impl Problem<'_> {
+    /// The moments of the parts of the coordinates that these coefficients give.
+    pub(super) fn parts(&self, coefficients: &DMatrix<f64>, columns: usize) -> Parts {
+        let d = coefficients.nrows();
+        let curves = self.features.prior.curves_of(coefficients);
+        let z = self.features.times(coefficients);
+        let owners = self
+            .features
+            .prior
+            .curves
+            .iter()
+            .flat_map(|curve| curve.segments.clone().map(|_| curve.column));
+        let owners: Vec<usize> = owners.collect();
+        let total: f64 = self.subsample.weights.iter().sum();
+        let [mut means, mut squares, mut covariances] =
+            [0; 3].map(|_| DMatrix::<f64>::zeros(d, columns));
+        let mut parts = DMatrix::<f64>::zeros(d, columns);
+        for (row, weight) in self.subsample.weights.iter().enumerate() {
+            for cell in self.features.row(row) {
+                let s = cell.segment as usize;
+                for j in 0..d {
+                    parts[(j, owners[s])] += curves.values[(j, s)]
+                        + f64::from(cell.fraction) * curves.values[(curves.half() + j, s)];
+                }
+            }
+            // A column may have several cells, and is counted at the first.
+            for column in self.features.row(row).iter().map(|cell| owners[cell.segment as usize]) {
+                for j in 0..d {
+                    let part = std::mem::take(&mut parts[(j, column)]);
+                    means[(j, column)] += weight / total * part;
+                    squares[(j, column)] += weight / total * part * part;
+                    covariances[(j, column)] += weight / total * part * z[(row, j)];
+                }
+            }
+        }
+        Parts {
+            variances: (squares - means.component_mul(&means)).transpose(),
+            covariances: covariances.transpose(),
+        }
+    }
+
+    /// The map that these coefficients give. `means` are those of all terms.
+    pub(super) fn reduction(
+        &self,
+        coefficients: &DMatrix<f64>,
+        means: &[f64],
+    ) -> Result<Reduction> {
+        let (d, grid) = (coefficients.nrows(), &self.features.grid);
+        let curves = self.features.prior.curves_of(coefficients);
+        let rise = |j: usize, s: usize| curves.values[(curves.half() + j, s)];
+        if grid.shape == Shape::Line {
+            let mut components = Array2::zeros((d, means.len()));
+            for knots in &grid.knots {
+                for j in 0..d {
+                    components[(j, knots.term)] =
+                        rise(j, knots.first) / (knots.values[1] - knots.values[0]);
+                }
+            }
+            return Reduction::linear(means.to_vec().into(), components);
+        }
+        let mut additive =
+            Curves { terms: Vec::new(), knots: Array1::zeros(0), values: Array2::zeros((0, d)) };
+        let (mut all_knots, mut values) = (Vec::new(), Vec::new());
+        for knots in &grid.knots {
+            let ramps = &self.features.prior.ramps;
+            let mean = |j| knots.segments().map(|s| rise(j, s) * ramps[s].mean).sum::<f64>();
+            let mut levels: Vec<f64> = (0..d).map(|j| -mean(j)).collect();
+            values.extend(&levels);
+            for s in knots.segments() {
+                (0..d).for_each(|j| levels[j] += rise(j, s));
+                values.extend(&levels);
+            }
+            additive.terms.extend(knots.values.iter().map(|_| knots.term));
+            all_knots.extend(&knots.values);
+        }
+        additive.values =
+            Array2::from_shape_vec((all_knots.len(), d), values).expect("each knot has d values");
+        additive.knots = all_knots.into();
+        Reduction::fitted(means.to_vec().into(), Map::Additive(additive))
+    }
+
+    /// The signs that make each coordinate rise with the term that varies most in it.
+    pub(super) fn signs(&self, coefficients: &DMatrix<f64>) -> DVector<f64> {
+        let prior = &self.features.prior;
+        let curves = prior.curves_of(coefficients);
+        let trends = DMatrix::from_fn(prior.curves.len(), coefficients.nrows(), |term, j| {
+            let rises = prior.curves[term].segments.clone();
+            rises.map(|s| curves.values[(curves.half() + j, s)] * prior.ramps[s].deviation).sum()
+        });
+        Units::signs(&trends)
+    }
+}
+
+impl Parts {
+    /// Each column's share of coordinates that are whitened and weighted like this.
+    ///
+    /// The covariances of the parts with a coordinate sum to its variance (Pratt's measure). A part
+    /// that varies more than the whole is mostly cancelled by others, and is scaled down to it.
+    pub(super) fn importances(&self, weights: &DVector<f64>) -> Array1<f64> {
+        let shares = self
+            .covariances
+            .zip_map(&self.variances, |own, variance| own.abs() / variance.max(1.0).sqrt());
+        let importances = shares * weights.map(|weight| weight.max(f64::MIN_POSITIVE.sqrt()));
+        (&importances / importances.sum()).as_slice().to_vec().into()
+    }
+}

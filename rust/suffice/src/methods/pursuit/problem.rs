@@ -1,0 +1,133 @@
+//! A pursuit on its subsample: what all folds and penalties share.
+
+use nalgebra::{DMatrix, DVector};
+
+use super::axes::Axes;
+use super::features::Features;
+use super::knots::Shape;
+use super::objective::{Objective, Point};
+use super::rows::HeldRows;
+use crate::error::Result;
+use crate::exec::{Execution, Simd};
+use crate::linalg::{centred, scale_columns, weighted_products};
+use crate::link::{Ordering, SmoothLink, Targets, bump_count, cluster_centres};
+use crate::sample::{Sample, Subsample, positive};
+use crate::setting::Subspace;
+
+/// The waves of its rank that stand beside an amount.
+const WAVES: usize = 4;
+/// With as many features as rows a fit can be exact, and the logarithm of its loss has no minimum. So
+/// the loss is raised by this much for each feature per row, up to a limit. Classes can be parted
+/// exactly by far fewer features.
+const FLOOR_FOR_AMOUNTS: (f64, f64) = (0.01, 0.02);
+const FLOOR_FOR_CLASSES: (f64, f64) = (0.1, 0.3);
+/// A view is drawn from the training rows, and misleads if they look better than new ones.
+const OPTIMISM_WEIGHT: f64 = 0.3;
+
+pub(super) struct Problem<'a> {
+    pub subsample: &'a Subsample,
+    pub features: Features,
+    pub axes: Axes,
+    pub targets: Targets,
+    /// The targets of each row.
+    pub values: DMatrix<f64>,
+    pub seed: u64,
+    /// How much it counts against a fit that its training rows look better than new ones.
+    pub optimism_weight: f64,
+    pub simd: Simd,
+    columns: usize,
+    floor: f64,
+}
+
+impl<'a> Problem<'a> {
+    pub(super) fn new(
+        sample: &Sample<'_>,
+        subsample: &'a Subsample,
+        (shape, subspace, seed): (Shape, Subspace, u64),
+        execution: &Execution<'_>,
+    ) -> Result<Self> {
+        let Subsample { y, weights, .. } = subsample;
+        let features = Features::new(sample.x()?, subsample, shape, execution)?;
+        let has_classes = sample.classes.is_some();
+        let targets = match subspace {
+            Subspace::Central if has_classes => Targets::classes(y, weights),
+            Subspace::Central => Targets::amount(y, weights, WAVES),
+            Subspace::Mean if !sample.numeric => Targets::classes(y, weights),
+            Subspace::Mean => Targets::amount(y, weights, 0),
+        };
+        let crowding = features.prior.coefficients() as f64 / y.len() as f64;
+        let (per_feature, most) = if has_classes { FLOOR_FOR_CLASSES } else { FLOOR_FOR_AMOUNTS };
+        let floor = (per_feature * crowding).min(most);
+        let terms = features.grid.knots.iter().map(|knots| knots.term);
+        Ok(Self {
+            subsample,
+            axes: Axes::new(&features, weights, seed)?,
+            values: targets.of(y),
+            targets,
+            seed,
+            optimism_weight: OPTIMISM_WEIGHT,
+            simd: execution.instructions(),
+            columns: sample.schema().owners(terms).len(),
+            floor,
+            features,
+        })
+    }
+
+    /// The number of the user's columns that vary.
+    pub(super) fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// The objective for rows that weigh so much together.
+    pub(super) fn objective(&self, total: f64, penalty: f64) -> Objective<'_> {
+        let Self { features, axes, columns, floor, .. } = self;
+        let targets = &self.targets;
+        Objective {
+            prior: &features.prior,
+            axes,
+            columns: *columns,
+            targets,
+            total,
+            floor: *floor,
+            penalty,
+        }
+    }
+
+    /// The point with these coefficients, and with bumps spread over the rows of positive weight.
+    pub(super) fn point(&self, coefficients: DMatrix<f64>, weights: &[f64]) -> Point {
+        let z = self.features.times(&coefficients).select_rows(&positive(weights).0);
+        let count = bump_count(self.features.rows(), self.targets.width()).min(z.nrows());
+        Point::new(coefficients, cluster_centres(&z, count, self.seed))
+    }
+
+    /// Moves a point downhill on the rows with these weights, and returns the objective there.
+    pub(super) fn descend(
+        &self,
+        point: &mut Point,
+        (weights, penalty): (&[f64], f64),
+        evaluations: usize,
+        execution: &Execution<'_>,
+    ) -> Result<f64> {
+        let mut rows = HeldRows::new(&self.features, &self.values, weights, &point.link.centres);
+        self.objective(weights.iter().sum(), penalty).descend(
+            point,
+            &mut rows,
+            evaluations,
+            execution,
+        )
+    }
+
+    /// The order of a point's coordinates over the rows with these weights.
+    pub(super) fn ordering(&self, point: &Point, weights: &[f64]) -> Result<Ordering> {
+        let (rows, weights) = positive(weights);
+        let z = self.features.times(&point.coefficients).select_rows(&rows);
+        let shares = DVector::from_column_slice(&weights) / weights.iter().sum::<f64>();
+        let covariance = weighted_products(&centred(z.clone(), &shares), &shares);
+        let emphasised = scale_columns(
+            point.link.weights.clone(),
+            &(&point.emphases / point.emphases.mean()).map(f64::sqrt),
+        );
+        let link = SmoothLink { centres: point.link.centres.clone(), weights: emphasised };
+        Ordering::new(&covariance, &link.mean_squared_slopes(self.simd, &z, &weights))
+    }
+}

@@ -1,0 +1,165 @@
+//! Choosing the penalty and the dimension on held-out rows.
+
+use super::problem::Problem;
+use super::trial::Trial;
+use crate::error::Result;
+use crate::exec::Execution;
+use crate::link::Losses;
+
+/// The evaluations of the objective at each step. They need not converge, since the next step goes
+/// on from there.
+const EVALUATIONS: usize = 20;
+
+/// The path starts at this penalty for each column, where little but the strongest trend is left.
+const FIRST_PENALTY: f64 = 300.0;
+const LEAST_COLUMNS: usize = 4;
+/// Each step divides it by this, down to the least.
+const PENALTY_STEP: f64 = 3.0;
+const LEAST_PENALTY: f64 = 0.5;
+/// A step is a gain if it takes the criterion below this share of the best so far.
+const GAIN: f64 = 0.997;
+/// The path ends after two steps without a gain, or one that is worse than the best by this factor.
+const SETBACK: f64 = 1.01;
+/// But a signal may yet appear while the penalty is above this, or while the best skill is below
+/// that and the loss has not risen by this factor.
+const HIGH_PENALTY: f64 = 3000.0;
+const LOW_SKILL: f64 = 0.05;
+const OVERFITTED: f64 = 1.2;
+
+/// A search in very few coordinates is easily trapped, so it starts with this many. An automatic
+/// dimension adds as many again while the last is needed.
+const ROOM: usize = 4;
+/// Fewer coordinates are as good as the best if they lose one standard error, or this share of its
+/// skill.
+const NEGLIGIBLE_SHARE: f64 = 0.01;
+/// Having none is judged by two standard errors, since the best of many trials flatters noise.
+const ERRORS_FOR_NONE: f64 = 2.0;
+
+impl Problem<'_> {
+    /// The best trial along a falling path of penalties, with d coordinates.
+    pub(super) fn path(&self, d: usize, execution: &Execution<'_>) -> Result<Trial> {
+        let penalty = FIRST_PENALTY * self.columns().max(LEAST_COLUMNS) as f64;
+        let start = |_, weights: &[f64]| self.completed(None, d, weights, penalty);
+        self.onwards(self.trial((penalty, EVALUATIONS), execution, start)?, execution)
+    }
+
+    /// Lowers the penalty until the held-out loss has stopped falling.
+    fn onwards(&self, first: Trial, execution: &Execution<'_>) -> Result<Trial> {
+        let baseline = self.baseline().all;
+        let (mut best, mut last) = (first.clone(), first);
+        let mut failures = 0;
+        while failures < 2 && last.penalty > LEAST_PENALTY {
+            last = self.revived(&last, last.dimension(), last.penalty / PENALTY_STEP, execution)?;
+            let is_early = best.score.all.skill(&baseline) <= LOW_SKILL
+                && last.loss() <= OVERFITTED * best.loss();
+            if last.criterion() < GAIN * best.criterion() {
+                best = last.clone();
+                failures = 0;
+            } else if last.penalty < HIGH_PENALTY && !is_early {
+                failures += if last.criterion() > SETBACK * best.criterion() { 2 } else { 1 };
+            }
+        }
+        Ok(best)
+    }
+
+    /// The same points with d coordinates. Any that the penalty has shrunk away are offered afresh.
+    fn revived(
+        &self,
+        earlier: &Trial,
+        d: usize,
+        penalty: f64,
+        execution: &Execution<'_>,
+    ) -> Result<Trial> {
+        self.trial((penalty, EVALUATIONS), execution, |fold, weights| {
+            let point = &earlier.points[fold];
+            let ordering = self.ordering(point, weights)?;
+            let active = ordering.active();
+            if active >= d {
+                return Ok(point.clone());
+            }
+            let kept = (active > 0).then(|| point.truncated(&ordering, active)).transpose()?;
+            self.completed(kept.as_ref(), d, weights, penalty)
+        })
+    }
+
+    /// The trial without its last coordinate. With 1 evaluation, only the link is fitted again.
+    fn reduced(
+        &self,
+        trial: &Trial,
+        evaluations: usize,
+        execution: &Execution<'_>,
+    ) -> Result<Trial> {
+        self.trial((trial.penalty, evaluations), execution, |fold, weights| {
+            let point = &trial.points[fold];
+            point.truncated(&self.ordering(point, weights)?, trial.dimension() - 1)
+        })
+    }
+
+    /// The held-out skill for y with the first 1, 2, ... of a trial's coordinates.
+    pub(super) fn skills(&self, trial: &Trial, execution: &Execution<'_>) -> Result<Vec<f64>> {
+        let baseline = self.baseline().own;
+        let mut skills = vec![trial.score.own.skill(&baseline)];
+        let mut fewer = trial.clone();
+        while fewer.dimension() > 1 {
+            fewer = self.reduced(&fewer, 1, execution)?;
+            skills.insert(0, fewer.score.own.skill(&baseline));
+        }
+        Ok(skills)
+    }
+
+    /// The best trial with d coordinates, where X has room for `most`. Few are reached both directly
+    /// and from above.
+    pub(super) fn with_dimension(
+        &self,
+        d: usize,
+        most: usize,
+        execution: &Execution<'_>,
+    ) -> Result<Trial> {
+        let direct = self.path(d, execution)?;
+        if d >= ROOM.min(most) {
+            return Ok(direct);
+        }
+        let mut trial = self.path(ROOM.min(most), execution)?;
+        while trial.dimension() > d {
+            trial = self.reduced(&trial, EVALUATIONS, execution)?;
+        }
+        let trial = self.onwards(trial, execution)?;
+        Ok(if direct.criterion() < trial.criterion() { direct } else { trial })
+    }
+
+    /// The trial with the fewest coordinates that are about as good as any, and whether it is better
+    /// than having none.
+    pub(super) fn with_best_dimension(
+        &self,
+        most: usize,
+        execution: &Execution<'_>,
+    ) -> Result<(Trial, bool)> {
+        let baseline = self.baseline().all;
+        let mut top = self.path(ROOM.min(most), execution)?;
+        // One for each dimension from 1.
+        let mut trials: Vec<Trial> = Vec::new();
+        loop {
+            let mut ladder = vec![top.clone()];
+            for _ in trials.len() + 1..top.dimension() {
+                ladder.push(self.reduced(&ladder[ladder.len() - 1], EVALUATIONS, execution)?);
+            }
+            trials.extend(ladder.into_iter().rev());
+            let best = trials.iter().min_by(|a, b| a.loss().total_cmp(&b.loss())).unwrap_or(&top);
+            let is_as_good = |losses: &Losses, errors: f64| {
+                let error = losses.standard_error(&best.score.all, self.subsample.repeats_count);
+                let negligible = NEGLIGIBLE_SHARE * (baseline.mean() - best.loss());
+                losses.mean() - best.loss() <= negligible.max(errors * error)
+            };
+            if is_as_good(&baseline, ERRORS_FOR_NONE) {
+                return Ok((trials[0].clone(), false));
+            }
+            let fewest =
+                trials.iter().find(|trial| is_as_good(&trial.score.all, 1.0)).unwrap_or(best);
+            if fewest.dimension() < top.dimension() || top.dimension() == most {
+                return Ok((fewest.clone(), true));
+            }
+            let more = (top.dimension() + ROOM).min(most);
+            top = self.onwards(self.revived(&top, more, top.penalty, execution)?, execution)?;
+        }
+    }
+}

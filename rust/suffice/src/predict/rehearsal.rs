@@ -1,0 +1,188 @@
+//! Trying the rules on held-out rows. In each fold the reducer and the rule are both fitted afresh.
+
+use nalgebra::{DMatrix, DVector};
+use ndarray::Axis;
+
+use super::goal::Goal;
+use super::sharpness::Sharpness;
+use super::task::Kind;
+use super::training::{Lesson, Training};
+use crate::error::{Error, Result};
+use crate::exec::Execution;
+use crate::linalg::row_squares;
+use crate::link::Losses;
+use crate::sample::positive;
+
+/// The link's ridges, the smoothest first. The first leaves only the plane.
+const RIDGES: [f64; 6] = [1e6, 10.0, 2.0, 0.4, 0.08, 0.008];
+/// A fit must beat a simpler one by one standard error at this many held-out rows, and by more in
+/// proportion on fewer, up to the most. The winner on few rows has mostly been lucky.
+const ROWS_FOR_ONE_ERROR: f64 = 200.0;
+const MOST_ERRORS: f64 = 3.0;
+/// The most that a rule's predictions are stretched about the mean of y.
+const MOST_SLOPE: f64 = 1.5;
+
+/// How a rule's output is corrected.
+#[derive(Clone, Copy)]
+pub(super) enum Correction {
+    /// The factor on a prediction's distance from the mean of y.
+    Slope(f64),
+    Sharpness(Sharpness),
+}
+
+/// How one rule did.
+pub(crate) struct Rehearsal {
+    pub(super) kind: Kind,
+    /// That of the link.
+    pub(super) ridge: f64,
+    pub(super) correction: Correction,
+    /// For the held-out rows of each fold in turn: the standardised prediction, or the chances.
+    pub(super) predictions: DMatrix<f64>,
+    /// The squared errors, or the log losses, after the correction.
+    pub losses: Losses,
+}
+
+impl Goal<'_> {
+    /// The rows that a fold leaves, among those of the subsample.
+    pub(super) fn lesson(&self, fold: usize) -> Lesson {
+        let (rows, weights) = positive(&self.subsample.training_weights(fold));
+        let y = rows.iter().map(|&row| self.tamed(self.subsample.y[row])).collect();
+        Lesson { rows, y, weights }
+    }
+
+    /// The held-out rows of each fold in turn.
+    pub(super) fn held_out(&self) -> Lesson {
+        let each = self.subsample.folds.iter().map(|fold| positive(fold));
+        let (rows, weights): (Vec<usize>, Vec<f64>) =
+            each.flat_map(|(rows, weights)| rows.into_iter().zip(weights)).unzip();
+        let y = rows.iter().map(|&row| self.subsample.y[row]).collect();
+        Lesson { rows, y, weights }
+    }
+
+    /// Whether one fit predicts so much better than a simpler one that it is worth preferring.
+    pub(crate) fn is_clearly_better(&self, losses: &Losses, simpler: &Losses) -> bool {
+        let n = if self.subsample.repeats_count {
+            losses.weights.iter().sum()
+        } else {
+            losses.weights.len() as f64
+        };
+        let errors = (ROWS_FOR_ONE_ERROR / n).min(MOST_ERRORS);
+        losses.mean() + errors * losses.standard_error(simpler, self.subsample.repeats_count)
+            < simpler.mean()
+    }
+
+    /// The best of these rules, after the reducer whose fit to each fold is given.
+    pub(crate) fn rehearse(
+        &self,
+        folds: &[Training],
+        kinds: &[Kind],
+        execution: &Execution<'_>,
+    ) -> Result<Rehearsal> {
+        let mut best = None::<Rehearsal>;
+        let mut failure = Error::NoInverseModel;
+        for &kind in kinds {
+            let trial = match self.trial(kind, folds, execution) {
+                Ok(trial) => trial,
+                Err(Error::Interrupted) => return Err(Error::Interrupted),
+                // The reducer may lack the rule's model, or a fold's rows may be too few for it.
+                Err(error) => {
+                    failure = error;
+                    continue;
+                }
+            };
+            if best.as_ref().is_none_or(|best| self.is_clearly_better(&trial.losses, &best.losses))
+            {
+                best = Some(trial);
+            }
+        }
+        best.ok_or(failure)
+    }
+
+    fn trial(
+        &self,
+        kind: Kind,
+        folds: &[Training],
+        execution: &Execution<'_>,
+    ) -> Result<Rehearsal> {
+        let each = execution.each(
+            "trying rules of prediction",
+            folds.len(),
+            folds.len() == 1,
+            |fold, execution| self.predictions(kind, &folds[fold], fold, execution),
+        )?;
+        let each: Vec<DMatrix<f64>> = each.into_iter().collect::<Result<_>>()?;
+        let all =
+            DMatrix::from_rows(&each.iter().flat_map(|fold| fold.row_iter()).collect::<Vec<_>>());
+        let held = self.held_out();
+        let targets = self.targets(&held.y);
+        let squared_errors = |predictions: &DMatrix<f64>| Losses {
+            values: row_squares(&(predictions - &targets)).data.into(),
+            weights: held.weights.clone(),
+        };
+        let width = targets.ncols();
+        let of_ridge = |position: usize| all.columns(position * width, width).into_owned();
+        // As in Akaike's criterion, each step to a rougher link is charged as one more parameter.
+        let charged = |position: usize| {
+            squared_errors(&of_ridge(position)).mean()
+                * (1.0 + 2.0 * position as f64 / held.rows.len() as f64)
+        };
+        let errors: Vec<f64> = (0..all.ncols() / width).map(charged).collect();
+        let position = DVector::from(errors).argmin().0;
+        let predictions = of_ridge(position);
+        let (correction, losses) = if self.task.has_classes() {
+            let classes: Vec<usize> = held.y.iter().map(|&y| self.class_of(y)).collect();
+            let (sharpness, losses) =
+                Sharpness::fit(&predictions, &classes, &held.weights, &self.shares)?;
+            (Correction::Sharpness(sharpness), losses)
+        } else {
+            let slope = calibration_slope(&predictions, &targets, &held.weights);
+            (Correction::Slope(slope), squared_errors(&(&predictions * slope)))
+        };
+        if !losses.mean().is_finite() {
+            return Err(Error::Range);
+        }
+        Ok(Rehearsal { kind, ridge: RIDGES[position], correction, predictions, losses })
+    }
+
+    /// A rule's predictions for the rows that a fold holds out. The link has a set of columns for
+    /// each ridge.
+    fn predictions(
+        &self,
+        kind: Kind,
+        training: &Training,
+        fold: usize,
+        execution: &Execution<'_>,
+    ) -> Result<DMatrix<f64>> {
+        let (lesson, held) = (self.lesson(fold), positive(&self.subsample.folds[fold]).0);
+        if kind == Kind::Link {
+            let problem = training.link(self, &lesson, execution)?;
+            let each: Vec<_> =
+                RIDGES.iter().map(|&ridge| problem.weights(ridge)).collect::<Result<_>>()?;
+            let all = DMatrix::from_columns(
+                &each.iter().flat_map(|weights| weights.column_iter()).collect::<Vec<_>>(),
+            );
+            return problem.surface(&all).values(&training.coordinates(&held), execution);
+        }
+        let rule = training.classical(kind, &lesson, execution)?;
+        let reduced = training.reduced.select(Axis(0), &held);
+        if self.task.has_classes() {
+            return rule.chances(reduced.view(), &self.classes, execution);
+        }
+        Ok(rule.means(reduced.view(), execution)?.map(|mean| (mean - self.centre) / self.unit))
+    }
+}
+
+/// The slope of y on its held-out predictions, both centred. Its difference from 1 is shrunk by how
+/// much of that chance could explain. Predictions that are no use get the slope 0.
+fn calibration_slope(predictions: &DMatrix<f64>, y: &DMatrix<f64>, weights: &[f64]) -> f64 {
+    let weighted = predictions.component_mul(&DVector::from_column_slice(weights));
+    let squares = weighted.dot(predictions);
+    let slope = weighted.dot(y) / squares;
+    if slope.is_nan() || slope <= 0.0 {
+        return 0.0;
+    }
+    let variance =
+        (y - predictions * slope).component_mul(&weighted).norm_squared() / squares.powi(2);
+    let trust = (1.0 - variance / (slope - 1.0).powi(2)).max(0.0);
+    (1.0 + trust * (slope - 1.0)).min(MOST_SLOPE)
+}

@@ -1,0 +1,129 @@
+//! Calibrating a rule's chances of the classes.
+
+use nalgebra::{DMatrix, DVector};
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::linalg::kernels::{exp, ln};
+use crate::link::Losses;
+use crate::optim::{Effort, Evaluation, QuasiNewton};
+
+/// Below this share of its class's base rate, a rule's chance is not taken at its word.
+const SOFTNESS: f64 = 0.1;
+/// A row's loss is its Brier score plus this much of its log loss. The first is not ruled by a few
+/// wrong labels, and the second punishes certainty that is misplaced.
+const LOG_LOSS_WEIGHT: f64 = 0.1;
+/// The three numbers for a least-squares fit to classes that are well apart. A few rows cannot
+/// tell them, so their roots are pulled towards these with the weight
+/// of so many rows.
+const USUAL: [f64; 3] = [4.0, 0.5, 0.1];
+const PULL: f64 = 3.0;
+
+/// The calibrated probability of class k is proportional to
+///
+/// exp(linear g_k) s(g_k)^power b_k^base,
+///
+/// where g_k is the rule's chance, s(g) is g smoothly kept above 0, and b_k is the base rate. None of
+/// the three numbers is negative.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the formula explains them")]
+pub struct Sharpness {
+    pub linear: f64,
+    pub power: f64,
+    pub base: f64,
+}
+
+/// What each of the three numbers multiplies in the log probabilities, in a column for each row.
+struct Evidence([DMatrix<f64>; 3]);
+
+impl Evidence {
+    fn new(chances: &DMatrix<f64>, base: &[f64]) -> Self {
+        let soft = |chance: f64, base: f64| {
+            (chance + chance.hypot(2.0 * SOFTNESS * base)).max(f64::MIN_POSITIVE)
+        };
+        let (n, count) = chances.shape();
+        let log_base: Vec<f64> = base.iter().map(|share| share.ln()).collect();
+        Self([
+            chances.transpose(),
+            DMatrix::from_fn(count, n, |k, i| ln(soft(chances[(i, k)], base[k]))),
+            DMatrix::from_fn(count, n, |k, _| log_base[k]),
+        ])
+    }
+
+    /// The probabilities, in a column for each row.
+    fn probabilities(&self, Sharpness { linear, power, base }: Sharpness) -> DMatrix<f64> {
+        let mut values = self.0[0]
+            .zip_zip_map(&self.0[1], &self.0[2], |g, s, b| linear * g + power * s + base * b);
+        for mut column in values.column_iter_mut() {
+            let largest = column.max();
+            column.apply(|log| *log = exp(*log - largest));
+            column /= column.sum();
+        }
+        values
+    }
+}
+
+impl Sharpness {
+    /// The one with the least loss on held-out rows, and the loss of each row under it.
+    ///
+    /// As in Platt's method, each row's class is doubted by 1 part in n + 2. So a few rows that are
+    /// all right do not make the rule certain.
+    pub(super) fn fit(
+        chances: &DMatrix<f64>,
+        classes: &[usize],
+        weights: &[f64],
+        base: &[f64],
+    ) -> Result<(Self, Losses)> {
+        let evidence = Evidence::new(chances, base);
+        let total: f64 = weights.iter().sum();
+        let doubt = 1.0 / (total + 2.0);
+        let truth = DMatrix::from_fn(base.len(), classes.len(), |k, i| {
+            doubt * base[k] + (1.0 - doubt) * f64::from(k == classes[i])
+        });
+        // The search is over their roots, which keeps the numbers from being negative.
+        let of_roots = |roots: &DVector<f64>| Self {
+            linear: roots[0].powi(2),
+            power: roots[1].powi(2),
+            base: roots[2].powi(2),
+        };
+        let usual = DVector::from_column_slice(&USUAL).map(f64::sqrt);
+        let pull = PULL / total;
+        let evaluate = |roots: &DVector<f64>| {
+            let probabilities = evidence.probabilities(of_roots(roots));
+            let mut by_logs = &probabilities - &truth;
+            let mut losses = Losses { values: Vec::new(), weights: weights.to_vec() };
+            for (i, mut errors) in by_logs.column_iter_mut().enumerate() {
+                let own = probabilities.column(i);
+                losses.values.push(
+                    errors.norm_squared() - LOG_LOSS_WEIGHT * own.map(ln).dot(&truth.column(i)),
+                );
+                let mean = own.dot(&errors);
+                errors.zip_apply(&own, |error, own| {
+                    *error = 2.0 * own * (*error - mean) + LOG_LOSS_WEIGHT * *error
+                });
+                errors *= weights[i] / total;
+            }
+            let slopes = DVector::from_iterator(3, evidence.0.iter().map(|part| by_logs.dot(part)));
+            let value = losses.mean() + pull * (roots - &usual).norm_squared();
+            Ok(Evaluation {
+                value,
+                gradient: (slopes.component_mul(roots) + (roots - &usual) * pull) * 2.0,
+                extra: losses,
+            })
+        };
+        let mut roots = usual.clone();
+        let effort = Effort { evaluations: 40, least_gain: 1e-8 };
+        let end = QuasiNewton::default().minimise(
+            &mut roots,
+            effort,
+            |_, vector| vector.clone(),
+            evaluate,
+        )?;
+        Ok((of_roots(&roots), end.extra))
+    }
+
+    /// The probabilities, in a row for each row of chances.
+    pub(super) fn apply(self, chances: &DMatrix<f64>, base: &[f64]) -> DMatrix<f64> {
+        Evidence::new(chances, base).probabilities(self).transpose()
+    }
+}

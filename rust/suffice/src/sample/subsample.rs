@@ -1,0 +1,166 @@
+//! A bounded number of a sample's distinct rows, in folds. Choices by held-out error are made on it.
+
+use ndarray::Array2;
+
+use super::checked::{Input, Sample};
+use super::copies::DistinctRows;
+use super::data::Data;
+use super::folds::deal_folds;
+use super::profile::Profile;
+use crate::error::Result;
+use crate::exec::Execution;
+use crate::linalg::to_array;
+use crate::pass::Lookup;
+use crate::response::Response;
+use crate::source::{Location, Matrix};
+
+/// A subsample has this many rows, or more if the columns call for them, unless they would hold too
+/// many values.
+const USUAL_ROWS: usize = 10_000;
+const ROWS_PER_COLUMN: usize = 4;
+const MOST_VALUES: usize = 1 << 23;
+const LEAST_ROWS: usize = 2000;
+
+const FOLDS: usize = 5;
+/// No further fold is held out once this many rows have been.
+const ENOUGH_HELD_OUT: usize = 800;
+/// The least share of a subsample that goes evenly to the classes, however rare they are.
+const EVEN_SHARE: f64 = 0.25;
+
+/// The rows are in an order that their values decide, so their order in X does not matter.
+#[derive(Clone)]
+pub(crate) struct Subsample {
+    /// The sample's number for each row.
+    pub rows: Vec<usize>,
+    pub y: Vec<f64>,
+    /// The summed weight of each row's copies.
+    pub weights: Vec<f64>,
+    /// For each fold, the weight of each row that it holds out.
+    pub folds: Vec<Vec<f64>>,
+    /// The sample's number for each copy of one of these rows, and the position of that row.
+    copies: Vec<(usize, usize)>,
+    /// Whether each repeat of a row is an observation of its own.
+    pub repeats_count: bool,
+    /// Whether it stands for every row of the sample.
+    pub is_whole: bool,
+}
+
+impl Subsample {
+    /// All distinct rows, or if they are many some that are evenly spaced in the order of y.
+    pub(crate) fn new(sample: &Sample<'_>, execution: &Execution<'_>) -> Result<Self> {
+        let x = sample.x()?;
+        let sparse = x.in_memory("").ok().and_then(|x| x.sparse_columns());
+        let width = sparse.map_or(x.columns(), |x| {
+            x.sparse.by_row.values.len().div_ceil(x.sparse.by_row.lines())
+        });
+        let affordable = (MOST_VALUES / width.max(1)).max(LEAST_ROWS);
+        let most = USUAL_ROWS.max(ROWS_PER_COLUMN * x.columns()).min(affordable);
+        let is_whole = x.rows() <= most;
+        if is_whole && matches!(x.location(), Location::InMemory(_)) {
+            return Self::of_all(sample, execution);
+        }
+        let (rows, weights): (Vec<usize>, Vec<f64>) = spaced_rows(sample, most).into_iter().unzip();
+        let data = sample.data()?;
+        let part = if let Location::InMemory(_) = x.location() {
+            let mut all = vec![0.0; data.x.shape().0];
+            for (&row, &weight) in rows.iter().zip(&weights) {
+                all[sample.rows.original(row)] = weight;
+            }
+            let data = sample.data_to_resample()?.weights(&all);
+            Self::of_all(&data.sample(&sample.demands, execution)?, execution)?
+        } else {
+            let values: Array2<f64> = to_array(&Lookup::new(x, execution).rows(&rows)?);
+            let y: Vec<f64> = rows.iter().map(|&row| sample.y[row]).collect();
+            let y = match sample.classes {
+                Some(_) => Response::Classes(y.as_slice().into()),
+                None => Response::Continuous(y.as_slice().into()),
+            };
+            let data = Data::new(Matrix::from(values), y).weights(&weights);
+            Self::of_all(&data.sample(&sample.demands, execution)?, execution)?
+        };
+        let copies = part.copies.iter().map(|&(row, position)| (rows[row], position)).collect();
+        Ok(Self {
+            rows: part.rows.iter().map(|&row| rows[row]).collect(),
+            copies,
+            is_whole,
+            ..part
+        })
+    }
+
+    fn of_all(sample: &Sample<'_>, execution: &Execution<'_>) -> Result<Self> {
+        let distinct = DistinctRows::new(sample, execution)?;
+        let order = distinct.sorted(sample)?;
+        let rows: Vec<usize> = order.iter().map(|&row| distinct.firsts[row]).collect();
+        let weights: Vec<f64> = order.iter().map(|&row| distinct.frequencies[row]).collect();
+        let mut positions = vec![0; order.len()];
+        for (position, &row) in order.iter().enumerate() {
+            positions[row] = position;
+        }
+        // Dealing in the order of y makes the folds alike. Classes are taken as they first appear.
+        let mut keys: Vec<f64> = distinct.firsts.iter().map(|&row| sample.y[row]).collect();
+        if let Some(classes) = &sample.classes {
+            let mut firsts = vec![None; classes.count()];
+            for (position, &row) in order.iter().enumerate() {
+                let class = classes.labels[distinct.firsts[row]] as usize;
+                keys[row] = *firsts[class].get_or_insert(position as f64);
+            }
+        }
+        let profile = Profile { sample, execution };
+        let repeats_count = profile.repeats_count(&distinct, sample.columns())?;
+        let mut held_out = 0;
+        let mut folds = Vec::new();
+        for members in deal_folds(sample, &distinct, |row| keys[row], repeats_count, FOLDS)? {
+            if held_out >= ENOUGH_HELD_OUT {
+                break;
+            }
+            held_out += members.len();
+            let mut fold = vec![0.0; rows.len()];
+            for member in members {
+                fold[positions[member.row]] = member.share * distinct.frequencies[member.row];
+            }
+            folds.push(fold);
+        }
+        let y = rows.iter().map(|&row| sample.y[row]).collect();
+        let copies = distinct.positions.iter().map(|&row| positions[row]).enumerate().collect();
+        Ok(Self { rows, y, weights, folds, copies, repeats_count, is_whole: true })
+    }
+
+    /// The share of its weight that each of the sample's rows keeps when a fold is held out.
+    pub(crate) fn kept_shares(&self, fold: usize, count: usize) -> Vec<f64> {
+        let mut shares = vec![1.0; count];
+        for &(row, position) in &self.copies {
+            shares[row] = 1.0 - self.folds[fold][position] / self.weights[position];
+        }
+        shares
+    }
+
+    /// The weights of the rows that a fold leaves for training.
+    pub(crate) fn training_weights(&self, fold: usize) -> Vec<f64> {
+        self.weights.iter().zip(&self.folds[fold]).map(|(all, held)| all - held).collect()
+    }
+}
+
+/// About `most` rows in increasing order, each with its weight. A rare class gets more than its
+/// share of rows, and they weigh less.
+fn spaced_rows(sample: &Sample<'_>, most: usize) -> Vec<(usize, f64)> {
+    let n = sample.rows.count();
+    let mut order: Vec<(f64, usize)> = sample.y.iter().copied().zip(0..).collect();
+    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    let classes = sample.classes.as_ref().map(|classes| classes.count());
+    let least = (EVEN_SHARE * most as f64 / classes.unwrap_or(1) as f64).max(2.0) as usize;
+    let mut chosen = Vec::new();
+    for run in order.chunk_by(|a, b| classes.is_none() || a.0 == b.0) {
+        let fair = (run.len() as f64 * (most as f64 / n as f64).min(1.0)).max(f64::MIN_POSITIVE);
+        let size = (fair.round() as usize).max(least).min(run.len());
+        let factor = if size > fair.round() as usize { fair / size as f64 } else { 1.0 };
+        let rows = (0..size).map(|k| run[(2 * k + 1) * run.len() / (2 * size)].1);
+        chosen.extend(rows.map(|row| (row, factor * sample.rows.frequency(row))));
+    }
+    chosen.sort_unstable_by_key(|&(row, _)| row);
+    chosen
+}
+
+/// The rows of positive weight, and their weights.
+pub(crate) fn positive(weights: &[f64]) -> (Vec<usize>, Vec<f64>) {
+    weights.iter().copied().enumerate().filter(|&(_, weight)| weight > 0.0).unzip()
+}
