@@ -3,9 +3,9 @@ PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 export VIRTUAL_ENV := $(VENV)
 export PATH := $(VENV)/bin:$(PATH)
-LONG_SIMULATIONS := $(patsubst %,tests/accuracy/test_%_figures.py,dimension grassmann prediction wide)
+LONG_SIMULATIONS := $(patsubst %,tests/accuracy/test_%_figures.py,dimension grassmann prediction pursuit wide)
 
-.PHONY: demo test lint build bench bench-rust compare docs figures test-simulations test-long test-install test-oldest format
+.PHONY: demo test lint build bench bench-real bench-rust compare docs figures test-simulations test-long test-install test-oldest format
 
 demo: build
 	$(VENV)/bin/python examples/demo.py
@@ -28,9 +28,12 @@ build: $(VENV)/installed
 
 # Some systems set these two variables to older kernels, which would flatter us.
 bench: build
-	for name in targets fits grassmann wide large local tables; do \
+	for name in targets fits grassmann wide large local tables pursuit; do \
 		env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/$$name.py || exit; \
 	done
+
+bench-real: build
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(VENV)/bin/python benches/real.py
 
 docs: build
 	$(VENV)/bin/sphinx-build --quiet --fail-on-warning --fresh-env docs target/site

@@ -57,7 +57,8 @@ def test_gains_from_weighting():
 @pytest.mark.parametrize(
     ("model", "expected"),
     [
-        (SufficientClassifier(), 8.4),
+        (SufficientClassifier(), 7.8),
+        (SufficientClassifier(rule="qda"), 8.4),
         (SufficientClassifier(rule="inverse"), 12.9),
         (SufficientClassifier(PFC()), 8.6),
         (make_pipeline(StandardScaler(), LogisticRegression()), 5.9),

@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 from suffice import LAD, NLPFC, PFC, SufficientClassifier, SufficientRegressor
 from support import assert_close, cases
 
-RULES = pytest.mark.parametrize("rule", ["auto", "inverse", "forward"])
+RULES = pytest.mark.parametrize("rule", ["auto", "link", "inverse", "forward"])
 
 
 @cases()
@@ -91,7 +91,7 @@ def test_refusals(X, y):
         SufficientRegressor().fit(X, np.where(y > 0, "a", "b"))
     with pytest.raises(ValueError, match="needs y itself"):
         SufficientRegressor(PFC(basis="precomputed")).fit(X, y)
-    with pytest.raises(ValueError, match="rule must be one of 'qda', 'inverse'"):
+    with pytest.raises(ValueError, match="rule must be one of 'auto', 'link', 'qda', 'inverse'"):
         SufficientClassifier(rule="forward").fit(X, y > 0)
     with pytest.raises(ValueError, match="Use SufficientRegressor"):
         SufficientClassifier().fit(X, y)

@@ -56,7 +56,7 @@ def test_normal_rules(problem):
         lad.transform(X), labels, lad.transform(new_rows(X)), 0
     )
     assert_same_rule(lad, X, y, weights, 1e-9)
-    model = SufficientClassifier(NLPFC(1)).fit(X, labels)
+    model = SufficientClassifier(NLPFC(1), rule="qda").fit(X, labels)
     reduced, new = model.reducer_.transform(X), model.reducer_.transform(new_rows(X))
     expected = prediction.discriminant_weights(reduced, labels, new, 1) @ bases.indicators(labels)
     assert_close(model.predict_proba(new_rows(X)), expected, 1e-9)

@@ -84,9 +84,13 @@ def kriging(link, Z, y, w, ridge, new):
 
     def design(rows):
         u = (np.clip(rows, Z.min(0), Z.max(0)) - metric["origin"]) @ metric["matrix"]
-        return np.c_[np.exp(-cdist(u, centres) / 2), u, np.ones(len(u))]
+        first, second = np.tril_indices(u.shape[1])
+        return np.c_[
+            np.exp(-cdist(u, centres) / 2), u[:, first] * u[:, second] / 4, u, np.ones(len(u))
+        ]
 
     m, d = centres.shape
-    penalty = np.diag(np.r_[np.full(m, 1e-6 * max(ridge, 1)), np.full(d, min(ridge, 1)), 0])
+    ridges = 1e-6 * max(ridge, 1), ridge, min(ridge, 1), 0
+    penalty = np.diag(np.repeat(ridges, [m, d * (d + 1) // 2, d, 1]))
     penalty[:m, :m] += ridge * np.exp(-cdist(centres, centres) / 2)
     return design(new) @ np.linalg.solve(design(Z).T * w @ design(Z) + penalty, design(Z).T * w @ y)

@@ -150,15 +150,28 @@ fn tests_and_the_bootstrap_point_to_the_active_column() {
 fn predictions_come_near_the_best_possible() {
     let (x, y) = single_index(ROWS, COLUMNS);
     // E(y | X) explains 4 / 5 of the variance, and gets the sign of y right in 85% of rows.
-    for rule in [RegressorRule::Forward, RegressorRule::Inverse] {
+    for rule in [RegressorRule::Forward, RegressorRule::Inverse, RegressorRule::Link] {
         let model = Regressor::new(&Pfc::default(), rule, &Data::new(&x, &y)).unwrap();
         let error = (model.predict(&x).unwrap() - &y).pow2().mean().unwrap();
         assert!((error - 0.2).abs() < 0.03, "{rule:?}: {error}");
     }
     let signs = y.mapv(|value| usize::from(value > 0.0));
-    for rule in [ClassifierRule::Discriminant, ClassifierRule::Inverse] {
+    for rule in [ClassifierRule::Discriminant, ClassifierRule::Inverse, ClassifierRule::Auto] {
         let model = Classifier::new(&Nlpfc::default(), rule, &Data::new(&x, &signs)).unwrap();
         let errors = model.predict(&x).unwrap() - signs.mapv(|sign| sign as f64);
         assert!((errors.abs().mean().unwrap() - 0.15).abs() < 0.03, "{rule:?}");
+    }
+}
+
+#[test]
+fn pursuits_find_the_one_column_that_matters() {
+    let (x, y) = single_index(250, 3);
+    let data = Data::new(&x, &y);
+    let linear = ProjectionPursuit::default().fit(&data).unwrap();
+    let additive = AdditivePursuit::default().fit(&data).unwrap();
+    for fit in [linear, additive] {
+        assert_eq!(fit.dimension, 1);
+        assert!(fit.importances[0] > 0.95, "{}", fit.importances);
+        assert!((fit.skill[0] - 0.8).abs() < 0.07, "{}", fit.skill);
     }
 }

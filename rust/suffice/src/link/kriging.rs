@@ -1,4 +1,4 @@
-//! The link that predicts: a plane plus many peaked bumps, exp(-|u - c| / 2).
+//! The link that predicts: a quadratic trend plus many peaked bumps, exp(-|u - c| / 2).
 //!
 //! It is kriging with an exponential covariance, on a bounded number of centres. Such a surface
 //! follows detail where rows are dense and stays smooth where they are not, so its accuracy hardly
@@ -22,10 +22,16 @@ use crate::source::blocks;
 
 /// A bump falls by a factor of e over this distance.
 const WIDTH: f64 = 2.0;
+/// The trend has the products of this many leading coordinates, each times this, so that over one
+/// width it rises about as much as a bump does.
+const MOST_PAIRED: usize = 8;
+const PRODUCT_SCALE: f64 = 1.0 / (WIDTH * WIDTH);
 /// Rows whose bumps stay in cache together.
 const BLOCK_ROWS: usize = 128;
 /// Rows that a thread takes at a time.
 const CHUNK_ROWS: usize = 1024;
+/// A squared distance below this is rounding error, which a root would magnify.
+const ROUNDED_SQUARE: f64 = 1e-13;
 /// Keeps centres that coincide from making the penalty singular.
 const JITTER: f64 = 1e-6;
 
@@ -50,7 +56,7 @@ pub struct Kriging {
     pub metric: Metric,
     /// Values of u, in rows.
     pub centres: Array2<f64>,
-    /// A row for each bump, each entry of u and the constant, and a column for each output.
+    /// A row for each bump, each product, each entry of u and the constant, and a column for each output.
     pub weights: Array2<f64>,
 }
 
@@ -73,7 +79,18 @@ impl Metric {
     }
 }
 
-/// The bumps, the plane and the constant.
+/// The pairs of coordinates whose products are in the trend. They carry a curve or an interaction
+/// out to where rows are few.
+fn pairs(d: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..d.min(MOST_PAIRED)).flat_map(|j| (0..=j).map(move |k| (j, k)))
+}
+
+/// The number of functions, for m centres in d coordinates.
+fn function_count((m, d): (usize, usize)) -> usize {
+    m + pairs(d).count() + d + 1
+}
+
+/// The bumps, the products, the plane and the constant.
 struct Functions {
     centres: KernelCentres,
     count: usize,
@@ -89,7 +106,9 @@ impl Functions {
     fn at(&self, simd: Simd, u: &DMatrix<f64>, spare: usize) -> DMatrix<f64> {
         let (m, (n, d)) = (self.count, u.shape());
         let exponents = self.centres.exponents(&Cloud::new(u.clone()), &(0..n));
-        let height = m + d + 1 + spare;
+        let pairs: Vec<_> = pairs(d).collect();
+        let plane = m + pairs.len();
+        let height = plane + d + 1 + spare;
         let mut values = DMatrix::zeros(height, n);
         let rate = -std::f64::consts::SQRT_2 / WIDTH;
         vectorize(
@@ -99,12 +118,15 @@ impl Functions {
                 for (i, column) in values.as_mut_slice().chunks_exact_mut(height).enumerate() {
                     for (to, exponent) in column.iter_mut().zip(&exponents.as_slice()[i * m..][..m])
                     {
-                        *to = exp(rate * exponent.abs().sqrt());
+                        *to = exp(rate * (-exponent - ROUNDED_SQUARE).max(0.0).sqrt());
+                    }
+                    for (to, &(j, k)) in column[m..].iter_mut().zip(&pairs) {
+                        *to = PRODUCT_SCALE * u[(i, j)] * u[(i, k)];
                     }
                     for j in 0..d {
-                        column[m + j] = u[(i, j)];
+                        column[plane + j] = u[(i, j)];
                     }
-                    column[m + d] = 1.0;
+                    column[plane + d] = 1.0;
                 }
             },
         );
@@ -134,7 +156,7 @@ impl KrigingProblem {
         let u = metric.apply(z, &(0..n));
         let centres = if most < n { cluster_centres(&u, most, 0).transpose() } else { u.clone() };
         let functions = Functions::new(&centres);
-        let count = centres.nrows() + u.ncols() + 1;
+        let count = function_count(centres.shape());
         let sum = |(): &mut (), start: usize| {
             let mut products = DMatrix::zeros(count + targets.ncols(), count + targets.ncols());
             for rows in blocks(&(start..(start + CHUNK_ROWS).min(n)), BLOCK_ROWS) {
@@ -154,10 +176,15 @@ impl KrigingProblem {
     /// The lower triangle of the penalised products of the functions.
     fn normal_matrix(&self, ridge: f64) -> DMatrix<f64> {
         let (m, d) = self.centres.shape();
-        let mut normal = self.products.view((0, 0), (m + d + 1, m + d + 1)).into_owned();
+        let count = function_count((m, d));
+        let mut normal = self.products.view((0, 0), (count, count)).into_owned();
         normal.view_mut((0, 0), (m, m)).zip_apply(&self.covariance, |sum, own| *sum += ridge * own);
-        for j in 0..m + d {
-            normal[(j, j)] += if j < m { JITTER * ridge.max(1.0) } else { ridge.min(1.0) };
+        for j in 0..count - 1 {
+            normal[(j, j)] += match j {
+                _ if j < m => JITTER * ridge.max(1.0),
+                _ if j < count - 1 - d => ridge,
+                _ => ridge.min(1.0),
+            };
         }
         normal
     }
@@ -204,7 +231,7 @@ impl Kriging {
         let (m, d) = self.centres.dim();
         let is_consistent = [least.len(), greatest.len(), origin.len(), matrix.nrows()]
             == [z.ncols(); 4]
-            && (matrix.ncols(), self.weights.nrows()) == (d, m + d + 1);
+            && (matrix.ncols(), self.weights.nrows()) == (d, function_count((m, d)));
         if !is_consistent {
             return Err(Error::InconsistentReduction);
         }

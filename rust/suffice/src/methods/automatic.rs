@@ -11,16 +11,16 @@ use crate::exec::Execution;
 use crate::model::Fit;
 use crate::moments::Regression;
 use crate::predict::{
-    ClassifierRule, Goal, Kind, Predictor, RegressorRule, Rehearsal, Task, Training, demands,
+    Choice, ClassifierRule, Goal, Kind, Predictor, RegressorRule, Rehearsal, Task, Training,
+    demands,
 };
 use crate::response::{Basis, Response};
 use crate::sample::Data;
 use crate::table::read_table;
 use crate::verbs::{Classifier, Reducer, Refits, Regressor, Rehearsing, prepared, with_reading};
 
-/// Shrunk PFC is tried if there are fewer rows than this for each term. With more, the linear
-/// pursuit does all that it can.
-const MOST_ROWS_PER_TERM: usize = 20;
+/// PFC gets a direction for each class but one, up to this many.
+const MOST_DIRECTIONS: usize = 32;
 /// NLPFC's cost grows as the square of the number of terms. It is tried if there are at most so
 /// many.
 const MOST_NLPFC_TERMS: usize = 50;
@@ -68,6 +68,8 @@ pub fn choose_reducer(
 /// A reducer that has been rehearsed.
 struct Candidate<'a> {
     rehearsal: Rehearsal,
+    /// Whether it has a direction, and no shrinkage or penalty.
+    is_textbook_fit: bool,
     /// Fits it to all rows, if that is yet to be done.
     finish: Box<dyn FnOnce() -> Result<Refits<Chosen>> + 'a>,
 }
@@ -84,38 +86,43 @@ fn compare(goal: &Goal<'_>, execution: &Execution<'_>) -> Result<(Fit<Chosen>, P
 
     // The simplest comes first, and a later one must do clearly better.
     let mut candidates = Vec::new();
-    if rows < MOST_ROWS_PER_TERM * terms {
-        // With y as its one function, this is ridge regression.
-        let basis = if goal.task.has_classes() { Basis::Auto } else { Basis::Polynomial(1) };
-        let dimension = goal.classes.len().saturating_sub(1).clamp(1, terms);
-        let method = Pfc::default().dimension(dimension).basis(basis).shrinkage(Shrinkage::Always);
-        candidates.extend(of_method(goal, &method, execution, |details| {
-            Chosen::Pfc((method.clone(), details).into())
-        })?);
-    }
+    // With y as its one function, shrunk PFC is ridge regression.
+    let basis = if goal.task.has_classes() { Basis::Auto } else { Basis::Polynomial(1) };
+    let dimension = goal.classes.len().saturating_sub(1).clamp(1, terms.min(MOST_DIRECTIONS));
+    let method = Pfc::default().dimension(dimension).basis(basis).shrinkage(Shrinkage::Always);
+    candidates.extend(of_method(goal, &method, execution, |details| {
+        Chosen::Pfc((method.clone(), details).into())
+    })?);
     if terms <= MOST_NLPFC_TERMS {
         let method = Nlpfc::default();
-        candidates.extend(of_method(goal, &method, execution, |details| {
-            Chosen::Nlpfc((method.clone(), details).into())
-        })?);
+        let chosen = |details| Chosen::Nlpfc((method.clone(), details).into());
+        if let Some(nlpfc) = of_method(goal, &method, execution, chosen)? {
+            // It is PFC made robust, unless few rows have made it shrink or find no direction.
+            let position = if nlpfc.is_textbook_fit { 0 } else { candidates.len() };
+            candidates.insert(position, nlpfc);
+        }
     }
-    candidates.push(linear);
+    let mut pursuits = vec![linear];
     if terms <= MOST_TERMS_PER_ROW * rows {
         let method = AdditivePursuit::default();
         let search = method.pursuit().search_widely(&regression, &goal.subsample)?;
-        candidates.push(of_pursuit(goal, search, execution, |d, details| {
+        pursuits.push(of_pursuit(goal, search, execution, |d, details| {
             Chosen::AdditivePursuit((method.dimension(d), details).into())
         })?);
     }
-    let mut candidates = candidates.into_iter();
-    let mut best = candidates.next().expect("the linear pursuit is one");
-    for next in candidates {
-        if goal.is_clearly_better(&next.rehearsal.losses, &best.rehearsal.losses) {
-            best = next;
-        }
-    }
+    candidates.push(winner(goal, pursuits, Choice::OfDegree));
+    let best = winner(goal, candidates, Choice::OfKind);
     let Refits { fit, whole, folds } = (best.finish)()?;
     Ok((fit, goal.predictor(&whole, Some((&folds, best.rehearsal)), true, execution)?))
+}
+
+fn winner<'a>(
+    goal: &Goal<'_>,
+    mut candidates: Vec<Candidate<'a>>,
+    choice: Choice,
+) -> Candidate<'a> {
+    let losses: Vec<_> = candidates.iter().map(|candidate| &candidate.rehearsal.losses).collect();
+    candidates.swap_remove(goal.simplest_of_best(&losses, choice))
 }
 
 fn of_pursuit<'a>(
@@ -131,7 +138,7 @@ fn of_pursuit<'a>(
         let dimension = fit.dimension;
         Ok(Refits { fit: fit.map(|details| chosen(dimension, details)), whole, folds })
     };
-    Ok(Candidate { rehearsal, finish: Box::new(finish) })
+    Ok(Candidate { rehearsal, is_textbook_fit: false, finish: Box::new(finish) })
 }
 
 /// `None` if the method refuses these data.
@@ -153,8 +160,9 @@ fn of_method<M: Reducer>(
     });
     match outcome {
         Ok(((rehearsal, Refits { fit, whole, folds }), _)) => {
+            let is_textbook_fit = fit.dimension > 0 && fit.shrinkage == 0.0;
             let refits = Refits { fit: fit.map(chosen), whole, folds };
-            Ok(Some(Candidate { rehearsal, finish: Box::new(|| Ok(refits)) }))
+            Ok(Some(Candidate { rehearsal, is_textbook_fit, finish: Box::new(|| Ok(refits)) }))
         }
         Err(Error::Interrupted) => Err(Error::Interrupted),
         Err(_) => Ok(None),

@@ -160,7 +160,7 @@ impl Domain {
         };
         let frames = [Frame::as_stored(0..p), Frame::plain(used.iter().map(place).collect())];
         let readers = || frames.each_ref().map(|frame| FrameReader::narrow(x, frame, 0, simd));
-        let found = execution.fold(
+        let (InOrder(verdicts), bad_row) = execution.fold(
             Chunks::new(x.rows(), p).ranges(),
             readers,
             |[stored, standardised], chunk| {
@@ -169,6 +169,9 @@ impl Domain {
                     let mut wild = vec![0; rows.len()];
                     let mut squares = vec![0.0; rows.len()];
                     stored.read(&rows);
+                    if let Some(bad) = stored.block.first_non_finite(simd) {
+                        return (InOrder(verdicts), Some(rows.start + bad));
+                    }
                     for (j, range) in ranges.iter().enumerate() {
                         for (wild, &value) in wild.iter_mut().zip(stored.block.column(j)) {
                             *wild += usize::from(value < range.least || value > range.greatest);
@@ -191,10 +194,11 @@ impl Domain {
                         wild,
                     }));
                 }
-                InOrder(verdicts)
+                (InOrder(verdicts), None)
             },
         )?;
-        Ok(found.0)
+        bad_row.map_or(Ok(()), |row| x.check_row(row))?;
+        Ok(verdicts)
     }
 
     /// The share of the training rows that are less far out.

@@ -148,6 +148,18 @@ impl Forward {
         self.shifted(reduced, &[0.0], execution)
     }
 
+    /// What e is multiplied by in each row.
+    pub(super) fn scales(
+        &self,
+        reduced: ArrayView2<'_, f64>,
+        execution: &Execution<'_>,
+    ) -> Result<Array2<f64>> {
+        let coefficients = Array1::zeros(self.coefficients.len());
+        let without_mean =
+            Self { coefficients, size_slope: self.size_slope.map(|_| 0.0), ..self.clone() };
+        without_mean.shifted(reduced, &[1.0], execution)
+    }
+
     pub(super) fn quantiles(
         &self,
         reduced: ArrayView2<'_, f64>,

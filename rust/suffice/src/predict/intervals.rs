@@ -16,6 +16,7 @@ use crate::link::{Kriging, KrigingProblem, Metric};
 const SPREAD_SCALE: f64 = 1.5;
 const UNKNOWN_SLOPE: f64 = 2.0;
 const SPREAD_CENTRES: usize = 32;
+const SPREAD_POWERS: [f64; 6] = [1.0, 1.1, 1.2, 1.3, 1.45, 1.6];
 const SPREAD_RIDGES: [f64; 4] = [1e6, 30.0, 6.0, 1.0];
 /// The spread is fitted to log(|error| + this share of the mean |error|), so that errors near 0 do
 /// not rule it.
@@ -116,18 +117,20 @@ impl Intervals {
         Ok(Self { log_spread, deviations, groups: order.chunks(size).map(group).collect() })
     }
 
-    /// The quantiles of each row's error. `excesses` say how far each lies outside the training rows.
+    /// The quantiles of each row's error. `scales` are the rule's own, and `excesses` say how far each
+    /// row lies outside the training rows.
     ///
     /// Nothing is known of y out there: its trend may go on or stop. So for each standard deviation
     /// by which a row is outside, an error of twice y's own deviation is added.
     pub(super) fn errors(
         &self,
         inputs: &DMatrix<f64>,
-        excesses: &[f64],
+        (scales, excesses): (&DVector<f64>, &[f64]),
         probabilities: &[f64],
         execution: &Execution<'_>,
     ) -> Result<DMatrix<f64>> {
-        let spreads = self.log_spread.values(inputs, execution)?.map(f64::exp);
+        let spreads =
+            self.log_spread.values(inputs, execution)?.map(f64::exp).component_mul(scales);
         if self.groups.is_empty() || self.deviations.len() != inputs.ncols() {
             return Err(Error::InconsistentReduction);
         }
@@ -204,5 +207,16 @@ fn fit_log_spread(
             best = Some((loss, (surface, logs.column(0) - residuals)));
         }
     }
-    Ok(best.expect("there is a ridge").1)
+    let (_, (mut surface, left_out)) = best.expect("there is a ridge");
+
+    // The floor and the ridge both flatten the surface. Its power is the one that is likeliest for
+    // Laplace errors of that spread.
+    let shares = &weights / weights.sum();
+    let deviance = |power: f64| {
+        let scores = errors.zip_map(&left_out, |error, log| error.abs() * (-power * log).exp());
+        scores.dot(&shares).ln() + power * left_out.dot(&shares)
+    };
+    let power = SPREAD_POWERS[DVector::from(SPREAD_POWERS.map(deviance).to_vec()).argmin().0];
+    surface.weights *= power;
+    Ok((surface, left_out * power))
 }

@@ -12,7 +12,7 @@ use super::task::{Kind, Task};
 use super::training::{Lesson, Training};
 use crate::error::{Error, Result};
 use crate::exec::Execution;
-use crate::linalg::{centred, cross_product, product, scale_rows, side_by_side};
+use crate::linalg::{centred, cross_product, product, scale_rows, side_by_side, to_array};
 use crate::link::whitening;
 use crate::sample::{Data, positive};
 use crate::source::{Extremes, Matrix};
@@ -64,7 +64,7 @@ impl Goal<'_> {
             None => (whole.classical(self.task.kinds()[0], &self.all_rows(1), execution)?, None),
             Some((folds, rehearsal)) => {
                 let rule = self.rule(whole, &rehearsal, execution)?;
-                let calibration = self.calibration(whole, folds, &rehearsal, execution)?;
+                let calibration = self.calibration(&rule, whole, folds, &rehearsal, execution)?;
                 (rule, Some(calibration))
             }
         };
@@ -110,6 +110,7 @@ impl Goal<'_> {
 
     fn calibration(
         &self,
+        rule: &Rule,
         whole: &Training,
         folds: &[Training],
         rehearsal: &Rehearsal,
@@ -132,6 +133,7 @@ impl Goal<'_> {
         let turned: Vec<DMatrix<f64>> = turned.collect::<Result<_>>()?;
         let turned =
             DMatrix::from_rows(&turned.iter().flat_map(|fold| fold.row_iter()).collect::<Vec<_>>());
+        let errors = errors.component_div(&rule.scales(to_array(&turned).view(), execution)?);
         let inputs = side_by_side(&means, &turned);
         // Only the range and the deviation of the predictions matter here, so they may repeat.
         let seen =

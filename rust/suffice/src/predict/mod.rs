@@ -24,7 +24,7 @@ pub(crate) use held_out::cross_fitted;
 pub use intervals::{Intervals, Scores};
 pub use mixture::Mixture;
 pub use predictor::{Calibration, NewRows, NumberCalibration, Predictor};
-pub(crate) use rehearsal::Rehearsal;
+pub(crate) use rehearsal::{Choice, Rehearsal};
 pub use rule::Rule;
 pub use sharpness::Sharpness;
 pub(crate) use support::Support;

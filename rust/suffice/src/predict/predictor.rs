@@ -191,7 +191,13 @@ impl Predictor {
             .zip(is_repaired)
             .map(|(excess, is_repaired)| excess.max(is_repaired.into()))
             .collect();
-        let errors = calibration.intervals.errors(&inputs, &excesses, probabilities, execution)?;
+        let scales = self.rule.scales(values.view(), execution)?;
+        let errors = calibration.intervals.errors(
+            &inputs,
+            (&scales, &excesses),
+            probabilities,
+            execution,
+        )?;
         check_finite(Array2::from_shape_fn(errors.shape(), |(i, k)| {
             calibration.in_units(means[i] + errors[(i, k)])
         }))

@@ -19,8 +19,20 @@ const RIDGES: [f64; 6] = [1e6, 10.0, 2.0, 0.4, 0.08, 0.008];
 /// proportion on fewer, up to the most. The winner on few rows has mostly been lucky.
 const ROWS_FOR_ONE_ERROR: f64 = 200.0;
 const MOST_ERRORS: f64 = 3.0;
+/// To replace a fit of another kind to a number it needs this many, however many rows there are. Such
+/// fits differ most on rare rows far out, whose squared errors have no bound.
+const ERRORS_FOR_KIND: f64 = 1.5;
 /// The most that a rule's predictions are stretched about the mean of y.
 const MOST_SLOPE: f64 = 1.5;
+
+/// What the fits that are compared differ in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Choice {
+    /// How flexible one model is.
+    OfDegree,
+    /// The model.
+    OfKind,
+}
 
 /// How a rule's output is corrected.
 #[derive(Clone, Copy)]
@@ -59,14 +71,27 @@ impl Goal<'_> {
         Lesson { rows, y, weights }
     }
 
-    /// Whether one fit predicts so much better than a simpler one that it is worth preferring.
-    pub(crate) fn is_clearly_better(&self, losses: &Losses, simpler: &Losses) -> bool {
+    /// The position of the first of some fits that the best of them does not clearly beat.
+    pub(crate) fn simplest_of_best(&self, fits: &[&Losses], choice: Choice) -> usize {
+        let best = fits.iter().min_by(|a, b| a.mean().total_cmp(&b.mean()));
+        let is_beaten =
+            |own: &&Losses| best.is_some_and(|best| self.is_clearly_better(best, own, choice));
+        fits.iter().take_while(|own| is_beaten(own)).count()
+    }
+
+    fn is_clearly_better(&self, losses: &Losses, simpler: &Losses, choice: Choice) -> bool {
         let n = if self.subsample.repeats_count {
             losses.weights.iter().sum()
         } else {
             losses.weights.len() as f64
         };
-        let errors = (ROWS_FOR_ONE_ERROR / n).min(MOST_ERRORS);
+        // Rows tell less if nearly all are of one class. This is 1 for even classes, and for numbers.
+        let count = self.shares.len() as f64;
+        let impurity = 1.0 - self.shares.iter().map(|share| share * share).sum::<f64>();
+        let balance = if self.task.has_classes() { impurity * count / (count - 1.0) } else { 1.0 };
+        let is_risky = choice == Choice::OfKind && !self.task.has_classes();
+        let least = if is_risky { ERRORS_FOR_KIND } else { 0.0 };
+        let errors = (ROWS_FOR_ONE_ERROR / (n * balance)).clamp(least, MOST_ERRORS);
         losses.mean() + errors * losses.standard_error(simpler, self.subsample.repeats_count)
             < simpler.mean()
     }
@@ -78,24 +103,21 @@ impl Goal<'_> {
         kinds: &[Kind],
         execution: &Execution<'_>,
     ) -> Result<Rehearsal> {
-        let mut best = None::<Rehearsal>;
+        let mut trials = Vec::new();
         let mut failure = Error::NoInverseModel;
         for &kind in kinds {
-            let trial = match self.trial(kind, folds, execution) {
-                Ok(trial) => trial,
+            match self.trial(kind, folds, execution) {
+                Ok(trial) => trials.push(trial),
                 Err(Error::Interrupted) => return Err(Error::Interrupted),
                 // The reducer may lack the rule's model, or a fold's rows may be too few for it.
-                Err(error) => {
-                    failure = error;
-                    continue;
-                }
-            };
-            if best.as_ref().is_none_or(|best| self.is_clearly_better(&trial.losses, &best.losses))
-            {
-                best = Some(trial);
+                Err(error) => failure = error,
             }
         }
-        best.ok_or(failure)
+        let chosen = self.simplest_of_best(
+            &trials.iter().map(|trial| &trial.losses).collect::<Vec<_>>(),
+            Choice::OfKind,
+        );
+        trials.into_iter().nth(chosen).ok_or(failure)
     }
 
     fn trial(
@@ -121,13 +143,9 @@ impl Goal<'_> {
         };
         let width = targets.ncols();
         let of_ridge = |position: usize| all.columns(position * width, width).into_owned();
-        // As in Akaike's criterion, each step to a rougher link is charged as one more parameter.
-        let charged = |position: usize| {
-            squared_errors(&of_ridge(position)).mean()
-                * (1.0 + 2.0 * position as f64 / held.rows.len() as f64)
-        };
-        let errors: Vec<f64> = (0..all.ncols() / width).map(charged).collect();
-        let position = DVector::from(errors).argmin().0;
+        let errors: Vec<Losses> =
+            (0..all.ncols() / width).map(|position| squared_errors(&of_ridge(position))).collect();
+        let position = self.simplest_of_best(&errors.iter().collect::<Vec<_>>(), Choice::OfDegree);
         let predictions = of_ridge(position);
         let (correction, losses) = if self.task.has_classes() {
             let classes: Vec<usize> = held.y.iter().map(|&y| self.class_of(y)).collect();

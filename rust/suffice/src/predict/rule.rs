@@ -1,6 +1,6 @@
 //! A fitted rule, before any calibration.
 
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DVector};
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +44,18 @@ impl Rule {
             }
             Self::Link(_) => Err(Error::InconsistentReduction),
         }
+    }
+
+    /// A number for each row to which its error is proportional, as far as the rule itself knows.
+    pub(super) fn scales(
+        &self,
+        reduced: ArrayView2<'_, f64>,
+        execution: &Execution<'_>,
+    ) -> Result<DVector<f64>> {
+        let Self::Forward(forward) = self else {
+            return Ok(DVector::from_element(reduced.nrows(), 1.0));
+        };
+        Ok(DVector::from_iterator(reduced.nrows(), forward.scales(reduced, execution)?))
     }
 
     /// The chance of each of these classes. Those of the link may stray outside 0 and 1.

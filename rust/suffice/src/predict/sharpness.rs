@@ -13,10 +13,14 @@ const SOFTNESS: f64 = 0.1;
 /// A row's loss is its Brier score plus this much of its log loss. The first is not ruled by a few
 /// wrong labels, and the second punishes certainty that is misplaced.
 const LOG_LOSS_WEIGHT: f64 = 0.1;
-/// The three numbers for a least-squares fit to classes that are well apart. A few rows cannot
-/// tell them, so their roots are pulled towards these with the weight
-/// of so many rows.
+/// The three numbers that give the base rate, and those that are usual for a least-squares fit with
+/// at least this skill.
+const BASE_RATE: [f64; 3] = [0.0, 0.0, 1.0];
 const USUAL: [f64; 3] = [4.0, 0.5, 0.1];
+const USUAL_SKILL: f64 = 0.2;
+/// A trace of the rule is always kept, so that it still ranks the rows.
+const LEAST_TRUST: f64 = 0.05;
+/// The pull towards those has the weight of so many rows.
 const PULL: f64 = 3.0;
 
 /// The calibrated probability of class k is proportional to
@@ -68,62 +72,91 @@ impl Sharpness {
     ///
     /// As in Platt's method, each row's class is doubted by 1 part in n + 2. So a few rows that are
     /// all right do not make the rule certain.
+    ///
+    /// A few rows cannot tell the three numbers either. So those are fitted once more, pulled towards
+    /// the base rate or towards the usual numbers, by how much skill the first fit has shown.
     pub(super) fn fit(
         chances: &DMatrix<f64>,
         classes: &[usize],
         weights: &[f64],
         base: &[f64],
     ) -> Result<(Self, Losses)> {
-        let evidence = Evidence::new(chances, base);
         let total: f64 = weights.iter().sum();
         let doubt = 1.0 / (total + 2.0);
         let truth = DMatrix::from_fn(base.len(), classes.len(), |k, i| {
             doubt * base[k] + (1.0 - doubt) * f64::from(k == classes[i])
         });
-        // The search is over their roots, which keeps the numbers from being negative.
-        let of_roots = |roots: &DVector<f64>| Self {
-            linear: roots[0].powi(2),
-            power: roots[1].powi(2),
-            base: roots[2].powi(2),
-        };
-        let usual = DVector::from_column_slice(&USUAL).map(f64::sqrt);
-        let pull = PULL / total;
-        let evaluate = |roots: &DVector<f64>| {
-            let probabilities = evidence.probabilities(of_roots(roots));
-            let mut by_logs = &probabilities - &truth;
-            let mut losses = Losses { values: Vec::new(), weights: weights.to_vec() };
-            for (i, mut errors) in by_logs.column_iter_mut().enumerate() {
-                let own = probabilities.column(i);
-                losses.values.push(
-                    errors.norm_squared() - LOG_LOSS_WEIGHT * own.map(ln).dot(&truth.column(i)),
-                );
-                let mean = own.dot(&errors);
-                errors.zip_apply(&own, |error, own| {
-                    *error = 2.0 * own * (*error - mean) + LOG_LOSS_WEIGHT * *error
-                });
-                errors *= weights[i] / total;
-            }
-            let slopes = DVector::from_iterator(3, evidence.0.iter().map(|part| by_logs.dot(part)));
-            let value = losses.mean() + pull * (roots - &usual).norm_squared();
-            Ok(Evaluation {
-                value,
-                gradient: (slopes.component_mul(roots) + (roots - &usual) * pull) * 2.0,
-                extra: losses,
-            })
-        };
-        let mut roots = usual.clone();
-        let effort = Effort { evaluations: 40, least_gain: 1e-8 };
-        let end = QuasiNewton::default().minimise(
-            &mut roots,
-            effort,
-            |_, vector| vector.clone(),
-            evaluate,
-        )?;
-        Ok((of_roots(&roots), end.extra))
+        let held_out = HeldOut { evidence: Evidence::new(chances, base), truth, weights };
+        let [none, usual] =
+            [BASE_RATE, USUAL].map(|numbers| DVector::from_column_slice(&numbers).map(f64::sqrt));
+        let skill = held_out.minimise(&usual, 0.0)?.1.skill(&held_out.evaluate(&none).extra);
+        let anchor = none.lerp(&usual, (skill / USUAL_SKILL).clamp(LEAST_TRUST, 1.0));
+        held_out.minimise(&anchor, PULL / total)
+    }
+
+    /// The search is over the numbers' roots, which keeps them from being negative.
+    fn of_roots(roots: &DVector<f64>) -> Self {
+        Self { linear: roots[0].powi(2), power: roots[1].powi(2), base: roots[2].powi(2) }
     }
 
     /// The probabilities, in a row for each row of chances.
     pub(super) fn apply(self, chances: &DMatrix<f64>, base: &[f64]) -> DMatrix<f64> {
         Evidence::new(chances, base).probabilities(self).transpose()
+    }
+}
+
+struct HeldOut<'a> {
+    evidence: Evidence,
+    /// The doubted indicators of the classes, in a column for each row.
+    truth: DMatrix<f64>,
+    weights: &'a [f64],
+}
+
+impl HeldOut<'_> {
+    fn evaluate(&self, roots: &DVector<f64>) -> Evaluation<Losses> {
+        let probabilities = self.evidence.probabilities(Sharpness::of_roots(roots));
+        let total: f64 = self.weights.iter().sum();
+        let mut losses = Losses { values: Vec::new(), weights: self.weights.to_vec() };
+        // Each column goes from a row's errors to the derivatives in its log probabilities.
+        let mut by_logs = &probabilities - &self.truth;
+        for (i, mut errors) in by_logs.column_iter_mut().enumerate() {
+            let own = probabilities.column(i);
+            let log_loss = -own.map(ln).dot(&self.truth.column(i));
+            losses.values.push(errors.norm_squared() + LOG_LOSS_WEIGHT * log_loss);
+            let mean = own.dot(&errors);
+            errors.zip_apply(&own, |error, own| {
+                *error = 2.0 * own * (*error - mean) + LOG_LOSS_WEIGHT * *error
+            });
+            errors *= self.weights[i] / total;
+        }
+        let slopes =
+            DVector::from_iterator(3, self.evidence.0.iter().map(|part| by_logs.dot(part)));
+        Evaluation {
+            value: losses.mean(),
+            gradient: slopes.component_mul(roots) * 2.0,
+            extra: losses,
+        }
+    }
+
+    /// Minimises the mean loss, plus `pull` times the squared distance of the roots from an anchor.
+    fn minimise(&self, anchor: &DVector<f64>, pull: f64) -> Result<(Sharpness, Losses)> {
+        let pulled = |roots: &DVector<f64>| {
+            let Evaluation { value, gradient, extra } = self.evaluate(roots);
+            let gap = roots - anchor;
+            Ok(Evaluation {
+                value: value + pull * gap.norm_squared(),
+                gradient: gradient + gap * (2.0 * pull),
+                extra,
+            })
+        };
+        let mut roots = anchor.clone();
+        let effort = Effort { evaluations: 30, least_gain: 1e-7 };
+        let end = QuasiNewton::default().minimise(
+            &mut roots,
+            effort,
+            |_, vector| vector.clone(),
+            pulled,
+        )?;
+        Ok((Sharpness::of_roots(&roots), end.extra))
     }
 }

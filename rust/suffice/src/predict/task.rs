@@ -53,12 +53,12 @@ pub(crate) enum Kind {
 }
 
 impl Task {
-    /// The rules to choose from, the simplest first.
+    /// The rules to choose from, in order of preference.
     pub(crate) fn kinds(self) -> &'static [Kind] {
         use {ClassifierRule as Class, RegressorRule as Number};
         match self {
             Self::Regress(Number::Auto) => &[Kind::Forward, Kind::Inverse, Kind::Link],
-            Self::Classify(Class::Auto) => &[Kind::Discriminant, Kind::Inverse, Kind::Link],
+            Self::Classify(Class::Auto) => &[Kind::Link, Kind::Inverse, Kind::Discriminant],
             Self::Regress(Number::Forward) => &[Kind::Forward],
             Self::Classify(Class::Discriminant) => &[Kind::Discriminant],
             Self::Regress(Number::Inverse) | Self::Classify(Class::Inverse) => &[Kind::Inverse],

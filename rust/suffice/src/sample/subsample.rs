@@ -91,7 +91,10 @@ impl Subsample {
         let distinct = DistinctRows::new(sample, execution)?;
         let order = distinct.sorted(sample)?;
         let rows: Vec<usize> = order.iter().map(|&row| distinct.firsts[row]).collect();
-        let weights: Vec<f64> = order.iter().map(|&row| distinct.frequencies[row]).collect();
+        // In single precision, importance weights are the very same on any scale.
+        let weight =
+            |&row: &usize| f64::from((distinct.frequencies[row] as f32).max(f32::MIN_POSITIVE));
+        let weights: Vec<f64> = order.iter().map(weight).collect();
         let mut positions = vec![0; order.len()];
         for (position, &row) in order.iter().enumerate() {
             positions[row] = position;
@@ -116,7 +119,7 @@ impl Subsample {
             held_out += members.len();
             let mut fold = vec![0.0; rows.len()];
             for member in members {
-                fold[positions[member.row]] = member.share * distinct.frequencies[member.row];
+                fold[positions[member.row]] = member.share * weights[positions[member.row]];
             }
             folds.push(fold);
         }

@@ -153,10 +153,18 @@ impl Problem<'_> {
             if is_as_good(&baseline, ERRORS_FOR_NONE) {
                 return Ok((trials[0].clone(), false));
             }
-            let fewest =
-                trials.iter().find(|trial| is_as_good(&trial.score.all, 1.0)).unwrap_or(best);
+            let suffices = |trial: &Trial| is_as_good(&trial.score.all, 1.0);
+            let mut fewest = trials.iter().find(|trial| suffices(trial)).unwrap_or(best).clone();
+            // The ladder has kept the penalty of its top, so one fewer gets a path of its own.
+            while fewest.dimension() > 1 {
+                let fewer = self.path(fewest.dimension() - 1, execution)?;
+                if !suffices(&fewer) {
+                    break;
+                }
+                fewest = fewer;
+            }
             if fewest.dimension() < top.dimension() || top.dimension() == most {
-                return Ok((fewest.clone(), true));
+                return Ok((fewest, true));
             }
             let more = (top.dimension() + ROOM).min(most);
             top = self.onwards(self.revived(&top, more, top.penalty, execution)?, execution)?;
