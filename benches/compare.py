@@ -13,7 +13,7 @@ from designs import distance, forward_model
 
 MODELS = ["A", "B", "C", "D", "E", "heavy"]
 NAMES = """NLPFC PFC SIR PIR IRE SparsePFC GeneralizedPFC EnvelopePFC SAVE DR LAD CORE CommonPC
-PHD IHT PC OPG MAVE ContourRegression FourierSDR PSVM"""
+PHD IHT PC OPG MAVE ContourRegression FourierSDR PSVM ProjectionPursuit"""
 REDUCERS = {f"`{name}`": getattr(suffice, name)() for name in NAMES.split()}
 REDUCERS["`MAVE`, mean"] = suffice.MAVE(subspace="mean")
 KERNELS = {"`KernelSIR`": suffice.KernelSIR(), "Kernel `PSVM`": suffice.PSVM(kernel="rbf")}

@@ -58,7 +58,7 @@ def prediction():
     unit = gram(X)
     print("\nGrams of the training array to predict 100,000 rows, trained on 1,000,000 x 50")
     print(f"{'':<30}{'fit':>8}{'means':>8}{'quantiles':>12}")
-    for rule in ("auto", "inverse", "forward"):
+    for rule in ("inverse", "forward"):
         model, new = suffice.SufficientRegressor(rule=rule), X[:100_000]
         calls = (
             partial(model.fit, X, y),

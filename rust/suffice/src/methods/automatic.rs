@@ -89,7 +89,9 @@ fn compare(goal: &Goal<'_>, execution: &Execution<'_>) -> Result<(Fit<Chosen>, P
     // With y as its one function, shrunk PFC is ridge regression.
     let basis = if goal.task.has_classes() { Basis::Auto } else { Basis::Polynomial(1) };
     let dimension = goal.classes.len().saturating_sub(1).clamp(1, terms.min(MOST_DIRECTIONS));
-    let method = Pfc::default().dimension(dimension).basis(basis).shrinkage(Shrinkage::Always);
+    // Choosing the shrinkage holds a copy of X, and very many rows need none.
+    let shrinkage = if goal.subsample.is_whole { Shrinkage::Always } else { Shrinkage::Auto };
+    let method = Pfc::default().dimension(dimension).basis(basis).shrinkage(shrinkage);
     candidates.extend(of_method(goal, &method, execution, |details| {
         Chosen::Pfc((method.clone(), details).into())
     })?);
