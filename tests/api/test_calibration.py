@@ -135,6 +135,14 @@ def test_rows_beyond_the_subsample_are_used_and_covered():
     assert covered(model, X[14_000:], y[14_000:]).mean() == pytest.approx(0.9, abs=0.03)
 
 
+def test_an_exact_function_of_a_few_switches():
+    X = normal(400, 2)[0] > 0
+    classifier = SufficientClassifier().fit(X, X[:, 0] ^ X[:, 1])
+    assert classifier.predict_proba([[0, 1], [1, 1]])[:, 1] == pytest.approx([1, 0], abs=0.05)
+    regressor = SufficientRegressor().fit(X, 3.0 * X.all(axis=1))
+    assert regressor.predict([[0, 1], [1, 1]]) == pytest.approx([0, 3], abs=0.05)
+
+
 def test_bad_levels_and_priors_are_named(X, y):
     with pytest.raises(ValueError, match="level must be between 0 and 1"):
         SufficientRegressor(PFC(1)).fit(X, y).predict_interval(X, level=90)

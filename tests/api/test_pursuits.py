@@ -29,6 +29,17 @@ def test_only_the_central_subspace_has_the_direction_of_the_variance():
     assert ProjectionPursuit(subspace="mean").fit(X, y).dimension_ == 1
 
 
+def test_curves_of_one_column_count_once_and_a_curve_of_the_variance_counts():
+    found = []
+    for seed in range(6):
+        X = np.random.default_rng(seed).standard_normal((400, 11))
+        found.append(AdditivePursuit().fit(X[:, 1:], X[:, 1] + 0.5 * X[:, 0]).dimension_)
+    assert found.count(1) >= 5
+    X = np.random.default_rng(0).standard_normal((1000, 5))
+    y = X[:, 1] + 0.4 * np.exp(X[:, 2]) * X[:, 0]
+    assert AdditivePursuit().fit(X[:, 1:], y).dimension_ == 2
+
+
 def test_the_dimension_grows_past_its_first_cap():
     rng = np.random.default_rng(0)
     y = rng.integers(7, size=1400)

@@ -8,6 +8,10 @@ use super::copies::DistinctRows;
 use crate::error::Result;
 use crate::exec::Execution;
 use crate::pass::Lookup;
+use crate::response::distinct as distinct_values;
+
+/// Rows repeat often if there are this many for each distinct one.
+const OFTEN: usize = 5;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Profile<'a> {
@@ -66,5 +70,20 @@ impl Profile<'_> {
     pub(crate) fn repeats_count(self, distinct: &DistinctRows, columns: usize) -> Result<bool> {
         let total = self.sample.rows.total() as usize;
         Ok(total > distinct.count() && self.has_observations(columns, total)?)
+    }
+
+    /// Whether the rows often repeat, and cover half of all combinations of their columns' values. A
+    /// new row is then a repeat too, even if y is an exact function of X.
+    pub(crate) fn fills_grid(self, distinct: &DistinctRows) -> Result<bool> {
+        if self.sample.rows.total() < (OFTEN * distinct.count()) as f64 {
+            return Ok(false);
+        }
+        let x = self.sample.x_in_memory("counting values")?;
+        let mut counts = vec![1.0; x.schema.user_columns(x.columns())];
+        for term in (0..x.columns()).filter(|&term| !x.schema.is_last_level(term)) {
+            let values: Vec<f64> = distinct.firsts.iter().map(|&row| x.get(row, term)).collect();
+            counts[x.schema.owner(term)] += (distinct_values(&values).len() - 1) as f64;
+        }
+        Ok(counts.iter().product::<f64>() <= 2.0 * distinct.count() as f64)
     }
 }

@@ -109,7 +109,8 @@ impl Subsample {
             }
         }
         let profile = Profile { sample, execution };
-        let repeats_count = profile.repeats_count(&distinct, sample.columns())?;
+        let repeats_count =
+            profile.repeats_count(&distinct, sample.columns())? || profile.fills_grid(&distinct)?;
         let mut held_out = 0;
         let mut folds = Vec::new();
         for members in deal_folds(sample, &distinct, |row| keys[row], repeats_count, FOLDS)? {

@@ -97,14 +97,14 @@ pub trait Reducer: Method {
             let refit = |data: &Data<'_>| Ok(method.fit_with(data, execution)?.reduction);
             fit.held_out = Some(cross_fitted(regression, &fit.reduction, refit)?);
         }
-        let whole = training_of(self, regression, &mut fit, goal.task)?;
+        let whole = training_of(self, regression, &mut fit, goal)?;
         let data = regression.sample.data_to_resample()?;
         let rows = goal.original_rows();
         let refit = |fold: usize, execution: &Execution<'_>| {
             let weights = goal.fold_weights(fold)?;
             let refitted =
                 prepared(&method, &data.clone().weights(&weights), execution, |regression| {
-                    training_of(&method, regression, &mut method.estimate(regression)?, goal.task)
+                    training_of(&method, regression, &mut method.estimate(regression)?, goal)
                 });
             match refitted {
                 Ok((training, _)) => Ok(training.of_rows(&rows)),
@@ -139,11 +139,13 @@ fn training_of<M: Reducer>(
     method: &M,
     regression: &Regression<'_>,
     fit: &mut Fit<M::Details>,
-    task: Task,
+    goal: &Goal<'_>,
 ) -> Result<Training> {
     let Regression { sample, execution, .. } = *regression;
     let mut reduced = fit.reduction.transform_adjusted(&sample.data()?.x, None, execution)?;
-    let held_out = fit.held_out.take();
+    // If new rows will repeat the training rows, they are not like rows that were left out.
+    let will_repeat = goal.task.is_calibrated() && goal.subsample.repeats_count;
+    let held_out = fit.held_out.take().filter(|_| !will_repeat);
     if let Some(held_out) = &held_out {
         for row in (0..sample.rows.count()).map(|row| sample.rows.original(row)) {
             reduced.row_mut(row).assign(&held_out.row(row));
@@ -152,7 +154,7 @@ fn training_of<M: Reducer>(
     let components = fit.reduction.components();
     let is_fitted = |column: &ArrayView1<'_, f64>| column.iter().any(|&entry| entry != 0.0);
     let has_quadratic = matches!(fit.reduction.map(), Map::Quadratic { .. });
-    let wants_inverse = task.kinds().contains(&Kind::Inverse);
+    let wants_inverse = goal.task.kinds().contains(&Kind::Inverse);
     Ok(Training {
         reduced,
         is_held_out: held_out.is_some(),

@@ -1,5 +1,6 @@
 //! Choosing the penalty and the dimension on held-out rows.
 
+use super::knots::Shape;
 use super::problem::Problem;
 use super::trial::Trial;
 use crate::error::Result;
@@ -32,6 +33,9 @@ const ROOM: usize = 4;
 /// Fewer coordinates are as good as the best if they lose one standard error, or this share of its
 /// skill.
 const NEGLIGIBLE_SHARE: f64 = 0.01;
+/// A further curve can be a mere function of the first, which says nothing new but helps the link to
+/// follow the waves of the ranks. So unless y itself gains, curves must add this share.
+const SHARE_FOR_CURVES: f64 = 0.1;
 /// Having none is judged by two standard errors, since the best of many trials flatters noise.
 const ERRORS_FOR_NONE: f64 = 2.0;
 
@@ -95,6 +99,14 @@ impl Problem<'_> {
         })
     }
 
+    /// The same coordinates under bumps of half the width. The penalty keeps the link coarse, and
+    /// further curves can make up for that, which is no reason to keep them.
+    fn finer(&self, trial: &Trial, execution: &Execution<'_>) -> Result<Trial> {
+        self.trial((trial.penalty, 1), execution, |fold, weights| {
+            Ok(self.point(&trial.points[fold].coefficients * 2.0, weights))
+        })
+    }
+
     /// The held-out skill for y with the first 1, 2, ... of a trial's coordinates.
     pub(super) fn skills(&self, trial: &Trial, execution: &Execution<'_>) -> Result<Vec<f64>> {
         let baseline = self.baseline().own;
@@ -127,6 +139,19 @@ impl Problem<'_> {
         Ok(if direct.criterion() < trial.criterion() { direct } else { trial })
     }
 
+    /// Whether a fit loses no more against the best than so many standard errors, or a share of its
+    /// skill.
+    fn is_as_good(
+        &self,
+        own: &Losses,
+        best: &Losses,
+        baseline: &Losses,
+        (errors, share): (f64, f64),
+    ) -> bool {
+        let error = own.standard_error(best, self.subsample.repeats_count);
+        own.mean() - best.mean() <= (errors * error).max(share * (baseline.mean() - best.mean()))
+    }
+
     /// The trial with the fewest coordinates that are about as good as any, and whether it is better
     /// than having none.
     pub(super) fn with_best_dimension(
@@ -134,7 +159,7 @@ impl Problem<'_> {
         most: usize,
         execution: &Execution<'_>,
     ) -> Result<(Trial, bool)> {
-        let baseline = self.baseline().all;
+        let baseline = self.baseline();
         let mut top = self.path(ROOM.min(most), execution)?;
         // One for each dimension from 1.
         let mut trials: Vec<Trial> = Vec::new();
@@ -145,23 +170,32 @@ impl Problem<'_> {
             }
             trials.extend(ladder.into_iter().rev());
             let best = trials.iter().min_by(|a, b| a.loss().total_cmp(&b.loss())).unwrap_or(&top);
-            let is_as_good = |losses: &Losses, errors: f64| {
-                let error = losses.standard_error(&best.score.all, self.subsample.repeats_count);
-                let negligible = NEGLIGIBLE_SHARE * (baseline.mean() - best.loss());
-                losses.mean() - best.loss() <= negligible.max(errors * error)
+            let is_as_good = |own: &Losses, errors: f64, share: f64| {
+                self.is_as_good(own, &best.score.all, &baseline.all, (errors, share))
             };
-            if is_as_good(&baseline, ERRORS_FOR_NONE) {
+            if is_as_good(&baseline.all, ERRORS_FOR_NONE, NEGLIGIBLE_SHARE) {
                 return Ok((trials[0].clone(), false));
             }
-            let suffices = |trial: &Trial| is_as_good(&trial.score.all, 1.0);
+            let has_curves = self.features.grid.shape == Shape::Curve;
+            let suffices = |Trial { score, .. }: &Trial| {
+                let keeps_y = self.is_as_good(
+                    &score.own,
+                    &best.score.own,
+                    &baseline.own,
+                    (1.0, NEGLIGIBLE_SHARE),
+                );
+                let share = if has_curves && keeps_y { SHARE_FOR_CURVES } else { NEGLIGIBLE_SHARE };
+                is_as_good(&score.all, 1.0, share)
+            };
             let mut fewest = trials.iter().find(|trial| suffices(trial)).unwrap_or(best).clone();
-            // The ladder has kept the penalty of its top, so one fewer gets a path of its own.
-            while fewest.dimension() > 1 {
-                let fewer = self.path(fewest.dimension() - 1, execution)?;
-                if !suffices(&fewer) {
+            // The ladder has kept the penalty of its top. Few coordinates need a finer link, and so a
+            // lower penalty, which a path of their own can find.
+            for d in 1..fewest.dimension().min(ROOM) {
+                let own = self.path(d, execution)?;
+                if suffices(&own) || (has_curves && suffices(&self.finer(&own, execution)?)) {
+                    fewest = own;
                     break;
                 }
-                fewest = fewer;
             }
             if fewest.dimension() < top.dimension() || top.dimension() == most {
                 return Ok((fewest, true));
