@@ -17,7 +17,7 @@ pictures = {
     "cancer": plot.summary(suffice.NLPFC().fit(cancer.data, diagnosis), cancer.data, diagnosis)[0],
     "summary": plot.summary(model, X, y)[0],
     "inverse-response": plot.inverse_response(model, X, y, columns=["bmi", "bp", "s3", "s5"])[0],
-    "effects": plot.effects(suffice.AdditivePursuit().fit(X, y), X)[0],
+    "effects": plot.effects(suffice.AdditivePursuit(2).fit(X, y), X)[0],
     "dimension": plot.dimension(suffice.dimension_test(model, X, y)),
     "loadings": plot.loadings(suffice.bootstrap(model, X, y), scale=X.std())[0],
     "diagnostics": plot.diagnostics(model, X, y)[0],

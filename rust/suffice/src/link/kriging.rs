@@ -19,6 +19,7 @@ use crate::linalg::{
     solve_positive, to_array,
 };
 use crate::source::blocks;
+use crate::tolerances::LEAST_EIGENVALUE;
 
 /// A bump falls by a factor of e over this distance.
 const WIDTH: f64 = 2.0;
@@ -180,6 +181,8 @@ impl KrigingProblem {
         let mut normal = self.products.view((0, 0), (count, count)).into_owned();
         normal.view_mut((0, 0), (m, m)).zip_apply(&self.covariance, |sum, own| *sum += ridge * own);
         for j in 0..count - 1 {
+            // A function that is large and nearly constant would otherwise lose its ridge to rounding.
+            normal[(j, j)] *= 1.0 + LEAST_EIGENVALUE;
             normal[(j, j)] += match j {
                 _ if j < m => JITTER * ridge.max(1.0),
                 _ if j < count - 1 - d => ridge,
