@@ -90,7 +90,7 @@ def kriging(link, Z, y, w, ridge, new):
         ]
 
     m, d = centres.shape
-    ridges = 1e-6 * max(ridge, 1), ridge, min(ridge, 1), 0
+    ridges = 1e-4 * max(ridge, 1), ridge, min(ridge, 1), 0
     penalty = np.diag(np.repeat(ridges, [m, d * (d + 1) // 2, d, 1]))
     penalty[:m, :m] += ridge * np.exp(-cdist(centres, centres) / 2)
     return design(new) @ np.linalg.solve(design(Z).T * w @ design(Z) + penalty, design(Z).T * w @ y)

@@ -19,7 +19,6 @@ use crate::linalg::{
     solve_positive, to_array,
 };
 use crate::source::blocks;
-use crate::tolerances::LEAST_EIGENVALUE;
 
 /// A bump falls by a factor of e over this distance.
 const WIDTH: f64 = 2.0;
@@ -33,8 +32,8 @@ const BLOCK_ROWS: usize = 128;
 const CHUNK_ROWS: usize = 1024;
 /// A squared distance below this is rounding error, which a root would magnify.
 const ROUNDED_SQUARE: f64 = 1e-13;
-/// Keeps centres that coincide from making the penalty singular.
-const JITTER: f64 = 1e-6;
+/// Keeps the penalty positive definite where centres nearly coincide, and rounding rules their distances.
+const JITTER: f64 = 1e-4;
 
 /// The map from coordinates z to the space in which distances are taken: z is held within the range
 /// that training had, and then u = (z - origin) `matrix`.
@@ -181,8 +180,6 @@ impl KrigingProblem {
         let mut normal = self.products.view((0, 0), (count, count)).into_owned();
         normal.view_mut((0, 0), (m, m)).zip_apply(&self.covariance, |sum, own| *sum += ridge * own);
         for j in 0..count - 1 {
-            // A function that is large and nearly constant would otherwise lose its ridge to rounding.
-            normal[(j, j)] *= 1.0 + LEAST_EIGENVALUE;
             normal[(j, j)] += match j {
                 _ if j < m => JITTER * ridge.max(1.0),
                 _ if j < count - 1 - d => ridge,
